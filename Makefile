@@ -1,0 +1,50 @@
+LLVM_CONFIG ?= llvm-config-22
+BUILD ?= build
+VERSION := 0.1.0
+
+LLVM_BIN := $(shell $(LLVM_CONFIG) --bindir)
+CC := $(LLVM_BIN)/clang
+CXX := $(LLVM_BIN)/clang++
+WARNINGS := -Wall -Wextra -Werror
+CPPFLAGS += -I. -I$(BUILD) -isystem $(shell $(LLVM_CONFIG) --includedir) -D_GNU_SOURCE -DAUTOJIT_VERSION='"$(VERSION)"'
+CFLAGS ?= -O2 -g
+C17 = $(CC) -std=c17 $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+CXX17 = $(CXX) -std=c++17 -fno-exceptions -fno-rtti $(WARNINGS) $(CPPFLAGS) -O1 -MMD -MP
+
+# LLVM is linked statically and at a fixed address: loading libLLVM.so would delay each first clone by 15 ms.
+LLVM_LIBS := $(shell $(LLVM_CONFIG) --link-static --ldflags --libs passes x86 linker bitreader bitwriter irreader)
+CORE_LIBS := $(LLVM_LIBS) -lelf -lcapstone -lunwind-generic -lunwind -linih -ljansson -lxxhash -lzstd -lz -lm
+LINK_CORE = $(CXX) -fuse-ld=lld -no-pie -Wl,--gc-sections,--as-needed $(LDFLAGS)
+
+# Each directory adds its own rules, and may take sources out of the compiler process with APART.
+PARTS := $(wildcard */rules.mk)
+all: $(BUILD)/autojit
+include $(PARTS)
+
+CORE_SOURCES := $(filter-out $(APART),$(wildcard $(foreach room,common lifter patcher specializer targets,$(room)/*.c $(room)/*.cpp)))
+CORE_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(CORE_SOURCES))
+
+$(BUILD)/%.c.o: %.c
+	@mkdir -p $(@D)
+	$(C17) -c $< -o $@
+
+$(BUILD)/%.cpp.o: %.cpp
+	@mkdir -p $(@D)
+	$(CXX17) -c $< -o $@
+
+$(BUILD)/core.a: $(CORE_OBJECTS)
+	rm -f $@ && $(AR) rcsT $@ $^
+
+$(BUILD)/autojit: $(patsubst %,$(BUILD)/%.o,$(wildcard cli/*.c)) $(BUILD)/core.a
+	$(LINK_CORE) $^ $(CORE_LIBS) -o $@
+
+# tests/unit/NAME.c is one cmocka program.
+$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.c.o $(BUILD)/core.a
+	$(LINK_CORE) $^ $(CORE_LIBS) -lcmocka -o $@
+
+clean:
+	rm -rf $(BUILD)
+
+.PHONY: all clean
+.SECONDARY:
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

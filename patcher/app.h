@@ -1,0 +1,56 @@
+/* The application, as the compiler process sees it. Every call is a request to the keeper
+   (preload/channel.h). Results are 0 or a count, or a negative errno. */
+#pragma once
+#include "common/base.h"
+#include "preload/channel.h"
+
+#include <sys/types.h>
+
+/* Takes over the descriptors that the keeper passed. */
+int app_connect(void);
+const struct app_facts *app_facts(void);
+
+/* The supervisor and its one worker each have a lane. A new worker calls this first; whatever a dead
+   worker left unanswered is dropped. */
+void app_take_worker_lane(void);
+
+/* Any size; an unreadable or unwritable address gives -EFAULT. An aligned 8-byte write is atomic. */
+int app_read(uint64_t address, void *buffer, size_t size);
+int app_write(uint64_t address, const void *buffer, size_t size);
+
+/* Lets the library's constructor return, where it waits for the configuration and the cache. */
+void app_ready(void);
+
+/* Takes the samples that came since the last call. */
+int app_samples(struct sample *samples, int capacity);
+void app_set_sample_period(uint64_t period_ns);
+uint64_t app_cpu_ns(void); /* of all its threads */
+
+/* Grows whenever dlclose has unloaded something. Patches planned before that are refused. */
+uint64_t app_unload_count(void);
+
+enum app_event {
+    APP_QUIET,   /* the time ran out, or `other_fd` is readable */
+    APP_WAITING, /* a thread waits in autojit_wait(), until app_resume() */
+    APP_EXITING, /* it waits for its report, until app_resume() */
+    APP_GONE,    /* it has ended, run exec, or stood down */
+};
+enum app_event app_wait(int other_fd, uint64_t timeout_ns);
+void app_resume(void);
+
+/* Arms the hold at `hold` (a struct hold in arena data), and waits until a thread is held there.
+   On -ETIMEDOUT the hold is disarmed again. The thread goes on at app_release(), or after `limit_ns`. */
+int app_hold(uint64_t hold, uint64_t timeout_ns, uint64_t limit_ns, struct hold *held);
+void app_release(uint64_t hold);
+
+struct mapping {
+    struct range range;
+    uint64_t offset, inode;
+    bool readable, writable, executable, shared;
+    char *path; /* "" if anonymous */
+};
+struct maps {
+    LIST(struct mapping) list; /* by address */
+};
+int app_maps(struct maps *maps); /* replaces what `maps` held */
+const struct mapping *maps_find(const struct maps *maps, uint64_t address);

@@ -1,0 +1,11 @@
+/* The application's perf counters, read from outside. Nothing is counted unless counters_open() is called. */
+#pragma once
+#include "specializer/root.h"
+
+#include <sys/types.h>
+
+/* Opens the events that options.counters names, for each thread that `pid` has now. Workers inherit them. */
+void counters_open(pid_t pid);
+
+/* Totals so far, negative where the machine does not give the event. */
+void counters_read(double values[MAX_COUNTERS]);
