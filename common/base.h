@@ -29,12 +29,12 @@ void *reallocate(void *block, size_t count, size_t size);
 char *format(const char *pattern, ...) PRINTF_LIKE(1);
 
 /* A growing array. Start from {0}; release with free(list.items). */
-#define LIST(type)              \
-    struct {                    \
+#define LIST(type)               \
+    struct {                     \
         __typeof__(type) *items; \
-        size_t count, capacity; \
+        size_t count, capacity;  \
     }
-#define LIST_ADD(list, ...)                                                                             \
+#define LIST_ADD(list, ...)                                                                                \
     ((list).items = list_grow((void *)(list).items, (list).count, &(list).capacity, sizeof *(list).items), \
      (list).items[(list).count++] = (__VA_ARGS__))
 #define FOR_LIST(item, list) \

@@ -26,5 +26,6 @@ char *refusal_text(const struct refusal *why)
     if (why->reason == REASON_NONE)
         return format("%s", "");
     const char *message = texts[why->reason].message, *advice = texts[why->reason].advice;
-    return *why->detail ? format("%s (%s); %s", message, why->detail, advice) : format("%s; %s", message, advice);
+    return *why->detail ? format("%s (%s); %s", message, why->detail, advice)
+                        : format("%s; %s", message, advice);
 }
