@@ -38,10 +38,6 @@ $(BUILD)/core.a: $(CORE_OBJECTS)
 $(BUILD)/autojit: $(patsubst %,$(BUILD)/%.o,$(wildcard cli/*.c)) $(BUILD)/core.a
 	$(LINK_CORE) $^ $(CORE_LIBS) -o $@
 
-# tests/unit/NAME.c is one cmocka program.
-$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.c.o $(BUILD)/core.a
-	$(LINK_CORE) $^ $(CORE_LIBS) -lcmocka -o $@
-
 clean:
 	rm -rf $(BUILD)
 
