@@ -45,3 +45,25 @@ struct options {
 
 /* Holds the defaults until config_load(). */
 extern struct options options;
+
+/* The table at run time, for the parser, the help and the manual. */
+struct option_row {
+    const char *field, *help;
+    enum { OPTION_FLAG, OPTION_NUMBER, OPTION_CHOICE, OPTION_PATH } kind;
+    size_t offset;
+    unsigned initial, least, most;
+    const char *words; /* of a flag or a choice: "a|b|c" */
+};
+extern const struct option_row option_rows[];
+extern const size_t option_count;
+
+/* The caller frees each of these. */
+char *option_key(const struct option_row *row);
+char *option_values(const struct option_row *row); /* "false|true", "1..64", "DIR" */
+char *option_default(const struct option_row *row);
+
+void options_reset(void);
+const struct option_row *option_find(const char *key);
+
+/* NULL, or what is wrong, which the caller frees. `value` is NULL where the key stands alone. */
+char *option_set(const char *key, const char *value);

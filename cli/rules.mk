@@ -1,0 +1,1 @@
+$(BUILD)/autojit: private LDFLAGS += $(if $(wildcard specializer/supervisor.c),-u supervise)
