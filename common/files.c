@@ -52,7 +52,8 @@ int file_replace(int directory, const char *path, mode_t mode, const void *bytes
         return -EFBIG;
     /* Pids repeat between the hosts that share a directory; with the time they do not. */
     const char *slash = strrchr(path, '/');
-    char *draft = format("%.*s.draft-%x-%lx", slash ? (int)(slash + 1 - path) : 0, path, getpid(), now_ns());
+    char *draft =
+        format("%.*s" DRAFT_PREFIX "%x-%lx", slash ? (int)(slash + 1 - path) : 0, path, getpid(), now_ns());
     int fd = openat(directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     int result = fd < 0 ? -errno : file_write(fd, bytes, size);
     if (fd >= 0 && close(fd) != 0 && !result)

@@ -64,8 +64,9 @@ static char *make_glob(const char *text)
 
 struct pattern pattern_compile(const char *text)
 {
-    return (struct pattern){format("%s", text), strpbrk(text, "*?[\\") ? make_glob(text) : NULL,
-                            find_anchor(text)};
+    const char *suffix = strstr(text, " [clone .");
+    char *name = format("%.*s", (int)(suffix ? (size_t)(suffix - text) : strlen(text)), text);
+    return (struct pattern){name, strpbrk(name, "*?[\\") ? make_glob(name) : NULL, find_anchor(name)};
 }
 
 static const char *find_parameters(const char *name)
@@ -127,7 +128,7 @@ bool pattern_matches(const struct pattern *pattern, struct spellings *name)
     if (fits(pattern, name->symbol))
         return true;
     if (starts_with(pattern->text, "_Z"))
-        return false;
+        return starts_with(name->symbol, pattern->text) && name->symbol[strlen(pattern->text)] == '.';
     if (!name->full)
         spell_out(name);
     /* Without the test for a space, solver::* would take in every template that returns a solver::Grid. */
