@@ -5,3 +5,43 @@ TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 $(UNIT_TESTS): TEST_LIBS := -lcmocka
 $(UNIT_TESTS) $(TEST_TOOLS): %: %.c.o $(BUILD)/core.a
 	$(LINK_CORE) $^ $(CORE_LIBS) $(TEST_LIBS) -o $@
+
+# tests/fuzz/NAME.c is a libFuzzer target. The rooms that parse input are compiled again for it, with sanitizers.
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+FUZZ_SECONDS ?= 60
+SANITIZE := -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+FUZZED_OBJECTS = $(patsubst %,$(BUILD)/sanitized/%.o,$(filter-out specializer/% targets/% %.cpp,$(CORE_SOURCES)))
+
+$(BUILD)/sanitized/%.c.o: %.c
+	@mkdir -p $(@D)
+	$(C17) $(SANITIZE) -c $< -o $@
+
+.SECONDEXPANSION:
+$(BUILD)/sanitized/core.a: $$(FUZZED_OBJECTS) | $(BUILD)/core.a
+	rm -f $@ && $(AR) rcsT $@ $^
+
+$(FUZZERS): $(BUILD)/%: $(BUILD)/sanitized/%.c.o $(BUILD)/sanitized/core.a $(BUILD)/core.a
+	@mkdir -p $(@D)
+	$(LINK_CORE) $(SANITIZE) $^ $(CORE_LIBS) -o $@
+
+PYTHON := BUILD=$(abspath $(BUILD)) LLVM_CONFIG=$(LLVM_CONFIG) PYTHONPATH=tests python3
+option = $(if $($1),--$2='$($1)')
+
+test: all $(UNIT_TESTS) $(TEST_TOOLS) $(FUZZERS)
+	@$(PYTHON) -m run_all $(UNIT_TESTS)
+
+fuzz: all $(FUZZERS)
+	@scripts/fuzz.sh $(BUILD) $(FUZZ_SECONDS)
+
+differential: all
+	@$(PYTHON) -m differential $(call option,COUNT,count) $(call option,SEED,seed) $(call option,JOBS,jobs)
+
+bench: all
+	@$(PYTHON) -m bench $(call option,ONLY,only) $(call option,BUILDS,builds) $(call option,RUNS,runs) \
+	    $(call option,SCALE,scale) $(call option,JSON,json) $(call option,SVG,svg)
+
+demo: all
+	@scripts/demo.sh $(CC) $(BUILD)
+
+lint: all
+	@scripts/lint.sh $(LLVM_BIN) $(CPPFLAGS)

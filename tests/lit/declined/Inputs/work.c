@@ -1,0 +1,6 @@
+#include "case.h"
+
+int main(void)
+{
+    show("x", work(1, WARM));
+}
