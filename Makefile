@@ -2,6 +2,20 @@ LLVM_CONFIG ?= llvm-config-22
 BUILD ?= build
 VERSION := 0.1.0
 
+# These goals first install the Debian packages that they lack. LLVM may be among them, so a second make does the work.
+SELF_PROVIDING := demo test lint bench fuzz differential
+ifneq ($(if $(PROVIDED),,$(filter $(SELF_PROVIDING),$(MAKECMDGOALS))),)
+.NOTPARALLEL:
+.PHONY: $(MAKECMDGOALS)
+$(MAKECMDGOALS):
+	@$(if $(filter $@,$(SELF_PROVIDING)),LLVM_CONFIG=$(LLVM_CONFIG) scripts/packages.sh install $@)
+	@$(MAKE) --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) PROVIDED=yes $@
+else
+
+ifeq ($(or $(wildcard $(BUILD)/autojit),$(filter clean,$(MAKECMDGOALS)),$(shell LLVM_CONFIG=$(LLVM_CONFIG) scripts/packages.sh check && echo ready)),)
+$(error nothing was built)
+endif
+
 LLVM_BIN := $(shell $(LLVM_CONFIG) --bindir)
 CC := $(LLVM_BIN)/clang
 CXX := $(LLVM_BIN)/clang++
@@ -41,6 +55,7 @@ $(BUILD)/autojit: $(patsubst %,$(BUILD)/%.o,$(wildcard cli/*.c)) $(BUILD)/core.a
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all clean
+.PHONY: all clean $(SELF_PROVIDING)
 .SECONDARY:
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+endif
