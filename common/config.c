@@ -18,6 +18,7 @@ enum { MAX_FILE_MB = 16, MAX_POSITION = 255 };
 #define SECTIONS "functions|options"
 #define RULES "hot|never"
 #define BOM "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0" /* as text that is pasted from a page has it */
 enum { SECTION_FUNCTIONS, SECTION_OPTIONS };
 enum { RULE_HOT, RULE_NEVER };
 
@@ -30,14 +31,6 @@ struct reading {
     unsigned line, section_line;
     char *mistake;
 };
-
-static char *unknown(const char *what, const char *word, const char *words)
-{
-    char *nearest = nearest_word(word, words);
-    char *mistake = format("unknown %s '%s'; did you mean '%s'?", what, word, nearest);
-    free(nearest);
-    return mistake;
-}
 
 /* The word "on", unless it is part of a C++ name, where a bracket closes after it. */
 static char *find_on(char *value)
@@ -80,6 +73,8 @@ static char *check_name(const char *name)
     const char *gap = strpbrk(name, ", \t");
     if (!*name)
         return format("a function's name is missing after '='");
+    if (*name == '"' || *name == '\'')
+        return format("the quote before '%s' is not closed ahead of the line's end or its comment", name + 1);
     if (!gap || strpbrk(name, "(<>)\\") || strstr(name, "operator"))
         return NULL;
     if (gap[strspn(gap, " \t")] == ',')
@@ -123,7 +118,7 @@ static char *apply(struct reading *reading, const char *heading, const char *key
     int section = word_index(heading, SECTIONS), rule = word_index(key, RULES);
     if (section < 0 && reading->section_line) {
         reading->line = reading->section_line;
-        return unknown("section", heading, SECTIONS);
+        return unknown_word("section", heading, SECTIONS);
     }
     if (rule >= 0 && section != SECTION_FUNCTIONS)
         return format("'%s' belongs under [functions]", key);
@@ -135,7 +130,7 @@ static char *apply(struct reading *reading, const char *heading, const char *key
         return format("'%.80s' stands before any section; begin with [functions] or [options]", key);
     if (!value)
         return format("'=' is missing in '%s'; write 'hot = NAME' or 'never = NAME'", key);
-    return rule < 0 ? unknown("key", key, RULES) : add_rule(rule, value, reading->line);
+    return rule < 0 ? unknown_word("key", key, RULES) : add_rule(rule, value, reading->line);
 }
 
 static int take_pair(void *context, const char *section, const char *key, const char *value)
@@ -160,6 +155,8 @@ static char *next_line(char *line, int capacity, void *context)
     reading->rest += *reading->rest == '\r';
     reading->rest += *reading->rest == '\n';
     reading->line++;
+    for (char *at = line; (at = strstr(at, NO_BREAK_SPACE));)
+        memset(at, ' ', strlen(NO_BREAK_SPACE));
     if (line[strspn(line, " \t")] != '[')
         return line;
     reading->section_line = reading->line;

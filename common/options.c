@@ -69,9 +69,7 @@ const struct option_row *option_find(const char *key)
 
 static char *unknown_key(const char *key)
 {
-    char *keys = respell(all_fields, '_', '-'), *nearest = nearest_word(key, keys);
-    char *mistake = format("unknown option '%s'; did you mean '%s'?", key, nearest);
-    free(nearest);
+    char *keys = respell(all_fields, '_', '-'), *mistake = unknown_word("option", key, keys);
     free(keys);
     return mistake;
 }

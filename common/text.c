@@ -54,6 +54,14 @@ char *nearest_word(const char *word, const char *words)
     return format("%.*s", (int)strcspn(nearest, "|"), nearest);
 }
 
+char *unknown_word(const char *what, const char *word, const char *words)
+{
+    char *nearest = nearest_word(word, words);
+    char *mistake = format("unknown %s '%s'; did you mean '%s'?", what, word, nearest);
+    free(nearest);
+    return mistake;
+}
+
 int word_index(const char *word, const char *words)
 {
     int index = 0;

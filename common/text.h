@@ -5,6 +5,9 @@
  */
 char *nearest_word(const char *word, const char *words);
 
+/* "unknown WHAT 'WORD'; did you mean 'NEAREST'?". The caller frees it. */
+char *unknown_word(const char *what, const char *word, const char *words);
+
 /* Its index among `words`, whatever the letter case, or -1. */
 int word_index(const char *word, const char *words);
 

@@ -18,12 +18,6 @@
 
 enum { SIGNIFICANT_DIGITS = 7, MAX_ENVIRONMENT = 16 << 20 };
 
-static const char *const state_words[] = {
-#define X(name, word) [ROOT_##name] = #word,
-    ROOT_STATES(X)
-#undef X
-};
-
 /* Read once: /proc no longer has it after the application ends. */
 static struct {
     bool known;
@@ -170,7 +164,7 @@ static json_t *describe_root(const struct root *root, double all_cpu_ns)
     const struct function *function = root->function;
     json_t *object =
         json_pack("{so so ss so}", "name", demangled(function->name), "symbol", text(function->name), "state",
-                  state_words[root->state], "reason", take_text(refusal_text(&root->why)));
+                  state_name(root->state), "reason", take_text(refusal_text(&root->why)));
     json_object_set_new(object, "file", text(image_path(function->image)));
     if (function->loop)
         json_object_set_new(object, "loop", json_integer(function->loop));
@@ -226,7 +220,7 @@ static char *expand(const char *pattern)
     size_t size = 0;
     FILE *out = open_memstream(&path, &size);
     for (const char *at = pattern; *at; at++) {
-        char field = *at == '%' && at[1] && strchr("prh%", at[1]) ? *++at : 0;
+        char field = report_field(&at);
         if (field == 'h')
             (void)fputs(process.host, out);
         else if (field == 'r')

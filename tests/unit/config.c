@@ -38,6 +38,7 @@ static void reads_a_file_however_it_was_typed(void **state)
         "\xef\xbb\xbf[functions]\r\nhot=mass_apply on dofs,2\r\nnever=aes_*\r\n[options]\r\nonly-listed=1",
         " [ FUNCTIONS ] # x\n\tHot = mass_apply\tON dofs 2 # x\n  NEVER : aes_*\n\n [Options]\n  Only_Listed "
         "= Yes",
+        "[functions]\nhot =\u00a0mass_apply\u00a0on dofs, 2\nnever = aes_*\u00a0\n[options]\nonly-listed=1",
         "[functions]\rhot = \"mass_apply\" on dofs , 2\r;\rnever = 'aes_*'\r[options]\ronly-listed = "
         "\"on\"\r",
     };
@@ -141,6 +142,8 @@ static void a_mistake_gets_one_line(void **state)
         {"hot = f", "1: 'hot' belongs under [functions]"},
         {"[functions]\nf", "2: '=' is missing in 'f'; write 'hot = NAME' or 'never = NAME'"},
         {"[functions]\nhot = ; none", "2: a function's name is missing after '='"},
+        {"[functions]\nhot = \"f ; g\"",
+         "2: the quote before 'f' is not closed ahead of the line's end or its comment"},
         {"[functions]\nhot = f on", "2: 'on' needs arguments, by name or by position from 1"},
         {"[functions]\nhot = f on 0", "2: '0' is neither an argument's name nor a position from 1"},
         {"[functions]\nhot = f on m->n", "2: 'm->n' is neither an argument's name nor a position from 1"},

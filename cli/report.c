@@ -1,0 +1,34 @@
+/* `autojit report`: merges reports into a table, a config file or a page. */
+#include "cli/commands.h"
+#include "cli/summary.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+int report_command(int argc, char **argv)
+{
+    void (*print)(FILE *, struct summary *) = print_table;
+    const char *path = NULL;
+    for (int flag = 0; (flag = next_flag(argc, argv)) != -1;) {
+        if (flag == '?')
+            return EXIT_USAGE;
+        if (print != print_table)
+            return usage_error(argv[0], "give one of --config and --html");
+        print = flag == 'c' ? print_config : print_page;
+        path = optarg;
+    }
+    if (optind == argc)
+        return usage_error(argv[0], "name at least one report");
+    struct summary summary;
+    if (!summary_read(&summary, argv + optind, argc - optind))
+        return EXIT_FAILURE;
+    FILE *out = path ? fopen(path, "we") : stdout;
+    if (out)
+        print(out, &summary);
+    if (out && !(ferror(out) | fclose(out)))
+        return EXIT_SUCCESS;
+    complain("%s: %s", path ? path : "standard output", strerror(errno));
+    return EXIT_FAILURE;
+}

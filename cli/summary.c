@@ -1,0 +1,277 @@
+#include "cli/summary.h"
+
+#include "common/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <xxhash.h>
+
+static double number_at(const json_t *object, const char *key)
+{
+    return MAX(0, json_number_value(json_object_get(object, key)));
+}
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static void add_key(json_t *set, const char *key)
+{
+    if (key && *key)
+        json_object_set_new(set, key, json_true());
+}
+
+/* The position that `key` was given; `next` if it is new. Frees the key. */
+static size_t position_of(json_t *index, char *key, size_t next)
+{
+    if (!json_object_get(index, key))
+        json_object_set_new(index, key, json_integer((json_int_t)next));
+    size_t position = json_integer_value(json_object_get(index, key));
+    free(key);
+    return position;
+}
+
+static void add_numbers(json_t *sums, const char *prefix, json_t *object)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(object, key, value)
+    {
+        if (!json_is_number(value))
+            continue;
+        char *field = format("%s%s", prefix, key);
+        if (!json_object_get(sums, field))
+            json_object_set_new(sums, field, json_pack("[ff]", 0.0, 0.0));
+        json_t *sum = json_object_get(sums, field), *total = json_array_get(sum, 0),
+               *count = json_array_get(sum, 1);
+        json_real_set(total, json_real_value(total) + json_number_value(value));
+        json_real_set(count, json_real_value(count) + 1);
+        free(field);
+    }
+}
+
+double clone_total(struct merged_clone *clone, const char *field)
+{
+    const json_t *sum = json_object_get(clone->sums, field);
+    return sum ? json_real_value(json_array_get(sum, 0)) : -1;
+}
+
+double clone_mean(struct merged_clone *clone, const char *field)
+{
+    const json_t *sum = json_object_get(clone->sums, field);
+    return sum ? clone_total(clone, field) / json_real_value(json_array_get(sum, 1)) : -1;
+}
+
+double clone_gain(struct merged_clone *clone)
+{
+    double before = clone_mean(clone, "before.ns"), after = clone_mean(clone, "after.ns");
+    return before > 0 && after > 0 ? before / after : -1;
+}
+
+static void print_guards(FILE *out, const json_t *clone)
+{
+    size_t i = 0;
+    json_t *guard = NULL;
+    json_array_foreach(json_object_get(clone, "guards"), i, guard)
+        fprintf(out, "%s%s", i ? ", " : "", json_string_value(guard));
+    fputc(0, out);
+}
+
+/* Takes the entries from `first` on that are cases of one dispatch, which share their figures. Returns the
+ * next. */
+static size_t add_dispatch(struct row *row, const json_t *clones, size_t first, unsigned process,
+                           double end_ms)
+{
+    json_t *clone = json_array_get(clones, first), *dispatch = json_object_get(clone, "dispatch");
+    char *cases = NULL;
+    size_t size = 0, next = first;
+    FILE *out = open_memstream(&cases, &size);
+    do
+        print_guards(out, json_array_get(clones, next++));
+    while (json_equal(dispatch, json_object_get(json_array_get(clones, next), "dispatch")));
+    fclose(out);
+
+    XXH128_hash_t hash = XXH3_128bits(cases, size);
+    char *key = format("%lx %lx %s", hash.high64, hash.low64, text_at(clone, "variant"));
+    size_t position = position_of(row->clone_index, key, row->clones.count);
+    if (position == row->clones.count) {
+        struct merged_clone added = {.first = json_incref(clone), .sums = json_object()};
+        for (const char *guards = cases; guards < cases + size; guards += strlen(guards) + 1)
+            LIST_ADD(added.cases.list, format("%s", guards));
+        LIST_ADD(row->clones, added);
+    }
+    free(cases);
+
+    struct merged_clone *merged = &row->clones.items[position];
+    bool withdrawn = json_object_get(clone, "withdrawn_at_ms");
+    merged->copies++;
+    merged->withdrawn += withdrawn;
+    merged->cached += json_is_true(json_object_get(clone, "cached"));
+    add_numbers(merged->sums, "", clone);
+    add_numbers(merged->sums, "before.", json_object_get(clone, "before"));
+    add_numbers(merged->sums, "after.", json_object_get(clone, "after"));
+    if (json_object_get(clone, "live_at_ms"))
+        LIST_ADD(merged->spans,
+                 (struct span){process, number_at(clone, "live_at_ms"),
+                               withdrawn ? number_at(clone, "withdrawn_at_ms") : end_ms, withdrawn});
+    return next;
+}
+
+static int state_index(const char *name)
+{
+    int state = STATE_COUNT - 1;
+    while (state >= 0 && strcmp(name, state_name(state)) != 0)
+        state--;
+    return state;
+}
+
+static void add_function(struct summary *summary, const json_t *function, double end_ms)
+{
+    const char *name = text_at(function, "name"), *symbol = text_at(function, "symbol");
+    const char *file = text_at(function, "file");
+    unsigned loop = json_integer_value(json_object_get(function, "loop"));
+    char *key = format("%u %zu %s%s", loop, strlen(file), file, *symbol ? symbol : name);
+    size_t position = position_of(summary->row_index, key, summary->rows.count);
+    if (position == summary->rows.count)
+        LIST_ADD(summary->rows,
+                 (struct row){format("%s", name), format("%s", symbol), format("%s", file), loop,
+                              json_integer_value(json_object_get(function, "line")), position,
+                              .remarks = json_object(), .clone_index = json_object()});
+    struct row *row = &summary->rows.items[position];
+    row->states[state_index(text_at(function, "state"))]++;
+    row->cpu_ms += number_at(function, "cpu_ms");
+    add_key(row->remarks, text_at(function, "reason"));
+    size_t i = 0;
+    json_t *note = NULL, *clones = json_object_get(function, "clones");
+    json_array_foreach(json_object_get(function, "notes"), i, note)
+        add_key(row->remarks, json_string_value(note));
+    for (i = 0; i < json_array_size(clones);)
+        i = add_dispatch(row, clones, i, summary->processes, end_ms);
+}
+
+static void add_report(struct summary *summary, const json_t *report)
+{
+    size_t i = 0;
+    json_t *item = NULL;
+    json_array_foreach(json_object_get(report, "functions"), i, item)
+        add_function(summary, item, number_at(report, "elapsed_ms"));
+    json_array_foreach(json_object_get(report, "unmatched"), i, item)
+    {
+        char *remark = format("Line %.0f of the config matches no function with embedded IR: hot = %s",
+                              number_at(item, "line"), text_at(item, "hot"));
+        add_key(summary->remarks, remark);
+        free(remark);
+    }
+    add_key(summary->remarks, text_at(report, "counters"));
+    add_key(summary->programs, text_at(report, "program"));
+    summary->elapsed_ms = MAX(summary->elapsed_ms, number_at(report, "elapsed_ms"));
+    summary->cpu_ms += number_at(report, "cpu_ms");
+    summary->processes++;
+}
+
+static const char *function_fault(const json_t *function)
+{
+    size_t i = 0, j = 0;
+    json_t *clones = json_object_get(function, "clones"), *clone = NULL, *guard = NULL;
+    if (!json_is_string(json_object_get(function, "name")))
+        return "it has no \"name\"";
+    if (state_index(text_at(function, "state")) < 0)
+        return "its \"state\" is not specialized, generic, declined or reverted";
+    if (clones && !json_is_array(clones))
+        return "its \"clones\" is not an array";
+    json_array_foreach(clones, i, clone)
+    {
+        json_t *guards = json_object_get(clone, "guards");
+        if (!json_is_array(guards))
+            return "a clone has no array \"guards\"";
+        json_array_foreach(guards, j, guard) if (!json_is_string(guard)) return "a guard is not a string";
+    }
+    return NULL;
+}
+
+static bool is_readable(const char *path, const json_t *report)
+{
+    size_t i = 0;
+    json_t *functions = json_object_get(report, "functions"), *function = NULL;
+    double version = number_at(report, "version");
+    if (version > REPORT_VERSION) {
+        complain("%s: the report is of version %g, and this autojit reads version %d; upgrade it", path,
+                 version, REPORT_VERSION);
+        return false;
+    }
+    if (version != REPORT_VERSION || !json_is_array(functions)) {
+        complain("%s: not a report of autojit: it needs \"version\": 1 and an array \"functions\"", path);
+        return false;
+    }
+    json_array_foreach(functions, i, function)
+    {
+        const char *fault = function_fault(function);
+        if (fault) {
+            complain("%s: function %zu: %s", path, i + 1, fault);
+            return false;
+        }
+    }
+    return true;
+}
+
+static json_t *load(const char *path)
+{
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    json_error_t error;
+    json_t *report = file ? json_loadf(file, 0, &error) : NULL;
+    if (!file || ferror(file))
+        complain("%s: %s", path, strerror(errno));
+    else if (!report)
+        complain("%s:%d: not valid JSON: %s", path, error.line, error.text);
+    if (file && file != stdin)
+        fclose(file);
+    return report;
+}
+
+static int hottest_first(const void *a, const void *b)
+{
+    const struct row *left = a, *right = b;
+    if (left->cpu_ms != right->cpu_ms)
+        return left->cpu_ms > right->cpu_ms ? -1 : 1;
+    return (int)left->order - (int)right->order;
+}
+
+bool summary_read(struct summary *summary, char *const *paths, size_t count)
+{
+    *summary =
+        (struct summary){.programs = json_object(), .remarks = json_object(), .row_index = json_object()};
+    for (size_t i = 0; i < count; i++) {
+        json_t *report = load(paths[i]);
+        bool readable = report && is_readable(paths[i], report);
+        if (readable)
+            add_report(summary, report);
+        json_decref(report);
+        if (!readable)
+            return false;
+    }
+    if (summary->rows.items)
+        qsort(summary->rows.items, summary->rows.count, sizeof *summary->rows.items, hottest_first);
+    return true;
+}
+
+enum root_state row_state(struct row *row)
+{
+    static const enum root_state best_first[] = {ROOT_SPECIALIZED, ROOT_REVERTED, ROOT_DECLINED};
+    for (size_t i = 0; i < COUNT_OF(best_first); i++)
+        if (row->states[best_first[i]])
+            return best_first[i];
+    return ROOT_GENERIC;
+}
+
+struct merged_clone *row_clone(struct row *row)
+{
+    struct merged_clone *best = NULL;
+    FOR_LIST (clone, row->clones)
+        if (!best || clone->copies - clone->withdrawn >= best->copies - best->withdrawn)
+            best = clone;
+    return best;
+}

@@ -1,0 +1,123 @@
+/* Usage: report PATTERN gains|fails|hostile|empty
+   Writes a report of made-up roots, and stands in for the application, the lifter and the counters. */
+#include "specializer/report.h"
+#include "common/config.h"
+#include "patcher/app.h"
+#include "specializer/counters.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static struct app_facts facts;
+static struct roots roots;
+
+const struct app_facts *app_facts(void)
+{
+    return &facts;
+}
+
+const char *image_path(const struct image *image)
+{
+    return (const char *)image;
+}
+
+const char *counter_name(unsigned index)
+{
+    return (const char *[]){"cycles", "instructions", "branch_misses", "cache_misses"}[index];
+}
+
+const char *counters_status(void)
+{
+    return "Counted: cycles and instructions.";
+}
+
+static struct root *add(const char *name, enum root_state state, double cpu_ms, unsigned loop)
+{
+    static struct function functions[MAX_ROOTS];
+    functions[roots.count] = (struct function){
+        .image = (struct image *)"/opt/libfem.so", .name = name, .loop = loop, .line = 40 * loop};
+    struct root *root = &roots.list[roots.count];
+    root->function = &functions[roots.count++];
+    root->state = state;
+    root->cpu_ns = cpu_ms * MS;
+    return root;
+}
+
+static const struct clone kept = {
+    .guards = "dofs == 3\nquads == 4\n\ndofs == 5\nquads == 6\n",
+    .inlined = "_Z3dotPdi\nscale\n",
+    .variant = "unrolled",
+    .code = {4096, 6144},
+    .hits = 1000,
+    .misses = 7,
+    .compile_ns = 80 * MS,
+    .live_at_ns = 150 * MS,
+    .before = {800, {2400, 4800, -1, -1}},
+    .after = {200, {600, 1800, -1, -1}},
+    .rehearsals = 2,
+    .fusions = 1,
+};
+static const struct clone withdrawn = {
+    .guards = "n == 16",
+    .live_at_ns = 300 * MS,
+    .withdrawn_at_ns = 400 * MS,
+    .before = {10, {-1, -1, -1, -1}},
+    .after = {20, {-1, -1, -1, -1}},
+    .cautious = true,
+};
+
+static void add_clone(struct root *root, const struct clone *clone)
+{
+    root->clones[root->clone_count++] = *clone;
+}
+
+static void usual_scene(bool gains)
+{
+    struct root *root = add("_ZN6solver5applyILi3EEEvPdi", ROOT_REVERTED, 100, 0);
+    refuse(&root->why, REASON_NOT_FASTER, "%s", "");
+    add_clone(root, &withdrawn);
+    root = add("mass_apply", gains ? ROOT_SPECIALIZED : ROOT_GENERIC, 600, 0);
+    if (gains)
+        add_clone(root, &kept);
+    root = add("main", ROOT_SPECIALIZED, 200, 1);
+    add_clone(root, &(struct clone){.cached = true, .live_at_ns = 2 * MS});
+    snprintf(root->notes, sizeof root->notes, "a bold clone differed\n");
+    refuse(&add("sum", ROOT_DECLINED, 50, 0)->why, REASON_FAST_MATH, "%s", "");
+}
+
+static void hostile_scene(void)
+{
+    static const char *const names[] = {"<script>alert(1)</script>",
+                                        "a\n[options]\neager = 1",
+                                        "\x1b[2Jb",
+                                        "c on 1 ; d",
+                                        "e*",
+                                        "f\xff",
+                                        "\"g\"",
+                                        " h ",
+                                        "operator,[]\\ #",
+                                        "größe"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct root *root = add(names[i], ROOT_SPECIALIZED, 1, 0);
+        add_clone(root, &kept);
+        snprintf(root->clones[0].guards, GUARD_TEXT_SIZE, "%s", names[i]);
+        snprintf(root->notes, sizeof root->notes, "%s", names[i]);
+        memset(root->clones[0].variant, '<', sizeof root->clones[0].variant);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    facts = (struct app_facts){.pid = getpid(), .keeper_pid = getpid(), .start_ns = now_ns() - SECOND};
+    roots.cpu_ns = SECOND;
+    if (argc != 3 || !config_load(getenv("AUTOJIT_CONFIG"), NULL))
+        return 2;
+    if (strcmp(argv[2], "hostile") == 0)
+        hostile_scene();
+    else if (strcmp(argv[2], "empty") != 0)
+        usual_scene(strcmp(argv[2], "gains") == 0);
+    for (unsigned i = 0; i < roots.count; i++)
+        config_hot(roots.list[i].function->name);
+    return report_write(argv[1], &roots) | report_finish(argv[1], &roots) ? 1 : 0;
+}
