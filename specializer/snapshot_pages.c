@@ -9,6 +9,13 @@
 
 enum { FIRST_EXTENT = 16 << 10, LARGEST_EXTENT = 256 << 10, FIRST_STACK = 16 << 10 };
 
+/* One call is cheaper than a fault on each page. */
+static uint8_t *populated(uint8_t *bytes, size_t size)
+{
+    madvise(bytes, size, MADV_POPULATE_WRITE);
+    return bytes;
+}
+
 static void place(struct pages *pages, struct range range, const uint8_t *bytes, int protection,
                   bool restored)
 {
@@ -141,7 +148,8 @@ static int copy_extent(struct pages *pages, size_t index, uint64_t address)
         range = (struct range){page, page + PAGE};
         memset(bytes, 0, PAGE);
     } else if (range.end - range.start > MAX_COPIED - pages->copied ||
-               app_read(range.start, bytes, range.end - range.start) < 0) {
+               app_read(range.start, populated(bytes, range.end - range.start), range.end - range.start) <
+                   0) {
         /* A neighbour may lie past the end of its file. */
         range = (struct range){page, page + PAGE};
         if (app_read(page, bytes, PAGE) < 0)
@@ -182,8 +190,9 @@ int pages_provide(struct pages *pages, uint64_t address, bool for_writing)
     struct extent *extent = find_extent(pages, address);
     if (for_writing && extent->protection & PROT_WRITE && !extent->pristine) {
         struct store *store = pages->stage->store;
-        extent->pristine = store->pristine + (extent->bytes - store->copies);
-        memcpy(extent->pristine, extent->bytes, extent->range.end - extent->range.start);
+        size_t size = extent->range.end - extent->range.start;
+        extent->pristine = populated(store->pristine + (extent->bytes - store->copies), size);
+        memcpy(extent->pristine, extent->bytes, size);
         place(pages, extent->range, extent->bytes, extent->protection, true);
     } else if (!known) {
         place(pages, extent->range, extent->bytes, extent->protection & ~PROT_WRITE, false);
