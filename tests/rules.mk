@@ -38,7 +38,7 @@ differential: all
 
 bench: all
 	@$(PYTHON) -m bench $(call option,ONLY,only) $(call option,BUILDS,builds) $(call option,RUNS,runs) \
-	    $(call option,SCALE,scale) $(call option,JSON,json) $(call option,SVG,svg)
+	    $(call option,SCALE,scale) $(call option,JSON,json)
 
 demo: all
 	@scripts/demo.sh $(CC) $(BUILD)

@@ -1,0 +1,1 @@
+"""Times programs in several builds, interleaved; docs/testing.md describes the method."""

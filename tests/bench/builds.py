@@ -1,0 +1,94 @@
+"""The ways in which a program is built and run. A binary is rebuilt only when its flags or inputs change."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.programs import HERE, WORK, Program, debian_source
+from runs import STOCK_FLAGS, llvm_bin, output_of, packed_flags
+
+# Contraction is off so that every build prints the same result.
+NATIVE = ["-O3", "-march=native", "-ffp-contract=off"]
+TRAINING_SCALE = 0.25
+
+
+@dataclass(frozen=True)
+class Binary:
+    path: Path
+    build_seconds: float
+
+
+def fingerprint(program: Program, flags: list[str]) -> str:
+    """Covers the files that flags name too: the plugin and the profile."""
+    named = [Path(path) for path in re.findall(r"[=,](/[^ ,]+)", " ".join(flags))]
+    digest = hashlib.sha256(repr((flags, program.flags, llvm_bin())).encode())
+    for file in [*program.files(), HERE / "workloads/workload.h", *filter(Path.is_file, named)]:
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+def compile_program(program: Program, name: str, flags: list[str]) -> Binary:
+    directory = WORK / program.source.relative_to(HERE) / name
+    stamp, wanted = directory / "stamp.json", fingerprint(program, flags)
+    if not stamp.exists() or json.loads(stamp.read_bytes())["inputs"] != wanted:
+        shutil.rmtree(directory, ignore_errors=True)
+        directory.mkdir(parents=True)
+        variables = {"CC": f"{llvm_bin()}/clang", "CXX": f"{llvm_bin()}/clang++", "CFLAGS": " ".join(flags),
+                     "SRC": str(program.source)}
+        if (package := program.source / "debian-source").exists():
+            variables["UPSTREAM"] = str(debian_source(package.read_text().strip()))
+        sources = [str(file) for file in program.files() if file.suffix in (".c", ".cpp")]
+        compiler = variables["CXX" if any(source.endswith(".cpp") for source in sources) else "CC"]
+        script = program.source / "build"
+        command = [str(script)] if script.exists() else [compiler, *flags, *program.flags, *sources, "-o", "prog", "-lm"]
+        start = time.perf_counter()
+        output_of(command, cwd=directory, env=os.environ | variables)
+        stamp.write_text(json.dumps({"inputs": wanted, "seconds": time.perf_counter() - start}))
+    return Binary(directory / "prog", json.loads(stamp.read_bytes())["seconds"])
+
+
+def profile_guided(program: Program) -> Binary:
+    flags = [*NATIVE, "-flto", "-fuse-ld=lld"]
+    trainer = compile_program(program, "training", [*flags, "-fprofile-generate"]).path
+    raw, profile = trainer.with_suffix(".profraw"), trainer.with_suffix(".profdata")
+    if not profile.exists():
+        output_of([trainer, *program.arguments(TRAINING_SCALE)], env=os.environ | {"LLVM_PROFILE_FILE": str(raw)})
+        output_of([llvm_bin() / "llvm-profdata", "merge", raw, "-o", profile])
+    return compile_program(program, "pgo", [*flags, f"-fprofile-use={profile}"])
+
+
+def by_hand(program: Program, name: str, *extra: str) -> Binary:
+    constants = [f"-DARG{position}={word}" for position, word in enumerate(program.words[:-1], 1)]
+    return compile_program(program, name, [*NATIVE, "-DHAND", *constants, *extra])
+
+
+def packed(program: Program) -> Binary:
+    return compile_program(program, "packed", packed_flags())
+
+
+@dataclass(frozen=True)
+class Build:
+    make: Callable[[Program], Binary]
+    groups: tuple[str, ...] = ()  # the only ones that it applies to
+    preloaded: bool = False
+
+    def applies_to(self, group: str) -> bool:
+        return not self.groups or group in self.groups
+
+
+BASELINE = "O2"
+BUILDS = {
+    BASELINE: Build(lambda program: compile_program(program, BASELINE, ["-O2"])),
+    "pgo": Build(profile_guided, ("workloads", "real", "breadth", "breadth-real")),
+    "hand": Build(lambda program: by_hand(program, "hand"), ("workloads", "breadth")),
+    "tuned": Build(lambda program: by_hand(program, "tuned", "-DTUNED"), ("workloads", "breadth")),
+    "stock": Build(lambda program: compile_program(program, "stock", STOCK_FLAGS), preloaded=True),
+    "packed": Build(packed, preloaded=True),
+    "no-preload": Build(packed, ("workloads", "real", "breadth", "breadth-real")),
+}

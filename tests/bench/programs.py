@@ -1,0 +1,65 @@
+"""The table of programs, and the Debian sources that the real ones are built from."""
+
+import csv
+import platform
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from runs import BUILD, Failure, output_of
+
+HERE = Path(__file__).resolve().parent
+WORK = BUILD / "bench"
+
+
+@dataclass(frozen=True)
+class Program:
+    group: str
+    name: str
+    source: Path  # a file, a directory of files, or a directory with a `build` script
+    flags: list[str]
+    words: list[str]  # the last one scales the work
+
+    def arguments(self, scale: float) -> list[str]:
+        return [*self.words[:-1], str(max(1, round(int(self.words[-1]) * scale)))]
+
+    def files(self) -> list[Path]:
+        return sorted(self.source.iterdir()) if self.source.is_dir() else [self.source]
+
+
+def read_programs() -> list[Program]:
+    with (HERE / "programs.tsv").open() as table:
+        return [Program(row["group"], row["name"], HERE / row["source"], row["flags"].split(),
+                        [word.replace("$SRC", str(HERE / row["source"])) for word in row["arguments"].split()])
+                for row in csv.DictReader(table, delimiter="\t")]
+
+
+def private_apt() -> list[str]:
+    """An apt-get that sees the source packages of this machine's Debian mirrors, and changes nothing outside WORK."""
+    home = WORK / "apt"
+    apt = ["apt-get", "-qq", f"-oDir::Etc::SourceList={home}/sources.list", "-oDir::Etc::SourceParts=-",
+           f"-oDir::State::Lists={home}/lists", f"-oDir::Cache={home}"]
+    if not any(home.glob("lists/*Sources*")):
+        release = platform.freedesktop_os_release().get("VERSION_CODENAME", "")
+        mirrors = output_of(["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE)",
+                             "Identifier: Packages", "Component: main"]).splitlines()
+        (home / "lists/partial").mkdir(parents=True, exist_ok=True)
+        (home / "sources.list").write_text("".join(
+            f"deb-src {mirror} main\n" for mirror in sorted(set(mirrors))
+            if mirror.split()[1] in (release, f"{release}-security", f"{release}-updates")))
+        output_of([*apt, "update"])
+    return apt
+
+
+def debian_source(package: str) -> Path:
+    unpacked = WORK / "upstream" / package
+    if not unpacked.exists():
+        if not shutil.which("apt-get"):
+            raise Failure(f"without apt-get, unpack Debian's source of {package} as {unpacked} yourself")
+        download = unpacked.with_name(f"{package}.download")
+        shutil.rmtree(download, ignore_errors=True)
+        download.mkdir(parents=True)
+        output_of([*private_apt(), "source", package], cwd=download)
+        next(path for path in download.iterdir() if path.is_dir()).rename(unpacked)
+        shutil.rmtree(download)
+    return unpacked
