@@ -172,11 +172,9 @@ static int run_with_table(char **command)
             complain("%s: %s; set TMPDIR, or give --report=FILE", directory, strerror(errno));
             return EXIT_OWN_FAILURE;
         }
-        char *pattern = format("%s/%%p.json", directory);
-        set_path("AUTOJIT_REPORT", pattern);
-        free(pattern);
     }
-    const char *pattern = getenv("AUTOJIT_REPORT");
+    char *pattern = directory ? format("%s/%%p.json", directory) : format("%s", wanted);
+    set_path("AUTOJIT_REPORT", pattern);
     json_t *seen = json_object();
     (void)new_reports(pattern, seen);
     int status = execute_and_wait(command);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 static double number_at(const json_t *object, const char *key)
@@ -136,7 +137,7 @@ static void add_function(struct summary *summary, const json_t *function, double
     unsigned loop = json_integer_value(json_object_get(function, "loop"));
     char *key = format("%u %zu %s%s", loop, strlen(file), file, *symbol ? symbol : name);
     size_t position = position_of(summary->row_index, key, summary->rows.count);
-    if (position == summary->rows.count)
+    if (!summary->rows.items || position == summary->rows.count)
         LIST_ADD(summary->rows,
                  (struct row){format("%s", name), format("%s", symbol), format("%s", file), loop,
                               json_integer_value(json_object_get(function, "line")), position,
@@ -220,14 +221,14 @@ static bool is_readable(const char *path, const json_t *report)
 
 static json_t *load(const char *path)
 {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    FILE *file = strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r") : fopen(path, "re");
     json_error_t error;
     json_t *report = file ? json_loadf(file, 0, &error) : NULL;
     if (!file || ferror(file))
         complain("%s: %s", path, strerror(errno));
     else if (!report)
         complain("%s:%d: not valid JSON: %s", path, error.line, error.text);
-    if (file && file != stdin)
+    if (file)
         fclose(file);
     return report;
 }

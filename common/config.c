@@ -7,11 +7,9 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <ini.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MAX_FILE_MB = 16, MAX_POSITION = 255 };
 
@@ -192,10 +190,7 @@ static bool load_file(const char *path)
     config_path = format("%s", path);
     char *text = NULL;
     size_t size = 0;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    int result = fd < 0 ? -errno : file_read(fd, (size_t)MAX_FILE_MB << 20, &text, &size);
-    if (fd >= 0)
-        close(fd);
+    int result = file_load(path, (size_t)MAX_FILE_MB << 20, &text, &size);
     if (result == -EFBIG)
         complain("%s: a config file holds at most %d MB", path, MAX_FILE_MB);
     else if (result)

@@ -33,6 +33,16 @@ int file_read(int fd, size_t limit, char **bytes, size_t *size)
     }
 }
 
+int file_load(const char *path, size_t limit, char **bytes, size_t *size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    int result = file_read(fd, limit, bytes, size);
+    close(fd);
+    return result;
+}
+
 int file_write(int fd, const void *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {

@@ -7,6 +7,7 @@
 
 /* Reads `fd` to its end, and adds a NUL that `size` does not count. -EFBIG past `limit` bytes. */
 int file_read(int fd, size_t limit, char **bytes, size_t *size);
+int file_load(const char *path, size_t limit, char **bytes, size_t *size);
 
 int file_write(int fd, const void *bytes, size_t size);
 

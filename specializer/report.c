@@ -41,15 +41,14 @@ static void identify_process(void)
         return;
     process.known = true;
     gethostname(process.host, sizeof process.host - 1);
-    char *path = format("/proc/%d", app_facts()->keeper_pid), *environment = NULL;
-    int directory = open(path, O_PATH | O_CLOEXEC), fd = openat(directory, "environ", O_RDONLY | O_CLOEXEC);
-    (void)readlinkat(directory, "exe", process.program, sizeof process.program - 1);
+    char *link = format("/proc/%d/exe", app_facts()->keeper_pid);
+    char *path = format("/proc/%d/environ", app_facts()->keeper_pid), *environment = NULL;
+    (void)readlink(link, process.program, sizeof process.program - 1);
     size_t size = 0;
-    process.rank = file_read(fd, MAX_ENVIRONMENT, &environment, &size) ? -1 : find_rank(environment, size);
-    close(fd);
-    close(directory);
+    process.rank = file_load(path, MAX_ENVIRONMENT, &environment, &size) ? -1 : find_rank(environment, size);
     free(environment);
     free(path);
+    free(link);
 }
 
 /* JSON holds only UTF-8; in any other text, the bytes past ASCII are spelled \xNN. */
@@ -113,16 +112,16 @@ static void put_cost(json_t *clone, const char *key, const struct cost *cost)
 {
     if (cost->ns <= 0)
         return;
-    json_t *object = json_object();
-    put_number(object, "ns", cost->ns);
+    json_t *figures = json_object();
+    put_number(figures, "ns", cost->ns);
     for (unsigned i = 0; i < MAX_COUNTERS; i++)
         if (cost->counters[i] >= 0)
-            put_number(object, counter_name(i), cost->counters[i]);
-    json_t *instructions = json_object_get(object, "instructions");
+            put_number(figures, counter_name(i), cost->counters[i]);
+    json_t *instructions = json_object_get(figures, "instructions");
     if (instructions)
-        put_number(object, "ipc",
-                   json_real_value(instructions) / json_real_value(json_object_get(object, "cycles")));
-    json_object_set_new(clone, key, object);
+        put_number(figures, "ipc",
+                   json_real_value(instructions) / json_real_value(json_object_get(figures, "cycles")));
+    json_object_set_new(clone, key, figures);
 }
 
 static json_t *describe_dispatch(const struct clone *clone, unsigned number)

@@ -94,7 +94,8 @@ struct store *store_open(const char *path)
             directory, openat(directory, ".claims", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)};
         return store;
     }
-    close(directory);
+    if (directory >= 0)
+        close(directory);
     return NULL;
 }
 
