@@ -221,7 +221,7 @@ static bool is_readable(const char *path, const json_t *report)
 
 static json_t *load(const char *path)
 {
-    FILE *file = strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r") : fopen(path, "re");
+    FILE *file = fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, "re");
     json_error_t error;
     json_t *report = file ? json_loadf(file, 0, &error) : NULL;
     if (!file || ferror(file))

@@ -43,7 +43,8 @@ static void identify_process(void)
     gethostname(process.host, sizeof process.host - 1);
     char *link = format("/proc/%d/exe", app_facts()->keeper_pid);
     char *path = format("/proc/%d/environ", app_facts()->keeper_pid), *environment = NULL;
-    (void)readlink(link, process.program, sizeof process.program - 1);
+    if (readlink(link, process.program, sizeof process.program - 1) < 0)
+        log_line("the report cannot name the program: %s", strerror(errno));
     size_t size = 0;
     process.rank = file_load(path, MAX_ENVIRONMENT, &environment, &size) ? -1 : find_rank(environment, size);
     free(environment);
