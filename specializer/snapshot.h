@@ -27,7 +27,7 @@ enum run_end { RUN_RETURNED, RUN_SYSTEM_CALL, RUN_FAULTED, RUN_TIMED_OUT, RUN_TO
 struct outcome {
     enum run_end end;
     uint64_t detail;      /* the system call's number, or the signal's */
-    uint64_t duration_ns; /* without the time spent copying pages */
+    uint64_t duration_ns; /* without copying; a run that copied is still off by a few us a fault */
 };
 
 struct outcome snapshot_run(struct snapshot *snapshot, const struct run *run);

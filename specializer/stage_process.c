@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 /* How long a stage may fail to answer, on a busy machine too, before it counts as lost. */
-enum { PATIENCE_NS = 2 * SECOND, POLL_NS = MS };
+enum { PATIENCE_NS = 2 * SECOND, POLL_NS = MS, SHORTEST_POLL_NS = 100 * US };
 
 __asm__(".pushsection .rodata\n"
         "stage_image: .incbin \"stage/image\"\n"
@@ -94,7 +94,7 @@ void *scratch_memory(void)
 static int image_fd(void)
 {
     static int fd = -1;
-    ssize_t size = stage_image_end - stage_image;
+    ssize_t size = (ssize_t)((uintptr_t)stage_image_end - (uintptr_t)stage_image);
     if (fd < 0 && (fd = memory_file(size)) >= 0 && write(fd, stage_image, size) != size) {
         close(fd);
         fd = -1;
@@ -128,31 +128,23 @@ static void end_process(struct stage *stage)
     stage->pid = 0;
 }
 
-static uint64_t cpu_ns(const struct stage *stage)
-{
-    clockid_t clock;
-    struct timespec time = {0};
-    if (!clock_getcpuclockid(stage->pid, &clock))
-        clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * SECOND + time.tv_nsec;
-}
-
-/* Time in which the stage had no CPU does not count, or a busy machine would fail good clones. */
-static bool is_overdue(const struct stage *stage)
+/* Of the run's limit, by the wall clock and without the time spent copying. */
+static uint64_t time_left_ns(const struct stage *stage)
 {
     uint64_t started = stage->store->replies.started, now = __rdtsc(),
              limit = stage->store->orders.run.limit_ns;
-    return started && now > started && ticks_to_ns(now - started) >= limit &&
-           (cpu_ns(stage) - stage->cpu_at_start_ns >= limit ||
-            stage->waited_ns / 8 > limit + PATIENCE_NS / 16);
+    if (!started || now < started)
+        return limit ? limit : POLL_NS;
+    return limit - MIN(ticks_to_ns(now - started), limit);
 }
 
 static bool await_reply(struct stage *stage)
 {
     struct orders *orders = &stage->store->orders;
     const struct side *other = &stage->store->replies.side;
+    uint64_t timeout = MIN(MAX(orders->run.limit_ns, SHORTEST_POLL_NS), POLL_NS);
     for (uint64_t before = now_ns();;) {
-        turn_wait(&orders->side, other, stage->turns, &(struct timespec){.tv_nsec = POLL_NS});
+        turn_wait(&orders->side, other, stage->turns, &(struct timespec){.tv_nsec = (long)timeout});
         /* A long gap means that the worker itself was stopped. */
         uint64_t now = now_ns();
         stage->waited_ns += MIN(now - before, 20ULL * POLL_NS);
@@ -168,7 +160,9 @@ static bool await_reply(struct stage *stage)
             end_process(stage);
             return false;
         }
-        if (is_overdue(stage)) {
+        uint64_t left = time_left_ns(stage);
+        timeout = MIN(MAX(left, SHORTEST_POLL_NS), POLL_NS);
+        if (!left) {
             orders->overdue = true;
             kill(stage->pid, SIGALRM);
         }
@@ -183,7 +177,6 @@ bool stage_order(struct stage *stage, enum order order)
     if (order == ORDER_RUN) {
         orders->overdue = false;
         stage->waited_ns = 0;
-        stage->cpu_at_start_ns = cpu_ns(stage);
     }
     orders->order = order;
     turn_pass(&orders->side, &stage->store->replies.side, ++stage->turns);

@@ -7,8 +7,8 @@ struct stage {
     struct store *store;
     pid_t pid; /* 0 once it is lost */
     uint32_t turns;
-    uint64_t allocator[RUNTIME_COUNT];   /* its stand-ins, or 0 */
-    uint64_t cpu_at_start_ns, waited_ns; /* in this run */
+    uint64_t allocator[RUNTIME_COUNT]; /* its stand-ins, or 0 */
+    uint64_t waited_ns;                /* in this run */
 };
 
 bool stage_start(struct stage *stage);

@@ -61,13 +61,14 @@ static void filter_system_calls(void)
     enum { FIRST_BOUND = 5, SECOND_BOUND };
     static struct sock_filter filter[] = {
         LOAD(arch, 0),
-        TEST(BPF_JEQ, AUDIT_ARCH_X86_64, 0, 11),
+        TEST(BPF_JEQ, AUDIT_ARCH_X86_64, 0, 12),
         LOAD(instruction_pointer, 4),
-        TEST(BPF_JEQ, SCRATCH_ADDRESS >> 32, 0, 9),
+        TEST(BPF_JEQ, SCRATCH_ADDRESS >> 32, 0, 10),
         LOAD(instruction_pointer, 0),
-        [FIRST_BOUND] = TEST(BPF_JGE, 0, 0, 7),
-        [SECOND_BOUND] = TEST(BPF_JGT, 0, 6, 0),
+        [FIRST_BOUND] = TEST(BPF_JGE, 0, 0, 8),
+        [SECOND_BOUND] = TEST(BPF_JGT, 0, 7, 0),
         LOAD(nr, 0),
+        TEST(BPF_JEQ, SYS_clock_gettime, 6, 0),
         TEST(BPF_JEQ, SYS_futex, 5, 0),
         TEST(BPF_JEQ, SYS_mmap, 4, 0),
         TEST(BPF_JEQ, SYS_rt_sigreturn, 3, 0),

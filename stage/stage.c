@@ -9,6 +9,7 @@ static const struct orders *const orders = &STORE->orders;
 static struct replies *const replies = &STORE->replies;
 
 static uint32_t turns, placed;
+static uint64_t cpu_at_start_ns;
 static volatile bool running;
 
 static uint64_t ticks_now(void)
@@ -17,6 +18,20 @@ static uint64_t ticks_now(void)
     uint64_t ticks = __rdtsc();
     __asm__ volatile("lfence" ::: "memory");
     return ticks;
+}
+
+static uint64_t cpu_ns(void)
+{
+    struct timespec time = {0};
+    system_call(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, (long)&time, 0, 0, 0, 0);
+    return (uint64_t)time.tv_sec * SECOND + time.tv_nsec;
+}
+
+/* Time without a CPU does not count, or a busy machine would fail good clones. Only the stage itself can read
+   its CPU time more exactly than to a tick. */
+static bool is_overdue(void)
+{
+    return running && orders->overdue && cpu_ns() - cpu_at_start_ns >= orders->run.limit_ns;
 }
 
 static enum order reply_and_wait(void)
@@ -60,7 +75,7 @@ static void on_signal(int signal, void *information, void *interrupted)
     mcontext_t *context = &((ucontext_t *)interrupted)->uc_mcontext;
     greg_t *registers = context->gregs;
 
-    if (signal == SIGALRM && !(running && orders->overdue))
+    if (signal == SIGALRM && !is_overdue())
         return;
     require(running);
     if (signal == SIGSEGV && registers[REG_TRAPNO] == PAGE_FAULT &&
@@ -101,6 +116,7 @@ static void run_once(void)
 {
     const struct run *run = &orders->run;
     reset_memory();
+    cpu_at_start_ns = cpu_ns();
     adopt_thread(&orders->held);
     replies->end = RUN_RETURNED;
     replies->detail = 0;
