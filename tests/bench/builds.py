@@ -15,6 +15,7 @@ from runs import STOCK_FLAGS, llvm_bin, output_of, packed_flags
 
 # Contraction is off so that every build prints the same result.
 NATIVE = ["-O3", "-march=native", "-ffp-contract=off"]
+LTO = ["-flto", "-fuse-ld=lld"]
 TRAINING_SCALE = 0.25
 
 
@@ -54,7 +55,7 @@ def compile_program(program: Program, name: str, flags: list[str]) -> Binary:
 
 
 def profile_guided(program: Program) -> Binary:
-    flags = [*NATIVE, "-flto", "-fuse-ld=lld"]
+    flags = NATIVE + LTO
     trainer = compile_program(program, "training", [*flags, "-fprofile-generate"]).path
     raw, profile = trainer.with_suffix(".profraw"), trainer.with_suffix(".profdata")
     if not profile.exists():
@@ -65,7 +66,8 @@ def profile_guided(program: Program) -> Binary:
 
 def by_hand(program: Program, name: str, *extra: str) -> Binary:
     constants = [f"-DARG{position}={word}" for position, word in enumerate(program.words[:-1], 1)]
-    return compile_program(program, name, [*NATIVE, "-DHAND", *constants, *extra])
+    across_files = LTO if program.source.is_dir() else []
+    return compile_program(program, name, [*NATIVE, *across_files, "-DHAND", *constants, *extra])
 
 
 def packed(program: Program) -> Binary:
