@@ -37,8 +37,7 @@ int cflags_command(int argc, char **argv)
         (void)fprintf(stderr, "autojit cflags: a shell would split '%s'; move it to a path without spaces\n",
                       plugin);
     else
-        printed =
-            printf("--start-no-unused-arguments -fpass-plugin=%s --end-no-unused-arguments\n", plugin) > 0;
+        printed = printf("-fpass-plugin=%s\n", plugin) > 0;
     free(plugin);
     return printed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

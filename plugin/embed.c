@@ -1,0 +1,429 @@
+/* Captures a module, and builds the tables of plugin/format.h for it. */
+#include "plugin/format.h"
+#include "plugin/plugin.h"
+
+#include <inttypes.h>
+#include <llvm-c/BitWriter.h>
+#include <llvm-c/Comdat.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <xxhash.h>
+#include <zstd.h>
+
+enum { COMPRESSION_LEVEL = 6 };
+
+/* A global of the captured module, or a loop. Its position is its index in the catalog. */
+struct listed {
+    LLVMValueRef global;
+    const struct plan *plan;
+    value_list uses;          /* of an object: the globals that its code or contents name */
+    LIST(size_t) dependents;  /* of an object: the aliases, ifuncs and loops whose entries go with its own */
+    LLVMValueRef own_address; /* made on first need */
+    bool is_only_called, has_weak_reference;
+};
+
+struct embedding {
+    LLVMModuleRef module;
+    LLVMContextRef context;
+    bool before_lto;
+    uint64_t id; /* keeps the names that assembly refers to apart when LTO merges modules */
+    LIST(struct listed) catalog;
+    struct map *positions; /* plus one */
+    LLVMValueRef blob;
+    value_list pinned;
+    FILE *assembly;
+};
+
+struct entry {
+    size_t symbol;
+    enum format_form form;
+};
+typedef LIST(struct entry) entry_list;
+
+static struct listed *listed_for(const struct embedding *embedding, LLVMValueRef global)
+{
+    size_t position = (uintptr_t)map_get(embedding->positions, global);
+    return position ? &embedding->catalog.items[position - 1] : NULL;
+}
+
+static bool is_local(LLVMValueRef global)
+{
+    return LLVMGetLinkage(global) == LLVMInternalLinkage || LLVMGetLinkage(global) == LLVMPrivateLinkage;
+}
+
+/* Can the linker choose another object file's definition? */
+static bool is_replaceable(LLVMValueRef global)
+{
+    return !is_emitted(global) || (!is_local(global) && LLVMGetLinkage(global) != LLVMExternalLinkage);
+}
+
+static bool is_thread_local(LLVMValueRef global)
+{
+    LLVMValueRef object = aliased_object(global);
+    return LLVMIsAGlobalVariable(object) && LLVMIsThreadLocal(object);
+}
+
+static bool is_function(LLVMValueRef global)
+{
+    return LLVMIsAFunction(aliased_object(global));
+}
+
+static bool is_only_called(LLVMValueRef global)
+{
+    FOR_USES (use, global) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (LLVMIsAInstruction(user) && ir_callee(user) != global)
+            return false;
+    }
+    return LLVMIsAFunction(global) && !has_attribute(global, "nonlazybind");
+}
+
+static void list_global(struct embedding *embedding, LLVMValueRef global)
+{
+    if (!*ir_name(global))
+        ir_rename(global, "unnamed");
+    if (!strncmp(ir_name(global), "llvm.", strlen("llvm.")) || !aliased_object(global) ||
+        (LLVMIsAGlobalVariable(global) && LLVMGetSection(global) &&
+         !strcmp(LLVMGetSection(global), "llvm.metadata")))
+        return;
+    LIST_ADD(embedding->catalog, (struct listed){.global = global, .is_only_called = is_only_called(global)});
+    map_put(embedding->positions, global, (void *)embedding->catalog.count);
+}
+
+static void note_uses(const struct embedding *embedding, struct listed *owner, LLVMValueRef user,
+                      struct map *last_owner)
+{
+    for (int i = 0; i < LLVMGetNumOperands(user); i++) {
+        LLVMValueRef operand = LLVMGetOperand(user, i);
+        if (!LLVMIsAConstant(operand) || (!LLVMIsAGlobalValue(operand) && !LLVMGetNumOperands(operand)) ||
+            map_get(last_owner, operand) == owner)
+            continue;
+        map_put(last_owner, operand, owner);
+        if (!LLVMIsAGlobalValue(operand))
+            note_uses(embedding, owner, operand, last_owner);
+        else if (listed_for(embedding, operand))
+            LIST_ADD(owner->uses, operand);
+    }
+}
+
+static void list_symbols(struct embedding *embedding, const plan_list *plans)
+{
+    LLVMModuleRef module = embedding->module;
+    struct map *outlined = map_new(), *last_owner = map_new();
+    for (size_t i = 0; i < plans->count; i++)
+        map_put(outlined, plans->items[i].outlined, outlined);
+    FOR_FUNCTIONS (function, module)
+        if (!map_get(outlined, function))
+            list_global(embedding, function);
+    FOR_GLOBALS (variable, module)
+        list_global(embedding, variable);
+    FOR_CHAIN(LLVMValueRef, alias, LLVMGetFirstGlobalAlias(module), LLVMGetNextGlobalAlias)
+    list_global(embedding, alias);
+    FOR_CHAIN(LLVMValueRef, ifunc, LLVMGetFirstGlobalIFunc(module), LLVMGetNextGlobalIFunc)
+    list_global(embedding, ifunc);
+    for (unsigned depth = 1; depth <= MAX_DEPTH; depth++)
+        for (size_t i = 0; i < plans->count; i++)
+            if (plans->items[i].depth == depth)
+                LIST_ADD(embedding->catalog, (struct listed){.plan = &plans->items[i]});
+
+    FOR_LIST (listed, embedding->catalog) {
+        struct listed *owner =
+            listed_for(embedding, listed->plan ? listed->plan->function : aliased_object(listed->global));
+        if (owner && owner != listed)
+            LIST_ADD(owner->dependents, listed - embedding->catalog.items);
+        if (owner != listed || !is_emitted(listed->global))
+            continue;
+        note_uses(embedding, listed, listed->global, last_owner);
+        if (LLVMIsAFunction(listed->global))
+            FOR_BODY (instruction, listed->global)
+                note_uses(embedding, listed, instruction, last_owner);
+    }
+    map_free(outlined);
+    map_free(last_owner);
+}
+
+static char *write_catalog(const struct embedding *embedding, size_t *size)
+{
+    char *bytes = NULL;
+    FILE *out = open_memstream(&bytes, size);
+    for (size_t i = 0; i < embedding->catalog.count; i++) {
+        const struct plan *plan = embedding->catalog.items[i].plan;
+        LLVMValueRef global = embedding->catalog.items[i].global;
+        struct format_symbol symbol = {0};
+        if (plan)
+            symbol = (struct format_symbol){FORMAT_LOOP, plan->depth, plan->line,
+                                            listed_for(embedding, plan->function) - embedding->catalog.items};
+        else
+            symbol.flags = (is_function(global) ? FORMAT_FUNCTION : 0) |
+                           (is_local(global) ? FORMAT_LOCAL : 0) |
+                           (is_thread_local(global) ? FORMAT_THREAD_LOCAL : 0) |
+                           (LLVMIsAGlobalIFunc(global) ? FORMAT_IFUNC : 0);
+        fwrite(&symbol, sizeof symbol, 1, out);
+    }
+    for (size_t i = 0; i < embedding->catalog.count; i++) {
+        const struct listed *listed = &embedding->catalog.items[i];
+        const char *name = ir_name(listed->plan ? listed->plan->outlined : listed->global);
+        fwrite(name, strlen(name) + 1, 1, out);
+    }
+    fclose(out);
+    return bytes;
+}
+
+static size_t compress(char *to, const void *from, size_t size)
+{
+    ZSTD_CCtx *compressor = ZSTD_createCCtx();
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_checksumFlag, 1);
+    size_t written = ZSTD_compress2(compressor, to, ZSTD_compressBound(size), from, size);
+    ZSTD_freeCCtx(compressor);
+    return ZSTD_isError(written) ? 0 : written; /* the reader refuses an empty frame */
+}
+
+static LLVMValueRef add_table(struct embedding *embedding, LLVMTypeRef type, const char *section,
+                              unsigned alignment)
+{
+    char *name = format("autojit.%016" PRIx64 ".%zu", embedding->id, embedding->pinned.count);
+    LLVMValueRef table = LLVMAddGlobal(embedding->module, type, name);
+    free(name);
+    LLVMSetLinkage(table, LLVMPrivateLinkage);
+    LLVMSetGlobalConstant(table, true);
+    LLVMSetSection(table, section);
+    LLVMSetAlignment(table, alignment);
+    LIST_ADD(embedding->pinned, table);
+    return table;
+}
+
+struct embedding *embed_module(LLVMModuleRef module, const plan_list *plans, bool before_lto)
+{
+    struct embedding *embedding = allocate(1, sizeof *embedding);
+    *embedding = (struct embedding){module, LLVMGetModuleContext(module), before_lto, .positions = map_new()};
+    list_symbols(embedding, plans);
+    if (!embedding->catalog.count || embedding->catalog.count > FORMAT_MAX_SYMBOLS)
+        return embedding;
+
+    size_t catalog_size = 0;
+    char *catalog = write_catalog(embedding, &catalog_size);
+    LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(module);
+    struct format_module header = {.version = FORMAT_VERSION, .symbol_count = embedding->catalog.count};
+    memcpy(header.magic, FORMAT_MAGIC, sizeof header.magic);
+    char *bytes = allocate(
+        sizeof header + ZSTD_compressBound(catalog_size) + ZSTD_compressBound(LLVMGetBufferSize(bitcode)), 1);
+    size_t size = sizeof header;
+    size += header.catalog_size = compress(bytes + size, catalog, catalog_size);
+    size += header.bitcode_size =
+        compress(bytes + size, LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode));
+    memcpy(bytes, &header, sizeof header);
+
+    embedding->id = XXH3_64bits(bytes, size);
+    LLVMValueRef contents = LLVMConstStringInContext2(embedding->context, bytes, size, true);
+    embedding->blob = add_table(embedding, LLVMTypeOf(contents), FORMAT_MODULES, 1);
+    LLVMSetInitializer(embedding->blob, contents);
+    LLVMDisposeMemoryBuffer(bitcode);
+    free(catalog);
+    free(bytes);
+    return embedding;
+}
+
+/* The linker may fold such a constant with others, and then it has no section for an entry to be tied to. */
+static bool is_mergeable(const struct listed *listed)
+{
+    LLVMValueRef variable = LLVMIsAGlobalVariable(listed->global);
+    return variable && LLVMIsGlobalConstant(variable) &&
+           LLVMGetUnnamedAddress(variable) == LLVMGlobalUnnamedAddr && !listed->uses.count;
+}
+
+static bool has_section_of_its_own(const struct embedding *embedding, const struct listed *listed)
+{
+    LLVMValueRef global = listed->global;
+    if (!global || aliased_object(global) != global || !is_emitted(global) || is_mergeable(listed))
+        return false;
+    /* LTO drops a definition that loses. Only a comdat takes the entries with it. */
+    return LLVMGetLinkage(global) != LLVMCommonLinkage &&
+           !(embedding->before_lto && is_replaceable(global) && !LLVMGetComdat(global));
+}
+
+/* A private name for this module's own definition, which neither the linker nor the loader can redirect. */
+static LLVMValueRef own_address(struct embedding *embedding, size_t symbol)
+{
+    struct listed *listed = &embedding->catalog.items[symbol];
+    LLVMValueRef global = listed->global;
+    if (listed->plan)
+        return listed->plan->slot;
+    if (LLVMIsAGlobalIFunc(global))
+        return own_address(embedding,
+                           listed_for(embedding, aliased_object(global)) - embedding->catalog.items);
+    if (!is_thread_local(global) && is_dso_local(global) && !is_replaceable(global))
+        return global;
+    if (!listed->own_address) {
+        char *name = format("autojit.%016" PRIx64 ".own.%zu", embedding->id, symbol);
+        listed->own_address =
+            LLVMAddAlias2(embedding->module, LLVMGlobalGetValueType(global), 0,
+                          LLVMIsAGlobalAlias(global) ? LLVMAliasGetAliasee(global) : global, name);
+        LLVMSetLinkage(listed->own_address, LLVMPrivateLinkage);
+        free(name);
+    }
+    return listed->own_address;
+}
+
+static void add_definition(entry_list *entries, const struct embedding *embedding,
+                           const struct listed *listed)
+{
+    bool is_tls = listed->global && is_thread_local(listed->global);
+    LIST_ADD(*entries,
+             (struct entry){listed - embedding->catalog.items, is_tls ? FORMAT_DEFINED_TLS : FORMAT_DEFINED});
+}
+
+static void add_use(entry_list *entries, const struct embedding *embedding, const struct listed *owner,
+                    const struct listed *used)
+{
+    LLVMValueRef global = used->global;
+    size_t symbol = used - embedding->catalog.items;
+    if (is_mergeable(used) && !is_replaceable(global)) {
+        if (!LLVMGetComdat(global) || LLVMGetComdat(global) == LLVMGetComdat(owner->global))
+            add_definition(entries, embedding, used);
+    } else if (!is_replaceable(global) || strpbrk(ir_name(global), "\"\\\n@") ||
+               (LLVMIsAGlobalVariable(owner->global) && !LLVMIsGlobalConstant(owner->global))) {
+        return;
+    } else if (is_thread_local(global)) {
+        /* In a shared library this form would claim static TLS. */
+        if (has_module_flag(embedding->module, "PIE Level") ||
+            !has_module_flag(embedding->module, "PIC Level"))
+            LIST_ADD(*entries, (struct entry){symbol, FORMAT_LOADED_TLS});
+    } else {
+        LIST_ADD(*entries, (struct entry){symbol, used->is_only_called ? FORMAT_CALLED : FORMAT_LOADED});
+    }
+}
+
+static LLVMValueRef distance(const struct embedding *embedding, LLVMValueRef table, size_t offset,
+                             LLVMValueRef to)
+{
+    LLVMTypeRef word = LLVMInt64TypeInContext(embedding->context);
+    LLVMValueRef index = LLVMConstInt(word, offset, false);
+    LLVMValueRef from = LLVMConstInBoundsGEP2(LLVMInt8TypeInContext(embedding->context), table, &index, 1);
+    return LLVMConstSub(LLVMConstPtrToInt(to, word), LLVMConstPtrToInt(from, word));
+}
+
+/* IR cannot ask for these relocations, so assembly lays them over the table. A use goes through .weakref: if
+   the optimizer removes the real ones, the entry alone neither pulls in a definition nor fails the link. */
+static uint64_t relocate(struct embedding *embedding, LLVMValueRef table, size_t offset, struct entry entry)
+{
+    FILE *out = embedding->assembly;
+    if (entry.form == FORMAT_DEFINED_TLS) {
+        LLVMValueRef own = own_address(embedding, entry.symbol);
+        LIST_ADD(embedding->pinned, own);
+        fprintf(out, ".reloc .L%s+%zu, R_X86_64_DTPOFF64, .L%s\n", ir_name(table), offset, ir_name(own));
+        return 0;
+    }
+    struct listed *listed = &embedding->catalog.items[entry.symbol];
+    const char *name = ir_name(listed->global) + (*ir_name(listed->global) == '\1');
+    if (!listed->has_weak_reference) {
+        listed->has_weak_reference = true;
+        fprintf(out, ".weakref .Lautojit.%016" PRIx64 ".use.%zu, \"%s\"\n", embedding->id, entry.symbol,
+                name);
+        if (entry.form == FORMAT_LOADED_TLS)
+            fprintf(out, ".type \"%s\", @tls_object\n", name);
+    }
+    bool called = entry.form == FORMAT_CALLED;
+    fprintf(out, ".reloc .L%s+%zu, R_X86_64_%s, .Lautojit.%016" PRIx64 ".use.%zu-4\n", ir_name(table),
+            called ? offset : offset + FORMAT_OPCODE_SIZE,
+            called                        ? "PLT32"
+            : entry.form == FORMAT_LOADED ? "REX_GOTPCRELX"
+                                          : "GOTTPOFF",
+            embedding->id, entry.symbol);
+    return called ? 0 : FORMAT_MOV_MEMORY;
+}
+
+static LLVMMetadataRef node_of(const struct embedding *embedding, LLVMMetadataRef operand)
+{
+    return LLVMMDNodeInContext2(embedding->context, &operand, 1);
+}
+
+static void emit_entries(struct embedding *embedding, LLVMValueRef owner, const entry_list *entries)
+{
+    LLVMTypeRef half = LLVMInt32TypeInContext(embedding->context),
+                word = LLVMInt64TypeInContext(embedding->context);
+    LLVMTypeRef type =
+        LLVMStructTypeInContext(embedding->context, (LLVMTypeRef[]){half, half, word}, 3, false);
+    LLVMValueRef table = add_table(embedding, LLVMArrayType2(type, entries->count), FORMAT_ENTRIES,
+                                   _Alignof(struct format_entry));
+    LLVMValueRef *rows = allocate(entries->count, sizeof *rows);
+    for (size_t i = 0; i < entries->count; i++) {
+        struct entry entry = entries->items[i];
+        size_t row = i * sizeof(struct format_entry), value = row + offsetof(struct format_entry, value);
+        LLVMValueRef fields[] = {LLVMConstTrunc(distance(embedding, table, row, embedding->blob), half),
+                                 LLVMConstInt(half, entry.form | entry.symbol << 8, false),
+                                 entry.form == FORMAT_DEFINED
+                                     ? distance(embedding, table, value, own_address(embedding, entry.symbol))
+                                     : LLVMConstInt(word, relocate(embedding, table, value, entry), false)};
+        rows[i] = LLVMConstStructInContext(embedding->context, fields, COUNT_OF(fields), false);
+    }
+    LLVMSetInitializer(table, LLVMConstArray2(type, rows, entries->count));
+    LLVMSetComdat(table, LLVMGetComdat(owner));
+    LLVMGlobalSetMetadata(table, metadata_kind(table, "associated"),
+                          node_of(embedding, LLVMValueAsMetadata(owner)));
+    free(rows);
+}
+
+static void record_code_size(const struct embedding *embedding, LLVMValueRef function)
+{
+    enum { MEDIUM_CODE_MODEL = 3 };
+    LLVMMetadataRef model = LLVMGetModuleFlag(embedding->module, "Code Model", strlen("Code Model"));
+    LLVMValueRef number = NULL;
+    if (model)
+        LLVMGetMDNodeOperands(LLVMMetadataAsValue(embedding->context, model), &number);
+    const char *section =
+        number && LLVMConstIntGetZExtValue(number) >= MEDIUM_CODE_MODEL ? FORMAT_FAR_CODE : FORMAT_CODE;
+    LLVMGlobalSetMetadata(
+        function, metadata_kind(function, "pcsections"),
+        node_of(embedding, LLVMMDStringInContext2(embedding->context, section, strlen(section))));
+}
+
+static void emit_object(struct embedding *embedding, const struct listed *owner)
+{
+    entry_list entries = {0};
+    add_definition(&entries, embedding, owner);
+    for (size_t i = 0; i < owner->dependents.count; i++)
+        add_definition(&entries, embedding, &embedding->catalog.items[owner->dependents.items[i]]);
+    for (size_t i = 0; i < owner->uses.count; i++)
+        add_use(&entries, embedding, owner, listed_for(embedding, owner->uses.items[i]));
+    /* LTO may drop a comdat, while the assembly that refers to its table stays. */
+    if (embedding->before_lto && LLVMGetComdat(owner->global)) {
+        size_t kept = 0;
+        FOR_LIST (entry, entries)
+            if (entry->form == FORMAT_DEFINED)
+                entries.items[kept++] = *entry;
+        entries.count = kept;
+    }
+    if (entries.count)
+        emit_entries(embedding, owner->global, &entries);
+    if (LLVMIsAFunction(owner->global))
+        record_code_size(embedding, owner->global);
+    free(entries.items);
+}
+
+void embed_tables(struct embedding *embedding)
+{
+    char *assembly = NULL;
+    size_t size = 0;
+    embedding->assembly = open_memstream(&assembly, &size);
+    FOR_LIST (listed, embedding->catalog) {
+        if (embedding->blob && has_section_of_its_own(embedding, listed))
+            emit_object(embedding, listed);
+        /* LTO must not change what the IR names, even in modules that have no entry for it. */
+        if (embedding->before_lto && listed->global && !is_local(listed->global))
+            LIST_ADD(embedding->pinned, listed->global);
+    }
+    fclose(embedding->assembly);
+    LLVMAppendModuleInlineAsm(embedding->module, assembly, size);
+    pin_globals(embedding->module, embedding->pinned.items, embedding->pinned.count);
+
+    FOR_LIST (listed, embedding->catalog) {
+        free(listed->uses.items);
+        free(listed->dependents.items);
+    }
+    free(assembly);
+    free(embedding->catalog.items);
+    free(embedding->pinned.items);
+    map_free(embedding->positions);
+    free(embedding);
+}

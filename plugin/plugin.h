@@ -1,0 +1,159 @@
+/* The Clang plugin's parts. For each function, choose.c picks loops and plan.c works out what crosses their
+   borders; outline.c copies them; embed.c captures the module; only then does sites.c change the code. */
+#pragma once
+#include "common/base.h"
+#include "common/ir.h"
+#include "lifter/packed.h"
+#include "plugin/bridge.h"
+
+#define FOR_PHIS(item, block) \
+    FOR_CHAIN(LLVMValueRef, item, LLVMIsAPHINode(LLVMGetFirstInstruction(block)), next_phi)
+
+enum { MAX_DEPTH = 2 };
+
+typedef LIST(LLVMValueRef) value_list;
+
+enum exit_kind {
+    EXIT_BRANCH,
+    EXIT_UNWIND,
+    EXIT_TERMINATE,   /* to std::terminate, which the outlined loop calls itself */
+    EXIT_UNREACHABLE, /* never taken */
+};
+
+struct loop_exit {
+    enum exit_kind kind;
+    LLVMBasicBlockRef block; /* its phis are the live-out values */
+};
+
+/* The outlined loop returns FIRST_EXIT + i for exit i; if that exit unwinds, the code is the first result. */
+enum { FIRST_EXIT = LOOP_UNFINISHED + 1, FIXED_ARGUMENTS = 2, RESULTS_ALIGNMENT = 16 };
+
+struct plan {
+    LLVMValueRef function;
+    struct loop *loop; /* valid until the function's loops are closed */
+    LLVMBasicBlockRef preheader, header, latch;
+    unsigned depth, line;
+
+    value_list live;       /* the arguments: invariants, then the header's phis */
+    value_list recomputed; /* invariants that the outlined loop makes for itself, stack objects included */
+    value_list borrowed;   /* stack objects that are passed although their lifetime starts or ends inside */
+    LIST(struct loop_exit) exits;
+    LLVMValueRef landing_pad; /* one whose clauses hold for every unwinding exit; NULL if there is none */
+    bool throws;
+    size_t results_size;
+
+    LLVMValueRef outlined, slot;
+};
+typedef LIST(struct plan) plan_list;
+
+/* choose.c */
+bool deserves_entry_site(LLVMValueRef function, bool has_loops);
+void choose_loops(struct pass *pass, LLVMValueRef function, struct loop *const *loops, size_t count,
+                  plan_list *plans);
+
+/* plan.c */
+bool plan_loop(struct plan *plan); /* false if the loop cannot be entered safely */
+void plan_free(struct plan *plan);
+bool plan_holds(const struct plan *plan, LLVMValueRef value); /* is it an instruction of the loop? */
+LLVMValueRef first_effect(LLVMBasicBlockRef block); /* past phis, jumps and the unpacking of an exception */
+
+/* Where the next value goes in `results`; `*end` starts at 0. */
+size_t place_result(size_t *end, LLVMValueRef value);
+LLVMValueRef build_result_address(LLVMBuilderRef builder, LLVMValueRef results, size_t *end,
+                                  LLVMValueRef value);
+
+/* outline.c */
+LLVMValueRef outline_loop(struct pass *pass, const struct plan *plan, const char *name);
+
+/* sites.c */
+void add_entry_site(LLVMValueRef function);
+void prepare_unwinding_exits(struct pass *pass, const struct plan *plan, struct map *prepared);
+void add_loop_site(struct plan *plan);
+/* `branch` ends a new block, which becomes the latch. */
+void divert_back_edge(LLVMBasicBlockRef latch, LLVMBasicBlockRef header, LLVMValueRef branch);
+
+/* embed.c */
+struct embedding;
+struct embedding *embed_module(LLVMModuleRef module, const plan_list *plans, bool before_lto);
+void embed_tables(struct embedding *embedding); /* once the plans have slots; frees the embedding */
+
+static inline LLVMValueRef next_phi(LLVMValueRef phi)
+{
+    return LLVMIsAPHINode(LLVMGetNextInstruction(phi));
+}
+
+static inline LLVMValueRef first_after_phis(LLVMBasicBlockRef block)
+{
+    LLVMValueRef instruction = LLVMGetFirstInstruction(block);
+    while (LLVMIsAPHINode(instruction))
+        instruction = LLVMGetNextInstruction(instruction);
+    return instruction;
+}
+
+static inline unsigned incoming_index(LLVMValueRef phi, LLVMBasicBlockRef from)
+{
+    unsigned index = 0;
+    while (LLVMGetIncomingBlock(phi, index) != from)
+        index++;
+    return index;
+}
+
+static inline LLVMValueRef incoming_value(LLVMValueRef phi, LLVMBasicBlockRef from)
+{
+    return LLVMGetIncomingValue(phi, incoming_index(phi, from));
+}
+
+static inline void add_incoming(LLVMValueRef phi, LLVMValueRef value, LLVMBasicBlockRef from)
+{
+    LLVMAddIncoming(phi, &value, &from, 1);
+}
+
+static inline LLVMContextRef context_of(LLVMValueRef value)
+{
+    return LLVMGetTypeContext(LLVMTypeOf(value));
+}
+
+static inline bool has_attribute(LLVMValueRef function, const char *name)
+{
+    return LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, ir_attribute_kind(name));
+}
+
+static inline LLVMAttributeRef new_attribute(LLVMValueRef near, const char *name, uint64_t value)
+{
+    return LLVMCreateEnumAttribute(context_of(near), ir_attribute_kind(name), value);
+}
+
+static inline unsigned metadata_kind(LLVMValueRef near, const char *name)
+{
+    return LLVMGetMDKindIDInContext(context_of(near), name, strlen(name));
+}
+
+static inline bool has_module_flag(LLVMModuleRef module, const char *name)
+{
+    return LLVMGetModuleFlag(module, name, strlen(name));
+}
+
+/* An available_externally body is another module's to emit. */
+static inline bool is_emitted(LLVMValueRef global)
+{
+    return !LLVMIsDeclaration(global) && LLVMGetLinkage(global) != LLVMAvailableExternallyLinkage;
+}
+
+static inline bool is_lifetime_marker(LLVMValueRef value)
+{
+    return ir_calls(value, "llvm.lifetime.");
+}
+
+/* Narrow integers are widened by the caller, so that they read the same as whole registers. */
+static inline bool is_narrow(LLVMValueRef value)
+{
+    return ir_kind(value) == LLVMIntegerTypeKind && LLVMGetIntTypeWidth(LLVMTypeOf(value)) < 32;
+}
+
+static inline bool list_holds(const value_list *list, LLVMValueRef value)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i] == value)
+            return true;
+    return false;
+}

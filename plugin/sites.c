@@ -1,0 +1,282 @@
+/* Adds sites to the code that is compiled ahead of time. The embedded IR has none of this. */
+#include "plugin/plugin.h"
+
+#include <llvm-c/Comdat.h>
+#include <llvm-c/DebugInfo.h>
+#include <stdlib.h>
+
+enum { CACHE_LINE = 64, HOT_WEIGHT = 1 << 20 };
+
+static bool has_string_attribute(LLVMValueRef function, const char *name)
+{
+    return LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name, strlen(name));
+}
+
+/* Prologue data, unlike -fpatchable-function-entry, needs no table of addresses that the loader would
+ * relocate. */
+void add_entry_site(LLVMValueRef function)
+{
+    static const char site[] = {'\xf3', '\x0f', '\x1e', '\xfa', /* endbr64 */
+                                '\x0f', '\x1f', '\x44', 0,      0 /* nop */};
+    if (LLVMHasPrologueData(function) || LLVMHasPrefixData(function) ||
+        has_string_attribute(function, "patchable-function-entry") ||
+        has_string_attribute(function, "fentry-call") || has_string_attribute(function, "split-stack"))
+        return;
+    size_t skipped = has_module_flag(LLVMGetGlobalParent(function), "cf-protection-branch") ? 0 : 4;
+    LLVMSetPrologueData(function, LLVMConstStringInContext2(context_of(function), site + skipped,
+                                                            sizeof site - skipped, true));
+    if (LLVMGetAlignment(function) < CACHE_LINE)
+        LLVMSetAlignment(function, CACHE_LINE);
+}
+
+/* Only an invoke may lead to a landing pad, so a site joins just after it. The block there gets a phi for
+   each of the pad's phis, and a last one for the exception. */
+void prepare_unwinding_exits(struct pass *pass, const struct plan *plan, struct map *prepared)
+{
+    for (size_t i = 0; i < plan->exits.count; i++) {
+        LLVMBasicBlockRef block = plan->exits.items[i].block;
+        if (plan->exits.items[i].kind != EXIT_UNWIND || map_get(prepared, block))
+            continue;
+        LLVMValueRef rest = LLVMGetNextInstruction(first_after_phis(block));
+        map_put(prepared, block, split_block(pass, rest));
+        LLVMBuilderRef builder = LLVMCreateBuilderInContext(context_of(rest));
+        LLVMPositionBuilderBeforeInstrAndDbgRecords(builder, rest);
+        FOR_INSTRUCTIONS (value, block) {
+            if (LLVMIsATerminatorInst(value))
+                break;
+            LLVMValueRef joined = LLVMBuildPhi(builder, LLVMTypeOf(value), "");
+            LLVMReplaceAllUsesWith(value, joined);
+            add_incoming(joined, value, block);
+        }
+        LLVMDisposeBuilder(builder);
+    }
+}
+
+void divert_back_edge(LLVMBasicBlockRef latch, LLVMBasicBlockRef header, LLVMValueRef branch)
+{
+    LLVMValueRef last = LLVMGetBasicBlockTerminator(latch);
+    for (unsigned i = 0; i < LLVMGetNumSuccessors(last); i++)
+        if (LLVMGetSuccessor(last, i) == header)
+            LLVMSetSuccessor(last, i, LLVMGetInstructionParent(branch));
+    unsigned hints = metadata_kind(last, "llvm.loop");
+    LLVMSetMetadata(branch, hints, LLVMGetMetadata(last, hints));
+    LLVMSetMetadata(last, hints, NULL);
+}
+
+struct site_builder {
+    const struct plan *plan;
+    LLVMContextRef context;
+    LLVMBuilderRef builder;
+    LLVMValueRef results;
+    LLVMBasicBlockRef restart; /* heads an outer loop, so that the real one keeps its induction variables */
+};
+
+static LLVMBasicBlockRef new_block(const struct site_builder *site, const char *name)
+{
+    return LLVMAppendBasicBlockInContext(site->context, site->plan->function, name);
+}
+
+static LLVMBasicBlockRef begin_block(const struct site_builder *site, const char *name)
+{
+    LLVMBasicBlockRef block = new_block(site, name);
+    LLVMPositionBuilderAtEnd(site->builder, block);
+    return block;
+}
+
+static LLVMValueRef int32(const struct site_builder *site, uint64_t value)
+{
+    return LLVMConstInt(LLVMInt32TypeInContext(site->context), value, false);
+}
+
+/* A line of its own: every thread reads it on every iteration, so nothing near it may be written. */
+static LLVMValueRef add_slot(const struct plan *plan)
+{
+    LLVMContextRef context = context_of(plan->function);
+    LLVMTypeRef type = LLVMArrayType2(LLVMInt8TypeInContext(context), CACHE_LINE);
+    char *name = format("%s.slot", ir_name(plan->outlined));
+    LLVMValueRef slot = LLVMAddGlobal(LLVMGetGlobalParent(plan->function), type, name);
+    free(name);
+    LLVMSetInitializer(slot, LLVMConstNull(type));
+    LLVMSetLinkage(slot, LLVMPrivateLinkage);
+    LLVMSetAlignment(slot, CACHE_LINE);
+    LLVMSetComdat(slot, LLVMGetComdat(plan->function));
+    return slot;
+}
+
+static LLVMValueRef load_slot(const struct site_builder *site)
+{
+    LLVMValueRef target =
+        LLVMBuildLoad2(site->builder, LLVMPointerTypeInContext(site->context, 0), site->plan->slot, "");
+    LLVMSetVolatile(target, true);
+    return target;
+}
+
+/* The restart block takes over the header's first values, in the same order. */
+static void build_restart(struct site_builder *site)
+{
+    const struct plan *plan = site->plan;
+    site->restart = begin_block(site, "restart");
+    LLVMMoveBasicBlockBefore(site->restart, plan->header);
+    FOR_PHIS(phi, plan->header)
+    {
+        LLVMValueRef first = LLVMBuildPhi(site->builder, LLVMTypeOf(phi), "");
+        add_incoming(first, incoming_value(phi, plan->preheader), plan->preheader);
+        LLVMSetOperand(phi, incoming_index(phi, plan->preheader), first);
+    }
+    /* An empty block would be folded into the header, and the two loops into one. This makes no code. */
+    unsigned id = LLVMLookupIntrinsicID("llvm.sideeffect", strlen("llvm.sideeffect"));
+    LLVMValueRef keep = LLVMGetIntrinsicDeclaration(LLVMGetGlobalParent(plan->function), id, NULL, 0);
+    LLVMBuildCall2(site->builder, LLVMGlobalGetValueType(keep), keep, NULL, 0, "");
+    LLVMBuildBr(site->builder, plan->header);
+    retarget_phis(plan->header, plan->preheader, site->restart);
+    LLVMSetSuccessor(LLVMGetBasicBlockTerminator(plan->preheader), 0, site->restart);
+}
+
+/* Ends the current block by going to `to`, whose phis get the results that the outlined loop stored for the
+   phis of `from`, and then `last`. */
+static void build_arrival(const struct site_builder *site, LLVMBasicBlockRef from, LLVMBasicBlockRef to,
+                          LLVMValueRef last)
+{
+    LLVMBasicBlockRef here = LLVMGetInsertBlock(site->builder);
+    LLVMValueRef receiver = LLVMGetFirstInstruction(to);
+    size_t end = 0;
+    FOR_PHIS(phi, from)
+    {
+        LLVMValueRef address = build_result_address(site->builder, site->results, &end, phi);
+        add_incoming(receiver, LLVMBuildLoad2(site->builder, LLVMTypeOf(phi), address, ""), here);
+        receiver = LLVMGetNextInstruction(receiver);
+    }
+    if (last)
+        add_incoming(receiver, last, here);
+    LLVMBuildBr(site->builder, to);
+}
+
+static void dispatch_exits(const struct site_builder *site, LLVMValueRef dispatch, LLVMValueRef exception)
+{
+    for (size_t i = 0; i < site->plan->exits.count; i++) {
+        struct loop_exit exit = site->plan->exits.items[i];
+        if (exit.kind != (exception ? EXIT_UNWIND : EXIT_BRANCH))
+            continue;
+        LLVMAddCase(dispatch, int32(site, FIRST_EXIT + i), begin_block(site, "leave"));
+        build_arrival(site, exit.block,
+                      exception ? LLVMGetSuccessor(LLVMGetBasicBlockTerminator(exit.block), 0) : exit.block,
+                      exception);
+    }
+}
+
+static LLVMValueRef build_call(const struct site_builder *site, LLVMValueRef target, LLVMBasicBlockRef test,
+                               LLVMBasicBlockRef unwind)
+{
+    const struct plan *plan = site->plan;
+    value_list arguments = {0};
+    LIST_ADD(arguments, LLVMConstInt(LLVMInt64TypeInContext(site->context), INT64_MAX, false));
+    LIST_ADD(arguments, site->results);
+    for (size_t i = 0; i < plan->live.count; i++) {
+        LLVMValueRef value = plan->live.items[i];
+        bool carried = LLVMIsAPHINode(value) && LLVMGetInstructionParent(value) == plan->header;
+        LIST_ADD(arguments, carried ? incoming_value(value, test) : value);
+    }
+    LLVMTypeRef type = LLVMGlobalGetValueType(plan->outlined);
+    LLVMValueRef call = NULL;
+    if (unwind) {
+        LLVMBuildStore(site->builder, int32(site, 0), site->results);
+        LLVMBasicBlockRef returned = new_block(site, "returned");
+        call = LLVMBuildInvoke2(site->builder, type, target, arguments.items, arguments.count, returned,
+                                unwind, "");
+        LLVMPositionBuilderAtEnd(site->builder, returned);
+    } else {
+        call = LLVMBuildCall2(site->builder, type, target, arguments.items, arguments.count, "");
+    }
+    for (unsigned i = 0; i < arguments.count; i++)
+        if (is_narrow(arguments.items[i]))
+            LLVMAddCallSiteAttribute(call, i + 1, new_attribute(call, "zeroext", 0));
+    static const char *const shared[] = {"nounwind", "strictfp"};
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        if (has_attribute(plan->outlined, shared[i]))
+            LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, new_attribute(call, shared[i], 0));
+    free(arguments.items);
+    return call;
+}
+
+static void build_unwinding(const struct site_builder *site, LLVMBasicBlockRef unwind)
+{
+    LLVMPositionBuilderAtEnd(site->builder, unwind);
+    LLVMValueRef pad = LLVMInstructionClone(site->plan->landing_pad);
+    LLVMInsertIntoBuilder(site->builder, pad);
+    LLVMBasicBlockRef onwards = new_block(site, "onwards");
+    LLVMValueRef code =
+        LLVMBuildLoad2(site->builder, LLVMInt32TypeInContext(site->context), site->results, "");
+    dispatch_exits(site, LLVMBuildSwitch(site->builder, code, onwards, 0), pad);
+    LLVMPositionBuilderAtEnd(site->builder, onwards);
+    LLVMBuildResume(site->builder, pad);
+}
+
+/* The slot is read again, so that the test can compare it in memory. It may be null by now. */
+static void build_cold_path(const struct site_builder *site, LLVMBasicBlockRef test, LLVMBasicBlockRef cold)
+{
+    const struct plan *plan = site->plan;
+    LLVMBasicBlockRef unchanged = begin_block(site, "unchanged"), enter = new_block(site, "enter");
+    LLVMValueRef receiver = LLVMGetFirstInstruction(site->restart);
+    FOR_PHIS(phi, plan->header)
+    {
+        add_incoming(receiver, incoming_value(phi, test), unchanged);
+        receiver = LLVMGetNextInstruction(receiver);
+    }
+    LLVMBuildBr(site->builder, site->restart);
+
+    LLVMPositionBuilderAtEnd(site->builder, cold);
+    LLVMValueRef target = load_slot(site);
+    LLVMBuildCondBr(site->builder, LLVMBuildIsNull(site->builder, target, ""), unchanged, enter);
+
+    LLVMPositionBuilderAtEnd(site->builder, enter);
+    LLVMBasicBlockRef unwind = plan->landing_pad ? new_block(site, "unwind") : NULL;
+    LLVMValueRef dispatch =
+        LLVMBuildSwitch(site->builder, build_call(site, target, test, unwind), unchanged, 0);
+    LLVMAddCase(dispatch, int32(site, LOOP_UNFINISHED), begin_block(site, "resume"));
+    build_arrival(site, plan->header, site->restart, NULL);
+    dispatch_exits(site, dispatch, NULL);
+    if (unwind)
+        build_unwinding(site, unwind);
+}
+
+static void expect_taken(const struct site_builder *site, LLVMValueRef branch)
+{
+    LLVMMetadataRef weights[] = {
+        LLVMMDStringInContext2(site->context, "branch_weights", strlen("branch_weights")),
+        LLVMValueAsMetadata(int32(site, HOT_WEIGHT)), LLVMValueAsMetadata(int32(site, 1))};
+    LLVMSetMetadata(
+        branch, metadata_kind(branch, "prof"),
+        LLVMMetadataAsValue(site->context, LLVMMDNodeInContext2(site->context, weights, COUNT_OF(weights))));
+}
+
+void add_loop_site(struct plan *plan)
+{
+    plan->slot = add_slot(plan);
+    /* The outlined loop starts and ends these lifetimes unseen, so the objects must last for the whole call.
+     */
+    FOR_LIST (object, plan->borrowed)
+        FOR_USES (use, *object)
+            if (is_lifetime_marker(LLVMGetUser(use)))
+                LLVMInstructionEraseFromParent(LLVMGetUser(use));
+
+    struct site_builder site = {.plan = plan, .context = context_of(plan->function)};
+    site.builder = LLVMCreateBuilderInContext(site.context);
+    LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(plan->function);
+    LLVMPositionBuilder(site.builder, entry, LLVMGetFirstInstruction(entry));
+    site.results = LLVMBuildAlloca(
+        site.builder, LLVMArrayType2(LLVMInt8TypeInContext(site.context), plan->results_size), "results");
+    LLVMSetAlignment(site.results, RESULTS_ALIGNMENT);
+    LLVMSetCurrentDebugLocation2(site.builder,
+                                 LLVMInstructionGetDebugLoc(LLVMGetBasicBlockTerminator(plan->latch)));
+    build_restart(&site);
+
+    LLVMBasicBlockRef test = begin_block(&site, "test"), cold = new_block(&site, "cold");
+    LLVMMoveBasicBlockAfter(test, plan->latch);
+    LLVMValueRef branch = LLVMBuildCondBr(site.builder, LLVMBuildIsNull(site.builder, load_slot(&site), ""),
+                                          plan->header, cold);
+    expect_taken(&site, branch);
+    divert_back_edge(plan->latch, plan->header, branch);
+    retarget_phis(plan->header, plan->latch, test);
+    build_cold_path(&site, test, cold);
+    LLVMDisposeBuilder(site.builder);
+}
