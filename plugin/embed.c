@@ -19,7 +19,8 @@ struct listed {
     value_list uses;          /* of an object: the globals that its code or contents name */
     LIST(size_t) dependents;  /* of an object: the aliases, ifuncs and loops whose entries go with its own */
     LLVMValueRef own_address; /* made on first need */
-    bool is_only_called, has_weak_reference;
+    char *assembly_name;      /* likewise */
+    bool is_only_called;
 };
 
 struct embedding {
@@ -303,8 +304,24 @@ static LLVMValueRef distance(const struct embedding *embedding, LLVMValueRef tab
     return LLVMConstSub(LLVMConstPtrToInt(to, word), LLVMConstPtrToInt(from, word));
 }
 
-/* IR cannot ask for these relocations, so assembly lays them over the table. A use goes through .weakref: if
-   the optimizer removes the real ones, the entry alone neither pulls in a definition nor fails the link. */
+/* An undefined symbol is named through .weakref: if the optimizer removes the real uses, the entry alone
+   neither pulls in a definition nor fails the link. */
+static const char *name_in_assembly(struct embedding *embedding, size_t symbol)
+{
+    struct listed *listed = &embedding->catalog.items[symbol];
+    const char *name = ir_name(listed->global) + (*ir_name(listed->global) == '\1');
+    if (listed->assembly_name)
+        return listed->assembly_name;
+    if (is_emitted(listed->global) || embedding->before_lto) /* LTO may yet define it */
+        return listed->assembly_name = format("\"%s\"", name);
+    listed->assembly_name = format(".Lautojit.%016" PRIx64 ".use.%zu", embedding->id, symbol);
+    fprintf(embedding->assembly, ".weakref %s, \"%s\"\n", listed->assembly_name, name);
+    if (is_thread_local(listed->global))
+        fprintf(embedding->assembly, ".type \"%s\", @tls_object\n", name);
+    return listed->assembly_name;
+}
+
+/* IR cannot ask for these relocations, so assembly lays them over the table. Returns the bytes under them. */
 static uint64_t relocate(struct embedding *embedding, LLVMValueRef table, size_t offset, struct entry entry)
 {
     FILE *out = embedding->assembly;
@@ -314,22 +331,10 @@ static uint64_t relocate(struct embedding *embedding, LLVMValueRef table, size_t
         fprintf(out, ".reloc .L%s+%zu, R_X86_64_DTPOFF64, .L%s\n", ir_name(table), offset, ir_name(own));
         return 0;
     }
-    struct listed *listed = &embedding->catalog.items[entry.symbol];
-    const char *name = ir_name(listed->global) + (*ir_name(listed->global) == '\1');
-    if (!listed->has_weak_reference) {
-        listed->has_weak_reference = true;
-        fprintf(out, ".weakref .Lautojit.%016" PRIx64 ".use.%zu, \"%s\"\n", embedding->id, entry.symbol,
-                name);
-        if (entry.form == FORMAT_LOADED_TLS)
-            fprintf(out, ".type \"%s\", @tls_object\n", name);
-    }
     bool called = entry.form == FORMAT_CALLED;
-    fprintf(out, ".reloc .L%s+%zu, R_X86_64_%s, .Lautojit.%016" PRIx64 ".use.%zu-4\n", ir_name(table),
-            called ? offset : offset + FORMAT_OPCODE_SIZE,
-            called                        ? "PLT32"
-            : entry.form == FORMAT_LOADED ? "REX_GOTPCRELX"
-                                          : "GOTTPOFF",
-            embedding->id, entry.symbol);
+    const char *type = called ? "PLT32" : entry.form == FORMAT_LOADED ? "REX_GOTPCRELX" : "GOTTPOFF";
+    fprintf(out, ".reloc .L%s+%zu, R_X86_64_%s, %s-4\n", ir_name(table),
+            called ? offset : offset + FORMAT_OPCODE_SIZE, type, name_in_assembly(embedding, entry.symbol));
     return called ? 0 : FORMAT_MOV_MEMORY;
 }
 
@@ -420,6 +425,7 @@ void embed_tables(struct embedding *embedding)
     FOR_LIST (listed, embedding->catalog) {
         free(listed->uses.items);
         free(listed->dependents.items);
+        free(listed->assembly_name);
     }
     free(assembly);
     free(embedding->catalog.items);
