@@ -38,7 +38,7 @@ char *format(const char *pattern, ...) PRINTF_LIKE(1);
     ((list).items = list_grow((void *)(list).items, (list).count, &(list).capacity, sizeof *(list).items), \
      (list).items[(list).count++] = (__VA_ARGS__))
 #define FOR_LIST(item, list) \
-    for (__typeof__((list).items) item = (list).items; item && item < (list).items + (list).count; item++)
+    for (__typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; item++)
 void *list_grow(void *items, size_t count, size_t *capacity, size_t size);
 
 uint64_t now_ns(void); /* CLOCK_MONOTONIC */

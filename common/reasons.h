@@ -10,6 +10,7 @@
     X(EARLY_IR, "the embedded IR is from before optimization", "build with the flags from `autojit cflags`") \
     X(STRIPPED, "the binary is stripped", "keep its symbols, or build with the flags from `autojit cflags`") \
     X(REPLACED, "the file on disk is not the one that is running", "restart the program") \
+    X(MISMATCH, "the embedded IR does not match the code", "rebuild the binary with the flags from `autojit cflags`") \
     X(AMBIGUOUS, "several modules could be the source of this code", "build with the flags from `autojit cflags`") \
     X(UNBOUND, "a symbol's address is not certain", "build with the flags from `autojit cflags`") \
     X(UNSUPPORTED, "it uses a construct that cannot be cloned", "move the hot loop into a function without it") \

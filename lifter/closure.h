@@ -14,11 +14,15 @@ struct closure;
 /* Checks that the root can be cloned at all, and that the code in memory is the file's. */
 struct closure *closure_open(const struct function *root, struct refusal *why);
 LLVMModuleRef closure_module(const struct closure *closure);
-LLVMValueRef closure_root(const struct closure *closure); /* the root's body */
+LLVMValueRef closure_root(const struct closure *closure); /* the root's body, named NAME.root */
+
+/* Disposes of the module and the bindings too. */
+void closure_close(struct closure *closure);
 
 /* The body that a call to `declaration` would run, from any module or fat image, or NULL if that is unknown,
    cannot be cloned, is excluded by the user, or could be unloaded before the root. Adding a body leaves every
-   existing value of the module valid. */
+   existing value of the module valid. It is named NAME.body, has the declaration's type, and is never the
+   root's body: a recursive root gets a second copy. */
 LLVMValueRef closure_body(struct closure *closure, LLVMValueRef declaration);
 
 /* A declaration whose address is `address`, for a function pointer's value; NULL unless closure_body()
@@ -32,3 +36,11 @@ const struct function *closure_callee(struct closure *closure, LLVMValueRef decl
    holds in any run of the same binaries. */
 struct bindings;
 const struct bindings *closure_bindings(const struct closure *closure);
+
+/* For the cache. The bytes name each image whose IR or addresses went in; the caller frees them. */
+void *bindings_save(const struct bindings *bindings, size_t *size);
+
+/* NULL if the bytes are malformed, if one of those images is not loaded now, or if a symbol that the closure
+   looked behind now reaches something else. */
+struct bindings *bindings_load(const void *bytes, size_t size);
+void bindings_free(struct bindings *bindings);

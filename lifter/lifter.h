@@ -14,6 +14,7 @@ struct function {
     unsigned loop;     /* from 1 within the function, outer loops first; 0 for a function */
     unsigned line;     /* of a loop, where known */
     /* The lifter's own fields follow. */
+    const struct packed_loop *outlined;
 };
 
 /* NULL if no file holds code there. The same address gives the same pointer. Code without a symbol comes
@@ -33,3 +34,16 @@ bool image_is_permanent(const struct image *image);
 
 /* After a dlclose: images that are not permanent are looked up afresh, as new images. */
 void images_forget_transient(void);
+
+/* Names a file's contents, and a function in it, in any run. Both are plain bytes with no padding. */
+struct image_id {
+    uint64_t size, hash;
+};
+struct function_id {
+    struct image_id image;
+    uint64_t offset, loop;
+};
+struct function_id function_identify(const struct function *function);
+
+/* NULL unless its image is loaded now. */
+const struct function *function_find(struct function_id id);
