@@ -26,9 +26,10 @@ int app_samples(struct sample *samples, int capacity);
 void app_set_sample_period(uint64_t period_ns);
 uint64_t app_cpu_ns(void); /* of all its threads */
 
-/* Grows whenever dlclose has unloaded something. Patches planned before that are refused. */
+/* Grows whenever dlclose has unloaded something. The sites of an unloaded object give -ESTALE. */
 uint64_t app_unload_count(void);
 
+/* Each event is reported once; app_resume() answers all that have been. */
 enum app_event {
     APP_QUIET,   /* the time ran out, or `other_fd` is readable */
     APP_WAITING, /* a thread waits in autojit_wait(), until app_resume() */
@@ -53,4 +54,5 @@ struct maps {
     LIST(struct mapping) list; /* by address */
 };
 int app_maps(struct maps *maps); /* replaces what `maps` held */
+void maps_free(struct maps *maps);
 const struct mapping *maps_find(const struct maps *maps, uint64_t address);

@@ -7,9 +7,11 @@ struct site {
     uint64_t original; /* callable: runs the function as if it were not patched; 0 for a loop */
     uint64_t settled;  /* the last target of site_settle() */
     /* The patcher's own fields follow. */
+    uint64_t key, index, arrivals, counting_stub;
 };
 
-/* Plans the patch and installs the stub; the function itself is not changed yet. `fd` is its file. */
+/* Plans the patch and installs the stub; the function itself is not changed yet. `fd` is its file.
+   Opening the same function or loop again gives the same site. */
 bool site_open_entry(struct site *site, struct range function, int fd, struct refusal *why);
 bool site_open_loop(struct site *site, uint64_t slot, struct refusal *why);
 

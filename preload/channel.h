@@ -22,15 +22,17 @@ struct hold {
     uint16_t x87_control;
 };
 
-/* Functions as the application's global scope binds them; a clone may need them though its original did not. */
-#define RUNTIME_FUNCTIONS(X) \
-    X(memcpy) X(memmove) X(memset) X(memcmp) X(bcmp) X(strlen) X(__tls_get_addr) \
-    X(malloc) X(calloc) X(realloc) X(free) X(malloc_usable_size)
+/* Functions as the application's global scope binds them; a clone may need them though its original did not.
+ */
+#define RUNTIME_FUNCTIONS(X)                                                                          \
+    X(memcpy)                                                                                         \
+    X(memmove) X(memset) X(memcmp) X(bcmp) X(strlen) X(__tls_get_addr) X(malloc) X(calloc) X(realloc) \
+        X(free) X(malloc_usable_size)
 enum runtime_function {
 #define X(name) RUNTIME_##name,
     RUNTIME_FUNCTIONS(X)
 #undef X
-    RUNTIME_COUNT
+        RUNTIME_COUNT
 };
 
 enum { MAX_PERMANENT_OBJECTS = 512 };
@@ -40,8 +42,77 @@ struct app_facts {
     uint32_t forked;         /* a child of fork, rather than a newly started program */
     uint64_t start_ns;       /* CLOCK_MONOTONIC in the constructor, or at the fork */
     uint64_t arena_code, arena_data, arena_end;
+    uint64_t frame_table; /* the library's .eh_frame_hdr, which also lists the arena's frames */
+    uint64_t heap_end;    /* the program break, when the keeper started */
     uint64_t hold_function;
     uint64_t runtime[RUNTIME_COUNT];
     uint32_t permanent_count; /* objects loaded at the start, which are never unloaded */
     uint64_t permanent_bases[MAX_PERMANENT_OBJECTS];
+};
+
+/* The compiler's descriptors, all SOCK_SEQPACKET: a lane of requests each for the supervisor and its worker,
+   and the events. */
+enum { SUPERVISOR_FD = 3, WORKER_FD = 5, EVENT_FD = 7 };
+enum {
+    MAX_PAYLOAD = 64 << 10,
+    MAX_SITES = 2048,
+    MAX_STUB_PAGES = 4096,
+    MAX_PATCH_SIZE = 8,
+    STUB_FILLER = 0xcc
+};
+
+/* Name, then: arguments [payload] -> result [payload]. */
+#define REQUESTS(X)                                                                       \
+    X(facts)      /* -> [struct app_facts] */                                             \
+    X(read)       /* address, size -> [bytes] */                                          \
+    X(write)      /* address [bytes] */                                                   \
+    X(ready)      /* lets the constructor return */                                       \
+    X(resume)     /* ticket */                                                            \
+    X(samples)    /* capacity -> [struct sample...] */                                    \
+    X(period)     /* nanoseconds */                                                       \
+    X(hold)       /* address, timeout, limit -> [struct hold], once a thread is held */   \
+    X(release)    /* address */                                                           \
+    X(reserve)    /* code size, data size, cap -> [code address, data address] */         \
+    X(commit)     /* address [code] */                                                    \
+    X(frames)     /* [pairs of code address and FDE address] */                           \
+    X(discard)    /* address, size */                                                     \
+    X(stub_pages) /* -> [addresses] */                                                    \
+    X(place_stub) /* address [code] */                                                    \
+    X(find_site)  /* key -> index [struct site_facts]; of the next site if none has it */ \
+    X(open_site)  /* index, unload count [struct site_plan] */                            \
+    X(aim_site)   /* index, target, whether it settles there */
+enum request_kind {
+#define X(name) REQUEST_##name,
+    REQUESTS(X)
+#undef X
+        REQUEST_COUNT
+};
+
+struct request {
+    uint64_t sequence, kind, arguments[3];
+};
+
+struct reply {
+    uint64_t sequence; /* the request's */
+    uint64_t unload_count;
+    int64_t result; /* or a negative errno */
+};
+
+struct event {
+    uint32_t ticket, exiting;
+};
+
+struct site_plan {
+    uint64_t key;      /* the function's address, or the loop's slot */
+    uint64_t original; /* 0 for a loop, which needs nothing below */
+    uint64_t address, size;
+    uint8_t before[MAX_PATCH_SIZE], after[MAX_PATCH_SIZE];
+    uint64_t page_offset; /* in the file */
+    int32_t pid, fd;      /* who has the file open */
+};
+
+struct site_facts {
+    uint64_t slot, arrivals; /* addresses in the arena's data */
+    uint64_t original, settled;
+    uint64_t open;
 };

@@ -1,0 +1,17 @@
+/* The two ends of a hold (see struct hold). One is in use at a time. */
+#pragma once
+#include "preload/channel.h"
+#include "preload/sys.h"
+
+/* The facts' hold_function. It runs on the program's stack, and keeps errno. */
+void hold_thread(struct hold *hold);
+
+/* For the keeper. Both refuse an address outside the arena's data. */
+long hold_arm(uint64_t address, uint64_t limit_ns);
+long hold_release(uint64_t address);
+
+/* The state of the last hold that was armed, and a copy of it. */
+enum hold_state hold_look(struct hold *copy);
+
+/* Disarms the last hold, and lets its thread go on. */
+void hold_cancel(void);

@@ -1,0 +1,144 @@
+#include "preload/keeper.h"
+
+#include "preload/code.h"
+#include "preload/hold.h"
+#include "preload/process.h"
+#include "preload/sampler.h"
+#include "preload/serve.h"
+#include "preload/sites.h"
+
+#include <linux/membarrier.h>
+#include <signal.h>
+#include <sys/single_threaded.h>
+#include <sys/wait.h>
+
+enum { STACK_SIZE = 64 << 10, WATCH_NS = 5 * MS, TURN_NS = 50 * US };
+
+struct keeper keeper;
+
+static _Atomic enum keeper_state state;
+static _Atomic unsigned bars;
+static char stack[STACK_SIZE];
+
+/* The caller has blocked signals, so no handler can wait for a change that it has interrupted. */
+static bool begin_change(enum keeper_state from)
+{
+    return atomic_compare_exchange_strong(&state, &from, KEEPER_CHANGING);
+}
+
+static enum keeper_state launch(void)
+{
+    if (bars) /* read after the state was taken; keeper_stop() does the reverse */
+        return KEEPER_ABSENT;
+    /* This is quick only while nobody shares the memory. Otherwise the keeper does it. */
+    if (__libc_single_threaded)
+        SYS(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE);
+    process.facts.hold_function = (uint64_t)hold_thread;
+    keeper.exiting = false;
+    keeper.resumed = keeper.raised;
+    /* With exit signal 0, neither wait() nor SIGCHLD tells the program of this child. */
+    const long flags = CLONE_VM | CLONE_FILES | CLONE_UNTRACED | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
+    long pid = code_prepare() ? clone_task(flags, stack + sizeof stack, serve, NULL, &keeper.pid) : -1;
+    if (pid < 0) {
+        process_log("the compiler process", "the process's limits do not let it start");
+        return KEEPER_LOST;
+    }
+    process.facts.keeper_pid = (int32_t)pid;
+    return KEEPER_RUNNING;
+}
+
+void keeper_start(void)
+{
+    uint64_t mask = block_signals();
+    if (begin_change(KEEPER_ABSENT))
+        state = launch();
+    restore_signals(mask);
+}
+
+static void fall_back(void)
+{
+    hold_cancel();
+    sites_fall_back();
+    sampler_reset();
+}
+
+static void finish(enum keeper_state next)
+{
+    uint64_t mask = block_signals();
+    if (begin_change(KEEPER_RUNNING)) {
+        int pid = process.facts.keeper_pid, status = 0;
+        bool alive = keeper.pid;
+        if (alive) {
+            SYS(kill, -pid, SIGKILL);
+            SYS(kill, pid, SIGKILL);
+        }
+        SYS(wait4, pid, &status, __WCLONE);
+        if (!alive && WIFSIGNALED(status))
+            process_log("the compiler process", "its keeper was killed; the program runs on");
+        fall_back();
+        state = alive ? next : KEEPER_LOST;
+    }
+    restore_signals(mask);
+}
+
+enum keeper_state keeper_state(void)
+{
+    if (state == KEEPER_RUNNING && !keeper.pid)
+        finish(KEEPER_LOST);
+    return state;
+}
+
+void keeper_stop(void)
+{
+    bars++;
+    for (enum keeper_state seen; (seen = state) == KEEPER_RUNNING || seen == KEEPER_CHANGING;)
+        if (seen == KEEPER_RUNNING)
+            finish(KEEPER_ABSENT);
+        else
+            nap(TURN_NS);
+}
+
+void keeper_allow(void)
+{
+    bars--;
+}
+
+void keeper_forked(void)
+{
+    keeper.pid = 0;
+    keeper.compiler_started = false;
+    bars = 0;
+    if (state != KEEPER_LOST)
+        state = KEEPER_ABSENT;
+    fall_back();
+}
+
+void keeper_nudge(void)
+{
+    uint32_t pid = keeper.pid;
+    if (pid)
+        SYS(kill, pid, NUDGE_SIGNAL);
+}
+
+static void await(_Atomic uint32_t *word, uint32_t goal, uint64_t limit_ns)
+{
+    uint64_t deadline = monotonic_ns() + limit_ns;
+    for (uint32_t seen; (seen = *word) < goal && keeper.pid && monotonic_ns() < deadline;)
+        futex_wait(word, seen, WATCH_NS);
+}
+
+void keeper_await_ready(uint64_t limit_ns)
+{
+    await(&keeper.ready, 1, limit_ns);
+}
+
+void keeper_raise(bool exiting, uint64_t limit_ns)
+{
+    while (state == KEEPER_CHANGING)
+        nap(TURN_NS);
+    if (exiting)
+        keeper.exiting = true;
+    uint32_t ticket = ++keeper.raised;
+    keeper_nudge();
+    await(&keeper.resumed, ticket, limit_ns);
+}

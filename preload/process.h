@@ -1,0 +1,38 @@
+/* What the library knows of its process. It is copied at the start, because the program may later change its
+   environment, directory and affinity. Apart from process_init(), safe in a signal handler and the keeper. */
+#pragma once
+#include "preload/channel.h"
+#include "preload/sys.h"
+
+#include <limits.h>
+#include <sched.h>
+
+enum { MAX_VARIABLES = 32 };
+
+struct process {
+    /* Set for good before a seccomp filter: from then on the library makes no system call. */
+    _Atomic bool silent;
+    bool logging, configured, one_cpu;
+    const char *report; /* AUTOJIT_REPORT, or NULL */
+    const char *library, *executable;
+    char *variables[MAX_VARIABLES + 1]; /* AUTOJIT_* */
+    cpu_set_t affinity;
+    const char *directory;
+    struct app_facts facts;
+};
+extern struct process process;
+
+void process_init(void);
+void process_forked(void);
+
+/* False once silent, and in a child of vfork or of a raw clone, which runs no fork handlers. */
+bool process_is_ours(void);
+
+/* A relative path is taken from the directory that the program started in. */
+void process_path(struct text *text, const char *path);
+
+/* With AUTOJIT_LOG, one line on stderr. */
+void process_log(const char *subject, const char *message);
+
+/* The message and advice of REASON_NO_IR. */
+void add_no_ir_text(struct text *text);

@@ -1,0 +1,84 @@
+#include "preload/report.h"
+
+#include "preload/objects.h"
+#include "preload/process.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+struct version {
+    uint64_t inode;
+    struct timespec written;
+};
+
+static struct version at_start;
+
+/* Static, because the program may exit on a small stack. Only one thread gets to write the report. */
+static char path_bytes[PATH_MAX], temporary_bytes[PATH_MAX];
+
+/* Returns whether the name has %p. */
+static bool expand_path(void)
+{
+    struct text path = {path_bytes, PATH_MAX, 0, false};
+    bool own = false;
+    if (*process.report != '/')
+        process_path(&path, "");
+    for (const char *next = process.report; *next; next++) {
+        if (after_prefix(next, "%p")) {
+            text_add_number(&path, process.facts.pid);
+            own = true;
+            next++;
+        } else {
+            text_add_char(&path, *next);
+        }
+    }
+    if (path.cut)
+        *path_bytes = '\0';
+    return own;
+}
+
+static struct version current_version(bool *regular)
+{
+    struct stat status = {0};
+    *regular = SYS(stat, path_bytes, &status) < 0 || S_ISREG(status.st_mode);
+    return (struct version){status.st_ino, status.st_mtim};
+}
+
+void report_note_start(void)
+{
+    bool regular;
+    expand_path();
+    at_start = current_version(&regular);
+}
+
+void report_write_empty(void)
+{
+    bool own = expand_path(), regular;
+    struct version now = current_version(&regular);
+    if (!*path_bytes || !regular ||
+        (!own && (process.facts.forked || (now.inode && !same_bytes(&now, &at_start, sizeof now)))))
+        return;
+    struct text report = TEXT(320), temporary = {temporary_bytes, PATH_MAX, 0, false};
+    text_add(&report, "{\"version\": 1, \"functions\": [");
+    if (!executable_is_fat()) {
+        text_add(&report, "{\"name\": \"(program)\", \"state\": \"declined\", \"reason\": \"");
+        add_no_ir_text(&report);
+        text_add(&report, "\", \"clones\": []}");
+    }
+    text_add(&report, "]}\n");
+    text_add(&temporary, path_bytes);
+    text_add(&temporary, ".tmp");
+    text_add_number(&temporary, process.facts.pid);
+    long fd = temporary.cut ? -1 : SYS(open, temporary_bytes, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return;
+    /* Past RLIMIT_FSIZE a write raises SIGXFSZ, which must not reach the program. */
+    struct rlimit limit = {0};
+    SYS(getrlimit, RLIMIT_FSIZE, &limit);
+    bool written =
+        limit.rlim_cur >= report.length && SYS(write, fd, report.bytes, report.length) == (long)report.length;
+    SYS(close, fd);
+    if (!written || SYS(rename, temporary_bytes, path_bytes) < 0)
+        SYS(unlink, temporary_bytes);
+}

@@ -1,0 +1,156 @@
+#include "preload/serve.h"
+
+#include "preload/code.h"
+#include "preload/hold.h"
+#include "preload/keeper.h"
+#include "preload/process.h"
+#include "preload/requests.h"
+#include "preload/sites.h"
+#include "preload/spawn.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+enum { EXEC_CHECK_NS = 100 * MS, CLAIM_GRACE_NS = 100 * MS };
+enum { SUPERVISOR, WORKER, NUDGES, COMPILER, APPLICATION, WATCHED };
+
+/* A request for a hold, which is answered later. */
+struct pending {
+    int fd; /* 0 if there is none */
+    uint64_t sequence, deadline;
+};
+
+static struct message message;
+
+static void reply(int fd, uint64_t sequence, struct answer answer)
+{
+    struct reply header = {sequence, sites_unload_count(), answer.result};
+    struct iovec parts[] = {{&header, sizeof header}, {(void *)answer.payload, answer.size}};
+    struct msghdr packet = {.msg_iov = parts, .msg_iovlen = answer.result < 0 ? 1 : 2};
+    header.result = SYS(sendmsg, fd, &packet, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (header.result < 0)
+        SYS(sendto, fd, &header, sizeof header, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static void take_request(struct pollfd *lane, struct pending *pending)
+{
+    long size = SYS(recvfrom, lane->fd, &message, sizeof message, MSG_DONTWAIT | MSG_TRUNC);
+    if (size <= 0) {
+        if (lane->revents & POLLHUP)
+            lane->fd = -1;
+        return;
+    }
+    if (pending->fd == lane->fd) { /* whoever asked has died */
+        hold_cancel();
+        pending->fd = 0;
+    }
+    const struct request *request = &message.request;
+    struct answer answer = answer_request(&message, size);
+    if (answer.result == -EINPROGRESS)
+        *pending = (struct pending){lane->fd, request->sequence,
+                                    monotonic_ns() + MIN(request->arguments[1], INT64_MAX)};
+    else
+        reply(lane->fd, request->sequence, answer);
+}
+
+/* Returns how long the keeper may sleep. */
+static uint64_t tend_hold(struct pending *pending, uint64_t now)
+{
+    if (!pending->fd)
+        return EXEC_CHECK_NS;
+    struct hold hold;
+    enum hold_state state = hold_look(&hold);
+    uint64_t deadline = pending->deadline + (state == HOLD_CLAIMED ? CLAIM_GRACE_NS : 0);
+    if ((state == HOLD_ARMED || state == HOLD_CLAIMED) && now < deadline)
+        return MIN(deadline - now, EXEC_CHECK_NS);
+    if (state != HOLD_HELD)
+        hold_cancel();
+    reply(pending->fd, pending->sequence,
+          (struct answer){state == HOLD_HELD ? 0 : -ETIMEDOUT, &hold, sizeof hold});
+    pending->fd = 0;
+    return EXEC_CHECK_NS;
+}
+
+static void pass_on_event(uint32_t *passed)
+{
+    struct event event = {keeper.raised, keeper.exiting};
+    if (event.ticket != *passed)
+        SYS(sendto, EVENT_FD + KEEPER_END, &event, sizeof event, MSG_DONTWAIT | MSG_NOSIGNAL);
+    *passed = event.ticket;
+}
+
+/* An exec that bypasses the C library ends no process, and leaves the keeper alone in the old memory. */
+static bool shares_memory(void)
+{
+    uint64_t theirs = 0;
+    struct iovec to = {&theirs, sizeof theirs}, from = {&process.facts.start_ns, sizeof theirs};
+    /* -ESRCH: only the main thread has ended. */
+    return SYS(process_vm_readv, process.facts.pid, &to, 1, &from, 1) == -ESRCH ||
+           theirs == process.facts.start_ns;
+}
+
+/* Returns whether the application lives on. */
+static bool answer_until_the_end(struct pollfd *watched)
+{
+    struct pending pending = {0};
+    uint32_t passed = keeper.resumed;
+    uint64_t next_check = shares_memory() ? 0 : UINT64_MAX; /* a sandbox may deny the check */
+    for (;;) {
+        uint64_t now = monotonic_ns();
+        if (now >= next_check) {
+            if (!shares_memory())
+                return false;
+            next_check = now + EXEC_CHECK_NS;
+        }
+        pass_on_event(&passed);
+        struct timespec limit = {0, (long)tend_hold(&pending, now)};
+        SYS(ppoll, watched, WATCHED, &limit);
+        if (watched[APPLICATION].revents || watched[COMPILER].revents)
+            return !watched[APPLICATION].revents;
+        struct signalfd_siginfo nudge;
+        if (watched[NUDGES].revents)
+            SYS(read, watched[NUDGES].fd, &nudge, sizeof nudge);
+        for (int lane = SUPERVISOR; lane <= WORKER; lane++)
+            if (watched[lane].revents)
+                take_request(&watched[lane], &pending);
+    }
+}
+
+int serve(void *unused)
+{
+    (void)unused;
+    long compiler = spawn_compiler();
+    if (compiler < 0)
+        return 1;
+    keeper.compiler_started = true;
+    uint64_t nudges = 1UL << (NUDGE_SIGNAL - 1);
+    struct pollfd watched[WATCHED] = {
+        [SUPERVISOR] = {SUPERVISOR_FD + KEEPER_END, POLLIN, 0},
+        [WORKER] = {WORKER_FD + KEEPER_END, POLLIN, 0},
+        [NUDGES] = {(int)SYS(signalfd4, -1, &nudges, sizeof nudges, SFD_NONBLOCK), POLLIN, 0},
+        [COMPILER] = {(int)SYS(pidfd_open, compiler), POLLIN, 0},
+        [APPLICATION] = {(int)SYS(pidfd_open, process.facts.pid), POLLIN, 0},
+    };
+    bool usable = SYS(getppid) == process.facts.pid && code_attach() == 0;
+    for (int i = 0; i < WATCHED; i++)
+        usable &= watched[i].fd >= 0;
+    if (usable) {
+        sites_inherit();
+        if (answer_until_the_end(watched)) {
+            hold_cancel();
+            sites_leave();
+            int status = 0;
+            SYS(wait4, compiler, &status);
+            if (status)
+                process_log("the compiler process", "it died; the program runs on");
+            return 0;
+        }
+    }
+    SYS(kill, compiler, SIGKILL);
+    SYS(wait4, compiler);
+    return 0;
+}

@@ -1,0 +1,27 @@
+/* The table of open sites. It is in the application's memory, so it outlives the compiler and passes to a
+   child of fork. The keeper may be killed, or the memory forked, between any two stores. */
+#pragma once
+#include "preload/channel.h"
+#include "preload/sys.h"
+
+/* For the keeper. While dlclose runs, these give -EAGAIN. */
+long sites_find(uint64_t key, struct site_facts *facts);
+long sites_open(uint64_t index, uint64_t unload_count, const struct site_plan *plan);
+long sites_aim(uint64_t index, uint64_t target, bool settle);
+
+/* For a keeper that starts: withdraws from all that an earlier one left. */
+void sites_inherit(void);
+
+/* For a keeper that ends: each site goes to its settled target, or is unpatched. */
+void sites_leave(void);
+
+/* For the application, while there is no keeper: the same by stores to slots alone. */
+void sites_fall_back(void);
+
+bool sites_any_settled(void);
+uint64_t sites_unload_count(void);
+void sites_forked(void);
+
+/* Around dlclose. The first is false if the keeper is stuck in the middle of a patch. */
+bool sites_begin_unload(void);
+void sites_end_unload(bool unloaded);

@@ -1,0 +1,123 @@
+#include "preload/spawn.h"
+
+#include "preload/process.h"
+
+#include <fcntl.h>
+#include <linux/close_range.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { COMPILER_STACK = 8 << 20 };
+
+static const int compiler_ends[] = {SUPERVISOR_FD, WORKER_FD, EVENT_FD};
+
+/* Until the first call here, the descriptor table is the application's own. */
+static bool arrange_descriptors(void)
+{
+    if (SYS(close_range, STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE) < 0)
+        return false;
+    SYS(close_range, STDIN_FILENO, STDOUT_FILENO);
+    if (SYS(fcntl, STDERR_FILENO, F_GETFD) == FD_CLOEXEC) /* a file that merely took the free number */
+        SYS(close, STDERR_FILENO);
+    long fd;
+    do
+        fd = SYS(open, "/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    SYS(close, fd);
+    for (size_t i = 0; i < COUNT_OF(compiler_ends); i++) {
+        int ends[2] = {0};
+        if (SYS(socketpair, AF_UNIX, SOCK_SEQPACKET, 0, ends) < 0 || ends[0] != compiler_ends[i])
+            return false;
+        SYS(fcntl, ends[1], F_SETFD, FD_CLOEXEC);
+    }
+    return true;
+}
+
+static void set_limit(int resource, rlim_t wanted)
+{
+    struct rlimit limit = {0};
+    SYS(getrlimit, resource, &limit);
+    limit.rlim_cur = MIN(wanted, limit.rlim_max);
+    SYS(setrlimit, resource, &limit);
+}
+
+/* What the program set for itself is not meant for the compiler. */
+static void reset_inheritance(void)
+{
+    static const int raised[] = {RLIMIT_AS,    RLIMIT_CPU,    RLIMIT_DATA,
+                                 RLIMIT_FSIZE, RLIMIT_NOFILE, RLIMIT_NPROC};
+    for (size_t i = 0; i < COUNT_OF(raised); i++)
+        set_limit(raised[i], RLIM_INFINITY);
+    set_limit(RLIMIT_STACK, COMPILER_STACK);
+    set_limit(RLIMIT_CORE, 0);
+    for (int number = 1; number < NSIG; number++) {
+        /* Outside the terminal's foreground group, a log line could otherwise stop its writer. */
+        struct kernel_action action = {.handler = number == SIGTTOU ? (void *)SIG_IGN : (void *)SIG_DFL};
+        SYS(rt_sigaction, number, &action, NULL, sizeof action.mask);
+    }
+    SYS(sched_setaffinity, 0, sizeof process.affinity, &process.affinity);
+    SYS(chdir, process.directory);
+    SYS(prctl, PR_SET_NAME, "autojit-keeper");
+}
+
+struct launch {
+    struct text path;
+    long keeper_pid;
+    bool failed;
+};
+
+static int become_compiler(void *argument)
+{
+    static const char *const places[] = {"autojit", "../bin/autojit"};
+    struct launch *launch = argument;
+    size_t directory_length = launch->path.length;
+    SYS(prctl, PR_SET_PDEATHSIG, SIGKILL);
+    restore_signals(0);
+    for (size_t i = 0; i < COUNT_OF(places) && SYS(getppid) == launch->keeper_pid; i++) {
+        launch->path.length = directory_length;
+        text_add(&launch->path, places[i]);
+        const char *arguments[] = {launch->path.bytes, "serve", NULL};
+        SYS(execve, launch->path.bytes, arguments, process.variables);
+    }
+    launch->failed = true;
+    return 1;
+}
+
+static bool find_library_directory(struct text *path)
+{
+    long fd = SYS(open, process.library, O_PATH);
+    bool found = fd >= 0 && descriptor_path(fd, path);
+    SYS(close, fd);
+    while (path->length && path->bytes[path->length - 1] != '/')
+        path->length--;
+    return found;
+}
+
+long spawn_compiler(void)
+{
+    SYS(setpgid, 0, 0);
+    reset_inheritance();
+    if (!arrange_descriptors())
+        return -1;
+    struct launch launch = {TEXT(PATH_MAX), SYS(getpid), false};
+    char stack[PAGE];
+    long pid = find_library_directory(&launch.path)
+                   ? clone_task(CLONE_VM | CLONE_VFORK | SIGCHLD, stack + sizeof stack, become_compiler,
+                                &launch, NULL)
+                   : -1;
+    if (pid < 0 || launch.failed) {
+        process_log("the compiler process",
+                    "`autojit` is missing, or cannot run, beside the library and in ../bin");
+        SYS(wait4, -1);
+        return -1;
+    }
+    for (size_t i = 0; i < COUNT_OF(compiler_ends); i++)
+        SYS(close, compiler_ends[i]);
+    if (!process.logging)
+        SYS(close, STDERR_FILENO);
+    return pid;
+}
