@@ -1,5 +1,6 @@
 #include "preload/process.h"
 
+#include "preload/debugger.h"
 #include "common/reasons.h"
 
 #include <link.h>
@@ -74,6 +75,7 @@ void process_init(void)
     SYS(sched_getaffinity, 0, sizeof process.affinity, &process.affinity);
     process.one_cpu = CPU_COUNT(&process.affinity) == 1;
     dl_iterate_phdr(note_object, NULL);
+    process.facts.debugger_list = debugger_list();
 #define X(name) process.facts.runtime[RUNTIME_##name] = (uint64_t)(name);
     RUNTIME_FUNCTIONS(X)
 #undef X

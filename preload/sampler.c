@@ -1,6 +1,7 @@
 #include "preload/sampler.h"
 
 #include "preload/code.h"
+#include "preload/debugger.h"
 #include "preload/keeper.h"
 #include "preload/objects.h"
 #include "preload/process.h"
@@ -104,6 +105,7 @@ static void take_sample(const greg_t *registers)
 {
     struct thread *thread = this_thread;
     enum keeper_state state = keeper_state();
+    debugger_poll();
     if (state == KEEPER_LOST) {
         thread_set_period(thread, 0);
     } else if (state == KEEPER_RUNNING) {
