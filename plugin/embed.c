@@ -274,25 +274,22 @@ static void add_definition(entry_list *entries, const struct embedding *embeddin
              (struct entry){listed - embedding->catalog.items, is_tls ? FORMAT_DEFINED_TLS : FORMAT_DEFINED});
 }
 
-static void add_use(entry_list *entries, const struct embedding *embedding, const struct listed *owner,
-                    const struct listed *used)
+static bool can_name_in_assembly(LLVMValueRef global)
 {
-    LLVMValueRef global = used->global;
-    size_t symbol = used - embedding->catalog.items;
-    if (is_mergeable(used) && !is_replaceable(global)) {
-        if (!LLVMGetComdat(global) || LLVMGetComdat(global) == LLVMGetComdat(owner->global))
-            add_definition(entries, embedding, used);
-    } else if (!is_replaceable(global) || strpbrk(ir_name(global), "\"\\\n@") ||
-               (LLVMIsAGlobalVariable(owner->global) && !LLVMIsGlobalConstant(owner->global))) {
-        return;
-    } else if (is_thread_local(global)) {
-        /* In a shared library this form would claim static TLS. */
-        if (has_module_flag(embedding->module, "PIE Level") ||
-            !has_module_flag(embedding->module, "PIC Level"))
-            LIST_ADD(*entries, (struct entry){symbol, FORMAT_LOADED_TLS});
-    } else {
-        LIST_ADD(*entries, (struct entry){symbol, used->is_only_called ? FORMAT_CALLED : FORMAT_LOADED});
-    }
+    return !strpbrk(ir_name(global), "\"\\\n@");
+}
+
+static void add_use(entry_list *entries, const struct embedding *embedding, const struct listed *used)
+{
+    bool is_tls = is_thread_local(used->global);
+    bool is_executable =
+        has_module_flag(embedding->module, "PIE Level") || !has_module_flag(embedding->module, "PIC Level");
+    /* In a shared library, the entry would claim static TLS. */
+    if (can_name_in_assembly(used->global) && (!is_tls || is_executable))
+        LIST_ADD(*entries,
+                 (struct entry){used - embedding->catalog.items, is_tls                 ? FORMAT_LOADED_TLS
+                                                                 : used->is_only_called ? FORMAT_CALLED
+                                                                                        : FORMAT_LOADED});
 }
 
 static LLVMValueRef distance(const struct embedding *embedding, LLVMValueRef table, size_t offset,
@@ -386,11 +383,23 @@ static void record_code_size(const struct embedding *embedding, LLVMValueRef fun
 static void emit_object(struct embedding *embedding, const struct listed *owner)
 {
     entry_list entries = {0};
-    add_definition(&entries, embedding, owner);
-    for (size_t i = 0; i < owner->dependents.count; i++)
-        add_definition(&entries, embedding, &embedding->catalog.items[owner->dependents.items[i]]);
-    for (size_t i = 0; i < owner->uses.count; i++)
-        add_use(&entries, embedding, owner, listed_for(embedding, owner->uses.items[i]));
+    for (size_t i = 0; i <= owner->dependents.count; i++) {
+        const struct listed *defined = i ? &embedding->catalog.items[owner->dependents.items[i - 1]] : owner;
+        add_definition(&entries, embedding, defined);
+        /* A weak definition stays in the file when it loses, so the reader must be told who won. */
+        if (defined->global && LLVMGetLinkage(defined->global) == LLVMWeakAnyLinkage)
+            add_use(&entries, embedding, defined);
+    }
+    for (size_t i = 0; i < owner->uses.count; i++) {
+        const struct listed *used = listed_for(embedding, owner->uses.items[i]);
+        LLVMComdatRef comdat = is_mergeable(used) ? LLVMGetComdat(used->global) : NULL;
+        if (is_replaceable(used->global) &&
+            (LLVMIsAFunction(owner->global) || LLVMIsGlobalConstant(owner->global)))
+            add_use(&entries, embedding, used);
+        else if (is_mergeable(used) && !is_replaceable(used->global) &&
+                 (!comdat || comdat == LLVMGetComdat(owner->global)))
+            add_definition(&entries, embedding, used);
+    }
     /* LTO may drop a comdat, while the assembly that refers to its table stays. */
     if (embedding->before_lto && LLVMGetComdat(owner->global)) {
         size_t kept = 0;
@@ -406,6 +415,20 @@ static void emit_object(struct embedding *embedding, const struct listed *owner)
     free(entries.items);
 }
 
+/* LTO must not change what the IR names, whichever module defines it. A function from elsewhere may turn out
+   to be an ifunc, which llvm.compiler.used cannot hold, so assembly mentions it instead. */
+static void pin_for_lto(struct embedding *embedding, size_t symbol)
+{
+    LLVMValueRef global = embedding->catalog.items[symbol].global;
+    bool may_be_ifunc = is_function(global) && (LLVMIsAGlobalIFunc(global) || !is_emitted(global)) &&
+                        LLVMGetLinkage(global) != LLVMExternalWeakLinkage;
+    if (!may_be_ifunc)
+        LIST_ADD(embedding->pinned, global);
+    else if (can_name_in_assembly(global))
+        fprintf(embedding->assembly, ".set .Lautojit.%016" PRIx64 ".pin.%zu, %s\n", embedding->id, symbol,
+                name_in_assembly(embedding, symbol));
+}
+
 void embed_tables(struct embedding *embedding)
 {
     char *assembly = NULL;
@@ -414,9 +437,8 @@ void embed_tables(struct embedding *embedding)
     FOR_LIST (listed, embedding->catalog) {
         if (embedding->blob && has_section_of_its_own(embedding, listed))
             emit_object(embedding, listed);
-        /* LTO must not change what the IR names, even in modules that have no entry for it. */
         if (embedding->before_lto && listed->global && !is_local(listed->global))
-            LIST_ADD(embedding->pinned, listed->global);
+            pin_for_lto(embedding, listed - embedding->catalog.items);
     }
     fclose(embedding->assembly);
     LLVMAppendModuleInlineAsm(embedding->module, assembly, size);
