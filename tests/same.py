@@ -26,14 +26,17 @@ def reason_message(name: str) -> str:
     return row[1]
 
 
+def matches(name: str, glob: str) -> bool:
+    """A C++ function also matches without its scope and signature."""
+    return any(fnmatchcase(name, pattern) for pattern in (glob, f"{glob}[(<]*", f"*[ :]{glob}[(<]*"))
+
+
 def is_named(function: Json, glob: str) -> bool:
-    return any(fnmatchcase(function.get(key, ""), glob) for key in ("name", "symbol"))
+    return any(matches(function.get(key, ""), glob) for key in ("name", "symbol"))
 
 
 def inlines(function: Json, glob: str) -> bool:
-    """A mangled name matches as its identifier would."""
-    return any(fnmatchcase(symbol, glob) or symbol.startswith("_Z") and fnmatchcase(symbol, f"_Z*[0-9]{glob}*")
-               for clone in function["clones"] for symbol in clone.get("inlined", []))
+    return any(matches(name, glob) for clone in function["clones"] for name in clone["inlined"])
 
 
 def guards(function: Json, text: str) -> bool:
