@@ -48,7 +48,7 @@ class Cases(lit.formats.ShTest):  # type: ignore[misc]
 
     def getTestsForPath(self, suite: Any, path: tuple[str, ...], _: Any, config: Any) -> Iterator[Case]:
         source = Path(suite.getSourcePath(path))
-        if source.stem == "main" or not build_script(source):
+        if source.suffix in (".c", ".cpp") and (source.stem == "main" or not build_script(source)):
             yield from (Case(suite, (*path, name), config) for name in self.builds)
 
     def execute(self, test: Case, lit_config: Any) -> Any:
