@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#pragma weak supervise
 #pragma weak inspect_command
 #pragma weak cflags_command
 

@@ -32,6 +32,7 @@
     X(COMPILER_FAILED, "the compile crashed or ran past its caps", "raise max-compile-seconds or max-memory-mb") \
     X(DIFFERS, "every clone differed from the original in rehearsal", "check it for undefined behaviour, and that the IR belongs to this binary") \
     X(NOT_FASTER, "no clone measured faster", "list it under never to save the attempt") \
+    X(UNLOADED, "a library was unloaded", "keep libraries loaded while their code is hot") \
     X(GUARDS_FAIL, "its values keep changing", "raise max-probes")
 
 enum reason {

@@ -205,7 +205,8 @@ static char *render(const struct roots *roots)
     json_object_set_new(report, "unmatched", unmatched_rules());
     json_t *functions = json_array();
     for (unsigned i = 0; i < roots->count; i++)
-        json_array_append_new(functions, describe_root(&roots->list[i], roots->cpu_ns));
+        if (!roots->list[i].hidden)
+            json_array_append_new(functions, describe_root(&roots->list[i], roots->cpu_ns));
     json_object_set_new(report, "functions", functions);
     char *json = json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
     char *line = format("%s\n", json);

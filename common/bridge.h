@@ -1,0 +1,126 @@
+/* The transformations and analyses that LLVM-C lacks. Mechanism only: callers decide. */
+#pragma once
+#include <llvm-c/Core.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Each of these replaces the entries of `values` (NULL allowed) by their counterparts in the copy. */
+LLVMValueRef bridge_copy_function(LLVMValueRef function, LLVMValueRef *values, size_t count);
+/* Appends an unreachable copy of every block but the entry. */
+void bridge_copy_blocks(LLVMValueRef function, LLVMValueRef *values, size_t count);
+
+/* A copy of the module in which only these functions have bodies. */
+LLVMModuleRef bridge_copy_module(LLVMValueRef *functions, size_t count);
+
+bool bridge_inline(LLVMValueRef call);
+/* Puts a direct call beside an indirect one, chosen by comparing the pointer. NULL if the types differ. */
+LLVMValueRef bridge_promote_call(LLVMValueRef call, LLVMValueRef callee);
+/* Ends the block before `instruction`, which starts the new block. */
+LLVMBasicBlockRef bridge_split_block(LLVMValueRef instruction);
+/* Drops what was only known to hold at the old place. */
+void bridge_hoist(LLVMValueRef instruction, LLVMValueRef before);
+void bridge_move_after(LLVMValueRef instruction, LLVMValueRef previous);
+bool bridge_comes_before(LLVMValueRef first, LLVMValueRef second);
+void bridge_strip_debug(LLVMValueRef function);
+/* Appends `node` to the list in the instruction's metadata of that kind. */
+void bridge_append_metadata(LLVMValueRef instruction, const char *kind, LLVMMetadataRef node);
+LLVMMetadataRef bridge_new_alias_scope(LLVMContextRef context,
+                                       LLVMMetadataRef domain); /* NULL makes a domain */
+
+bool bridge_may_write(LLVMValueRef instruction);
+bool bridge_always_continues(LLVMValueRef instruction);
+bool bridge_is_speculatable(LLVMValueRef instruction);
+bool bridge_is_dereferenceable(LLVMValueRef load);
+/* The pointer without its constant offsets, which go to `offset`. */
+LLVMValueRef bridge_strip_offset(LLVMValueRef instruction, LLVMValueRef pointer, int64_t *offset);
+/* The pointer that `pointer` is some offset from, through loops too; NULL if there are several. */
+LLVMValueRef bridge_origin(LLVMValueRef pointer);
+
+/* The source variable that holds exactly this value, or NULL. */
+LLVMMetadataRef bridge_variable(LLVMValueRef value);
+/* Reads a variable's, member's or type's debug information. */
+struct source_entity {
+    const char *name; /* never NULL; not terminated */
+    size_t name_length;
+    LLVMMetadataRef type;  /* what it is of, points to or renames */
+    uint64_t offset, size; /* in bytes */
+    unsigned tag, member_count;
+};
+struct source_entity bridge_source_entity(LLVMMetadataRef node);
+LLVMMetadataRef bridge_source_member(LLVMMetadataRef composite, unsigned index);
+
+/* The analyses of one function. They hold until its blocks change. */
+struct flow;
+struct loop;
+struct flow *flow_open(LLVMValueRef function);
+void flow_close(struct flow *flow);
+void flow_forget_values(struct flow *flow); /* after instructions have moved */
+
+/* The reachable blocks, each after its predecessors but for back edges. */
+LLVMBasicBlockRef *flow_blocks(struct flow *flow, size_t *count);
+LLVMBasicBlockRef flow_dominator(struct flow *flow, LLVMBasicBlockRef block);
+bool flow_dominates(struct flow *flow, LLVMBasicBlockRef first, LLVMBasicBlockRef second);
+bool flow_post_dominates(struct flow *flow, LLVMBasicBlockRef later, LLVMBasicBlockRef earlier);
+bool flow_reaches(struct flow *flow, LLVMValueRef from, LLVMValueRef to);
+bool flow_may_clobber(struct flow *flow, LLVMValueRef writer, LLVMValueRef access);
+
+/* Outer loops come before the loops in them. */
+struct loop **flow_loops(struct flow *flow, size_t *count);
+struct loop *flow_loop_of(struct flow *flow, LLVMBasicBlockRef block);
+
+struct loop_shape {
+    struct loop *parent;
+    LLVMBasicBlockRef header, preheader, latch; /* the last two may be NULL */
+    LLVMBasicBlockRef *blocks;
+    size_t block_count;
+    unsigned depth;
+    bool innermost;
+};
+struct loop_shape loop_shape(struct loop *loop);
+bool loop_holds(struct loop *loop, LLVMBasicBlockRef block);
+unsigned loop_trips(struct flow *flow, struct loop *loop);      /* 0 unless constant */
+unsigned loop_most_trips(struct flow *flow, struct loop *loop); /* 0 unless bounded */
+unsigned loop_hint(struct loop *loop, const char *name);        /* 0 if absent */
+void loop_set_hint(struct loop *loop, const char *name, unsigned value);
+void loop_clear_hints(struct loop *loop);
+/* These keep `flow` valid, except for its lists and post-dominators. */
+bool loop_unroll(struct flow *flow, struct loop *loop, unsigned count);
+bool loop_peel(struct flow *flow, struct loop *loop, unsigned count);
+
+/* How a value evolves over loops, in bytes for a pointer (LLVM's scalar evolution). */
+struct term;
+enum term_kind {
+    TERM_OTHER,
+    TERM_SUM,
+    TERM_PRODUCT,
+    TERM_QUOTIENT,
+    TERM_RECURRENCE,
+    TERM_SIGN_EXTENSION,
+    TERM_ZERO_EXTENSION,
+    TERM_TRUNCATION,
+    TERM_SIGNED_EXTREME,
+    TERM_UNSIGNED_EXTREME
+};
+struct term_shape {
+    enum term_kind kind;
+    unsigned bits, operand_count;
+    const struct term *const *operands; /* of a recurrence: start, step */
+    struct loop *loop;
+    int64_t least, most; /* whatever the inputs */
+};
+struct term_shape term_shape(struct flow *flow, const struct term *term);
+const struct term *term_of(struct flow *flow, LLVMValueRef value);
+/* A pointer as an offset from `base`. */
+const struct term *term_of_pointer(struct flow *flow, LLVMValueRef pointer, LLVMValueRef *base);
+/* At least how often the loop's back edge is taken; NULL if unknown. */
+const struct term *term_of_repeats(struct flow *flow, struct loop *loop);
+bool term_distance(struct flow *flow, const struct term *from, const struct term *to, int64_t *distance);
+/* Computes it before `place`; NULL if it is not known there. */
+LLVMValueRef term_expand(struct flow *flow, const struct term *term, LLVMValueRef place);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,128 @@
+#include "specializer/calls.h"
+
+#include "specializer/signature.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum {
+    HOLD_LIMIT_NS = 2 * MS,
+    FIRST_RUN_NS = 300 * US, /* enough to touch what a call works on */
+    LOOP_CALL_NS = 100 * US,
+    MAX_LOOP_BUDGET = 1 << 16,
+};
+
+struct outcome call_run(const struct calls *calls, const struct call *call, uint64_t entry, uint64_t limit_ns,
+                        uint8_t filler, uint64_t repeats)
+{
+    if (!call->snapshot)
+        return (struct outcome){.end = RUN_STAGE_LOST};
+    const struct harness *harness = calls->harness;
+    uint8_t *scratch = scratch_memory();
+    memcpy(scratch, call->record, harness->record_size);
+    memset(scratch + SCRATCH_RESULT, 0, harness->result_size);
+    if (harness->is_loop)
+        memcpy(scratch + harness->offsets[LOOP_BUDGET], &calls->loop_budget, sizeof calls->loop_budget);
+    struct run run = {harness->replay,
+                      {entry, SCRATCH_ADDRESS, SCRATCH_ADDRESS + SCRATCH_RESULT, repeats},
+                      limit_ns,
+                      filler};
+    return snapshot_run(call->snapshot, &run);
+}
+
+uint64_t call_argument(const struct calls *calls, const struct call *call, unsigned index, unsigned bits)
+{
+    uint64_t value;
+    memcpy(&value, call->record + calls->harness->offsets[index], sizeof value);
+    return value & (UINT64_MAX >> (64 - bits));
+}
+
+/* Runs the original while its caller waits, so that the pages it needs are copied as they were at the call.
+ */
+static void touch_memory(struct calls *calls, const struct call *call)
+{
+    struct outcome outcome = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1);
+    if (calls->harness->is_loop && call->moment == 0 && outcome.end == RUN_RETURNED) {
+        /* The first run pays for cold caches; grow the budget by what warm ones show. */
+        for (unsigned step = 0; step < 4 && outcome.end == RUN_RETURNED; step++) {
+            uint64_t factor = MIN(LOOP_CALL_NS / (outcome.duration_ns + 1), 64);
+            if (step && factor < 2)
+                break;
+            calls->loop_budget = MIN(calls->loop_budget * MAX(factor, 2), MAX_LOOP_BUDGET);
+            outcome = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1);
+        }
+    }
+    calls->can_run |= outcome.end == RUN_RETURNED || outcome.end == RUN_TIMED_OUT;
+    calls->typical_ns = MAX(calls->typical_ns, outcome.end == RUN_TIMED_OUT ? FIRST_RUN_NS : 0);
+}
+
+static bool capture_moment(struct calls *calls, struct snapshot *snapshot, struct capture how, uint64_t *seen)
+{
+    const struct harness *harness = calls->harness;
+    struct hold hold;
+    if (app_hold(HARNESS_FIELD(harness, hold), how.patience_ns, HOLD_LIMIT_NS, &hold) < 0)
+        return false;
+    uint64_t start = now_ns();
+    size_t size = sizeof(struct harness_data) + (1 + RING_RECORDS) * harness->record_size;
+    struct harness_data *data = aligned_alloc(SHARD_SIZE, align_up(size, SHARD_SIZE));
+    bool read = data && app_read(harness->data, data, size) >= 0;
+    struct call call = {snapshot, read ? data->records : NULL, calls->moments, true};
+    if (read && snapshot) {
+        snapshot_attach(snapshot, &hold);
+        touch_memory(calls, &call);
+    }
+    app_release(HARNESS_FIELD(harness, hold));
+    calls->held_ns += MIN(now_ns() - start, HOLD_LIMIT_NS);
+    if (!read) {
+        free(data);
+        return false;
+    }
+
+    calls->moments++;
+    LIST_ADD(calls->list, call);
+    /* A loop's earlier iterations do not fit the memory of a later one. */
+    uint64_t fresh = harness->is_loop ? 0 : MIN(data->recorded - *seen, RING_RECORDS);
+    call.held = false;
+    for (uint64_t back = 1; back < MIN(fresh, how.neighbours + 1); back++) {
+        call.record = data->records + (1 + (data->recorded - back) % RING_RECORDS) * harness->record_size;
+        LIST_ADD(calls->list, call);
+    }
+    *seen = data->recorded;
+    return true;
+}
+
+static void measure_typical(struct calls *calls)
+{
+    calls->typical_is_exact = !calls->typical_ns && calls->can_run;
+    if (calls->typical_ns)
+        return;
+    FOR_LIST (call, calls->list)
+        if (call->held)
+            calls->typical_ns +=
+                call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1).duration_ns / calls->moments;
+    calls->typical_ns = MAX(calls->typical_ns, 1);
+}
+
+bool calls_capture(struct calls *calls, struct site *site, struct capture how)
+{
+    calls->loop_budget = 1;
+    uint64_t seen = 0, due = 0;
+    for (bool going = true; going && calls->moments < how.moments;) {
+        struct snapshot *snapshot = snapshot_open();
+        uint64_t now = now_ns();
+        if (now < due)
+            sleep_ns(due - now);
+        due = now_ns() + how.spacing_ns;
+        going = site_divert(site, calls->harness->watch) >= 0;
+        /* Lets the ring fill with calls from before the held one. */
+        sleep_ns(50 * US);
+        going = going && capture_moment(calls, snapshot, how, &seen);
+        if (!going && snapshot)
+            snapshot_close(snapshot);
+        if (how.spacing_ns > 2 * MS)
+            site_settle(site, site->settled);
+    }
+    site_settle(site, site->settled);
+    measure_typical(calls);
+    return calls->moments > 0;
+}

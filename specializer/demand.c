@@ -1,0 +1,157 @@
+#include "specializer/demand.h"
+
+#include <sys/param.h>
+
+enum { SHORT_LOOP_TRIPS = 64, LONG_LOOP_TRIPS = 2048, SLICE_LIMIT = 96 };
+
+bool is_division(LLVMValueRef instruction)
+{
+    LLVMOpcode opcode = ir_opcode(instruction);
+    return opcode == LLVMUDiv || opcode == LLVMSDiv || opcode == LLVMURem || opcode == LLVMSRem;
+}
+
+static bool is_pointer_test(LLVMValueRef value)
+{
+    return ir_opcode(value) == LLVMICmp && ir_kind(LLVMGetOperand(value, 0)) == LLVMPointerTypeKind &&
+           LLVMIsConstant(LLVMGetOperand(value, 1));
+}
+
+bool is_input(LLVMValueRef value)
+{
+    if (!is_word_sized(value))
+        return false;
+    if (ir_opcode(value) == LLVMSub)
+        return ir_opcode(LLVMGetOperand(value, 0)) == LLVMPtrToInt &&
+               ir_opcode(LLVMGetOperand(value, 1)) == LLVMPtrToInt;
+    if (ir_opcode(value) == LLVMLoad)
+        return is_plain_access(value);
+    return LLVMIsAArgument(value) || is_pointer_test(value);
+}
+
+/* How many operands flow into the result, if it is computed from nothing else. */
+static int source_count(LLVMValueRef value)
+{
+    if (ir_is_call(value))
+        return ir_calls(value, "llvm.") && bridge_is_speculatable(value) ? (int)LLVMGetNumArgOperands(value)
+                                                                         : -1;
+    bool computed = LLVMIsAInstruction(value) && ir_opcode(value) != LLVMLoad &&
+                    ir_opcode(value) != LLVMAlloca && ir_opcode(value) != LLVMLandingPad &&
+                    !bridge_may_write(value);
+    return computed ? LLVMGetNumOperands(value) : -1;
+}
+
+static bool slice_is_steady(LLVMValueRef value, LLVMValueRef base, const struct value_map *steady,
+                            struct value_map *visited)
+{
+    if (value == base || LLVMIsConstant(value) || map_get(visited, value) != 0)
+        return true;
+    map_set(visited, value, 1);
+    if (is_input(value))
+        return !steady || map_get(steady, value) != 0;
+    int count = source_count(value);
+    for (int i = 0; i < count; i++)
+        if (visited->count > SLICE_LIMIT || !slice_is_steady(LLVMGetOperand(value, i), base, steady, visited))
+            return false;
+    return count >= 0;
+}
+
+bool follows_from(LLVMValueRef value, LLVMValueRef base, const struct value_map *steady)
+{
+    struct value_map visited = {0};
+    bool follows = slice_is_steady(value, base, steady, &visited);
+    map_clear(&visited);
+    return follows;
+}
+
+static bool is_step(LLVMValueRef value)
+{
+    for (int i = 0; i < LLVMGetNumOperands(value); i++) {
+        LLVMValueRef phi = LLVMGetOperand(value, i);
+        for (unsigned way = 0; ir_opcode(phi) == LLVMPHI && way < LLVMCountIncoming(phi); way++)
+            if (LLVMGetIncomingValue(phi, way) == value)
+                return true;
+    }
+    return false;
+}
+
+static void want(struct demand *demand, LLVMValueRef value, enum role role, double score)
+{
+    if (LLVMIsConstant(value) || map_get(&demand->scores[role], value) >= score)
+        return;
+    map_set(&demand->scores[role], value, score);
+    int count = is_input(value) ? 0 : source_count(value);
+    LLVMOpcode opcode = ir_opcode(value);
+    bool scales = role == ROLE_OFFSET && (opcode == LLVMMul || opcode == LLVMShl) &&
+                  !LLVMIsConstant(LLVMGetOperand(value, 1));
+    bool steps = role == ROLE_OFFSET && count > 0 && opcode != LLVMPHI && is_step(value);
+    for (int i = 0; i < count; i++) {
+        LLVMValueRef operand = LLVMGetOperand(value, i);
+        want(demand, operand, scales || (steps && ir_opcode(operand) != LLVMPHI) ? ROLE_STRIDE : role, score);
+    }
+}
+
+static LLVMValueRef branch_condition(LLVMBasicBlockRef block)
+{
+    LLVMValueRef end = LLVMGetBasicBlockTerminator(block);
+    bool decides = ir_opcode(end) == LLVMSwitch || (ir_opcode(end) == LLVMBr && LLVMIsConditional(end));
+    return decides ? LLVMGetOperand(end, 0) : NULL;
+}
+
+LLVMValueRef exit_condition(struct flow *flow, LLVMBasicBlockRef block)
+{
+    struct loop *loop = flow_loop_of(flow, block);
+    LLVMValueRef end = LLVMGetBasicBlockTerminator(block);
+    for (unsigned i = 0; loop && i < LLVMGetNumSuccessors(end); i++)
+        if (!loop_holds(loop, LLVMGetSuccessor(end, i)))
+            return branch_condition(block);
+    return NULL;
+}
+
+static void want_branch(struct demand *demand, struct flow *flow, LLVMBasicBlockRef block,
+                        const struct value_map *counts, const struct value_map *steady)
+{
+    LLVMValueRef condition = branch_condition(block);
+    double count = map_get(counts, block);
+    if (!condition)
+        return;
+    if (is_pointer_test(condition) && LLVMIsAFunction(LLVMGetOperand(condition, 1)))
+        want(demand, condition, ROLE_SHAPE, 10 * count);
+    bool folds = follows_from(condition, NULL, steady);
+    struct loop *loop = flow_loop_of(flow, block);
+    if (exit_condition(flow, block) && (folds || loop_shape(loop).latch == block)) {
+        double trips = count / MAX(map_get(counts, loop_shape(loop).preheader), 1);
+        if (trips <= SHORT_LOOP_TRIPS)
+            want(demand, condition, ROLE_SHAPE, 4 * count);
+        else if (trips <= LONG_LOOP_TRIPS)
+            want(demand, condition, ROLE_EXTENT, count);
+    } else if (folds) {
+        want(demand, condition, ROLE_BRANCH, 3 * count);
+    }
+}
+
+void demand_find(struct demand *demand, struct flow *flow, const struct value_map *counts,
+                 const struct value_map *steady)
+{
+    size_t block_count;
+    LLVMBasicBlockRef *blocks = flow_blocks(flow, &block_count);
+    for (size_t i = 0; i < block_count; i++) {
+        double count = map_get(counts, blocks[i]);
+        want_branch(demand, flow, blocks[i], counts, steady);
+        FOR_INSTRUCTIONS (instruction, blocks[i]) {
+            LLVMOpcode opcode = ir_opcode(instruction);
+            if (opcode == LLVMLoad || opcode == LLVMStore)
+                want(demand, LLVMGetOperand(instruction, opcode == LLVMStore), ROLE_OFFSET, count);
+            else if (is_division(instruction))
+                want(demand, LLVMGetOperand(instruction, 1), ROLE_DIVISOR, 20 * count);
+            else if (LLVMIsAMemIntrinsic(instruction) || ir_calls(instruction, "memcmp") ||
+                     ir_calls(instruction, "bcmp"))
+                want(demand, LLVMGetOperand(instruction, 2), ROLE_SHAPE, 20 * count);
+        }
+    }
+}
+
+void demand_clear(struct demand *demand)
+{
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        map_clear(&demand->scores[role]);
+}

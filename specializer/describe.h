@@ -1,0 +1,6 @@
+/* Guards in words: as the source spells them where there is debug information. */
+#pragma once
+#include <llvm-c/Core.h>
+
+/* An expression such as `m->dims`, `arg2` or `*(int32_t *)(arg1 + 8)`. The caller frees it. */
+char *describe(LLVMValueRef value);

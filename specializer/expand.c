@@ -1,0 +1,237 @@
+#include "specializer/expand.h"
+
+#include "common/options.h"
+#include "specializer/compile.h"
+#include "specializer/demand.h"
+#include "specializer/devectorize.h"
+#include "specializer/floats.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum { SMALL_BODY = 60, LARGE_BODY = 1500, TREE_LIMIT = 4000, MAX_TARGETS = 3, SLOW_CALL_NS = 2 * US };
+
+/* Such a pragma let the original's vectorizer reorder sums, in a way that this IR does not show. */
+static bool reorders_floats(LLVMValueRef body)
+{
+    struct flow *flow = flow_open(body);
+    size_t count;
+    struct loop **loops = flow_loops(flow, &count);
+    bool found = false;
+    for (size_t i = 0; i < count; i++)
+        if (loop_hint(loops[i], "llvm.loop.vectorize.enable") ||
+            loop_hint(loops[i], "llvm.loop.vectorize.width") > 1)
+            FOR_INSTRUCTIONS (phi, loop_shape(loops[i]).header)
+                found |= ir_opcode(phi) == LLVMPHI && LLVMCanValueUseFastMathFlags(phi);
+    flow_close(flow);
+    return found && !options.fast_math;
+}
+
+/* An allocation that LLVM could remove or merge would move the program's later ones. */
+static void keep_allocations(LLVMValueRef body)
+{
+    FOR_BODY (call, body) {
+        LLVMValueRef callee = ir_callee(call);
+        if (callee &&
+            LLVMGetEnumAttributeAtIndex(callee, LLVMAttributeFunctionIndex, ir_attribute_kind("allockind"))) {
+            drop_attribute(callee, "allockind");
+            set_attribute(callee, "nobuiltin");
+        }
+        if (callee)
+            LLVMRemoveCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, ir_attribute_kind("builtin"));
+    }
+}
+
+static bool prepare(struct tree *tree, LLVMValueRef body)
+{
+    if (map_get(&tree->prepared, body) != 0)
+        return true;
+    if (reorders_floats(body))
+        return false;
+    map_set(&tree->prepared, body, 1);
+    floats_fix_rounding(body);
+    floats_seal(body);
+    keep_allocations(body);
+    if (!tree->cautious)
+        devectorize(body);
+    return true;
+}
+
+/* A callee that is slow and has a clone of its own gains nothing from being inlined. */
+static bool is_better_alone(const struct tree *tree, LLVMValueRef callee)
+{
+    const struct function *function = closure_callee(tree->closure, callee);
+    if (function == tree->root->function)
+        return true;
+    for (const struct root *root = tree->roots->list; root < tree->roots->list + tree->roots->count; root++)
+        if (root->function == function && root->state == ROOT_SPECIALIZED)
+            return root_head(root)->after.ns > SLOW_CALL_NS;
+    return false;
+}
+
+/* Another target is safe to mix in only where it cannot change how values are passed or what may be run. */
+static bool can_share_target(LLVMValueRef function, LLVMValueRef body)
+{
+    return strcmp(text_attribute(function, "target-features"), text_attribute(body, "target-features")) ==
+               0 ||
+           is_portable(body);
+}
+
+static bool try_inline(struct tree *tree, LLVMValueRef call, size_t most, size_t *size)
+{
+    LLVMValueRef callee = ir_callee(call);
+    if (!callee || LLVMGetIntrinsicID(callee) || ir_calls(call, "autojit."))
+        return false;
+    LLVMValueRef body = closure_body(tree->closure, callee);
+    if (!body || LLVMGlobalGetValueType(body) != LLVMGetCalledFunctionType(call) ||
+        LLVMGetFunctionCallConv(body) != LLVMGetInstructionCallConv(call))
+        return false;
+    size_t added = ir_size(body);
+    if (added > most || *size + added > MIN(TREE_LIMIT, options.max_instructions) ||
+        !can_share_target(tree->function, body) || is_better_alone(tree, callee) || !prepare(tree, body))
+        return false;
+    unsigned callee_operand = LLVMGetNumOperands(call) - 1;
+    LLVMSetOperand(call, callee_operand, body);
+    if (!bridge_inline(call)) {
+        LLVMSetOperand(call, callee_operand, callee);
+        return false;
+    }
+    const struct function *function = closure_callee(tree->closure, callee);
+    add_line(tree->inlined, sizeof tree->inlined, function ? function->name : ir_name(callee));
+    *size += added;
+    return true;
+}
+
+/* A loop from `begin` to `end` gets its length as a value, which a guard can fix. */
+static void expose_length(struct flow *flow, LLVMBasicBlockRef block)
+{
+    LLVMValueRef test = exit_condition(flow, block), begin = NULL;
+    if (!test || ir_opcode(test) != LLVMICmp || ir_kind(LLVMGetOperand(test, 0)) != LLVMPointerTypeKind)
+        return;
+    struct loop *loop = flow_loop_of(flow, block);
+    struct loop_shape shape = loop_shape(loop);
+    for (unsigned side = 0; shape.preheader && side < 2; side++) {
+        int64_t step;
+        LLVMValueRef end = LLVMGetOperand(test, side);
+        LLVMValueRef cursor = bridge_strip_offset(test, LLVMGetOperand(test, !side), &step);
+        if (ir_opcode(cursor) != LLVMPHI || LLVMGetInstructionParent(cursor) != shape.header ||
+            (!LLVMIsAArgument(end) && ir_opcode(end) != LLVMLoad) ||
+            (ir_opcode(end) && loop_holds(loop, LLVMGetInstructionParent(end))))
+            continue;
+        for (unsigned i = 0; i < LLVMCountIncoming(cursor); i++)
+            if (LLVMGetIncomingBlock(cursor, i) == shape.preheader)
+                begin = LLVMGetIncomingValue(cursor, i);
+        emit_before(LLVMGetBasicBlockTerminator(shape.preheader));
+        LLVMSetOperand(test, side,
+                       emit_offset(begin, LLVMBuildSub(builder, emit_word(end), emit_word(begin), "")));
+    }
+}
+
+static void tidy(struct tree *tree)
+{
+    size_t size = ir_size(tree->function);
+    for (unsigned depth = 0, inlined = 1; inlined && depth < 4; depth++) {
+        LIST(LLVMValueRef) calls = {0};
+        FOR_BODY (instruction, tree->function)
+            if (ir_callee(instruction) && ir_opcode(LLVMGetBasicBlockTerminator(
+                                              LLVMGetInstructionParent(instruction))) != LLVMUnreachable)
+                LIST_ADD(calls, instruction);
+        inlined = 0;
+        FOR_LIST (call, calls)
+            inlined += size < TREE_LIMIT / 4 && try_inline(tree, *call, SMALL_BODY, &size);
+        free(calls.items);
+    }
+    run_passes(tree->function,
+               "sroa<modify-cfg>,simplifycfg,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+               "adce,simplifycfg,loop-simplify,break-crit-edges");
+    struct flow *flow = flow_open(tree->function);
+    FOR_BLOCKS (block, tree->function)
+        expose_length(flow, block);
+    flow_close(flow);
+}
+
+bool tree_plant(struct tree *tree, struct refusal *why)
+{
+    /* The clone counts, and calls the original, whatever the root promised. */
+    static const char *const dropped[] = {"memory",       "nosync",    "nofree",      "willreturn",
+                                          "speculatable", "norecurse", "cold",        "optsize",
+                                          "minsize",      "optnone",   "alwaysinline"};
+    LLVMValueRef function = tree->function = bridge_copy_function(closure_root(tree->closure), NULL, 0);
+    if (ir_size(function) > options.max_instructions)
+        return refuse(why, REASON_TOO_LARGE, "%zu instructions", ir_size(function));
+    for (size_t i = 0; i < COUNT_OF(dropped); i++)
+        drop_attribute(function, dropped[i]);
+    if (!prepare(tree, function))
+        return refuse(why, REASON_FAST_MATH, "a pragma lets a sum be reordered");
+    tidy(tree);
+    return true;
+}
+
+struct hot_call {
+    LLVMValueRef call;
+    double count;
+};
+
+static int by_count(const void *left, const void *right)
+{
+    double a = ((const struct hot_call *)left)->count, b = ((const struct hot_call *)right)->count;
+    return (a < b) - (a > b);
+}
+
+/* The frequent targets of an indirect call; none if there are many. */
+static size_t find_targets(const struct profile *profile, size_t point, struct table_entry *targets)
+{
+    size_t count = 0;
+    FOR_LIST (sighting, profile->sightings) {
+        const struct observation *seen = sighting->seen[point];
+        for (size_t i = 0; seen && i < seen->entry_count; i++) {
+            size_t at = 0;
+            while (at < count && targets[at].value != seen->entries[i].value)
+                at++;
+            if (at == MAX_TARGETS)
+                return 0;
+            count = MAX(count, at + 1);
+            targets[at].value = seen->entries[i].value;
+        }
+    }
+    return count;
+}
+
+bool tree_grow(struct tree *tree, const struct profile *profile)
+{
+    double least = (double)profile->sightings.count / 8;
+    LIST(struct hot_call) calls = {0};
+    FOR_BODY (call, tree->function) {
+        double count = map_get(&profile->counts, LLVMGetInstructionParent(call));
+        if (ir_callee(call) && count >= least)
+            LIST_ADD(calls, (struct hot_call){call, count});
+    }
+    bool grown = false;
+    unsigned promoted = metadata_kind("autojit.promoted");
+    FOR_LIST (point, profile->points) {
+        if (!point->call || LLVMGetMetadata(point->call, promoted))
+            continue;
+        double count = map_get(&profile->counts, LLVMGetInstructionParent(point->call));
+        struct table_entry targets[MAX_TARGETS];
+        size_t target_count =
+            count >= least ? find_targets(profile, point - profile->points.items, targets) : 0;
+        for (size_t i = 0; i < target_count; i++) {
+            LLVMValueRef callee = closure_declare(tree->closure, targets[i].value);
+            LLVMValueRef direct = callee ? bridge_promote_call(point->call, callee) : NULL;
+            if (direct)
+                LIST_ADD(calls, (struct hot_call){direct, count});
+            grown |= direct != NULL;
+        }
+        LLVMSetMetadata(point->call, promoted, LLVMMDNodeInContext(context, NULL, 0));
+    }
+
+    size_t size = ir_size(tree->function);
+    if (calls.count)
+        qsort(calls.items, calls.count, sizeof *calls.items, by_count);
+    FOR_LIST (hot, calls)
+        grown |= try_inline(tree, hot->call, LARGE_BODY, &size);
+    free(calls.items);
+    if (grown)
+        tidy(tree);
+    return grown;
+}

@@ -1,0 +1,19 @@
+/* Grows a root into the tree of code that its calls really run, as one function ready to probe. */
+#pragma once
+#include "specializer/probe.h"
+
+struct tree {
+    struct closure *closure;
+    LLVMValueRef function;
+    const struct roots *roots;
+    struct root *root;
+    bool cautious;
+    struct value_map prepared; /* bodies */
+    char inlined[NOTE_TEXT_SIZE];
+};
+
+/* Sets `function` from the closure's root, with its small callees inlined. */
+bool tree_plant(struct tree *tree, struct refusal *why);
+
+/* Inlines the calls that the profile found hot. If there were any, the profile is out of date. */
+bool tree_grow(struct tree *tree, const struct profile *profile);

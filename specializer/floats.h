@@ -1,0 +1,13 @@
+/* Keeps floating-point results bit for bit while constants spread and the target changes. */
+#pragma once
+#include <llvm-c/Core.h>
+
+/* Fixes whether a * b + c rounds once or twice, as the function's own target decided. */
+void floats_fix_rounding(LLVMValueRef function);
+
+/* Hides every float that could become a constant operand of arithmetic. LLVM would fold it in the default
+   rounding mode, and turn x * -1.0 into a negation, which flips the sign of a NaN. */
+void floats_seal(LLVMValueRef function);
+
+/* Once constants have stopped spreading: those that were hidden become loads. */
+void floats_unseal(LLVMValueRef function);

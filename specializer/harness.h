@@ -1,0 +1,47 @@
+/* The only generated code that runs in the application before a rehearsal. It is made from a root's signature
+   alone, so IR that is wrong cannot change what the program does. */
+#pragma once
+#include "lifter/link.h"
+#include "preload/channel.h"
+#include "specializer/emit.h"
+
+enum { RING_RECORDS = 128, MAX_RECORD_SIZE = 2048 };
+enum arm { ARM_BEFORE, ARM_AFTER, ARM_COUNT };
+
+struct timing {
+    _Alignas(SHARD_SIZE) uint64_t calls;
+    struct {
+        uint64_t ticks, calls;
+    } timed[ARM_COUNT];
+};
+
+struct trial_setup {
+    uint64_t targets[ARM_COUNT];
+    uint64_t run_shift;   /* calls stay with one arm for 2^run_shift calls */
+    uint64_t timed_shift; /* about one call in 2^timed_shift is timed */
+    uint64_t loop_budget;
+};
+
+/* In the application. A record holds one call's arguments. */
+struct harness_data {
+    struct hold hold;
+    _Alignas(SHARD_SIZE) struct trial_setup trial;
+    struct timing timings[SHARDS];
+    uint64_t recorded;
+    _Alignas(SHARD_SIZE) uint8_t records[]; /* the held call's, then a ring of the latest */
+};
+
+struct harness {
+    uint64_t data;     /* a struct harness_data */
+    uint64_t watch;    /* like the root: records the call, lets it be held, and leaves it to the original */
+    uint64_t time;     /* like the root: sends the call to one arm of a trial */
+    uint64_t replay;   /* void (callee, record, result, repeats), for a stage */
+    uint64_t *offsets; /* of each argument in a record */
+    size_t record_size, result_size;
+    bool is_loop;
+};
+
+#define HARNESS_FIELD(harness, field) ((harness)->data + offsetof(struct harness_data, field))
+
+/* `original` is 0 for a loop. */
+bool harness_build(struct closure *closure, uint64_t original, struct harness *harness, struct refusal *why);

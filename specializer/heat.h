@@ -1,0 +1,21 @@
+/* Where the time goes: turns samples into hot functions. Supervisor only. */
+#pragma once
+#include "patcher/app.h"
+#include "specializer/root.h"
+
+/* Charges `ns` of CPU time to the sampled function. Callers share the heat where specializing them would do
+   more: when it has no IR, or its calls are short. */
+void heat_add(struct roots *roots, const struct sample *sample, double ns);
+
+/* Its share of recent time; 0 until it has had enough samples to be sure. */
+double heat_of(const struct function *function);
+void heat_reset(const struct function *function);
+
+/* The hottest function above the threshold that `accept` takes, or NULL. */
+const struct function *heat_hottest(bool (*accept)(const struct function *));
+
+/* All the time sampled in its own code, without its clones. */
+double heat_own_ns(const struct function *function);
+
+/* The time that clones have saved so far, by their trials' measure. */
+double heat_saved_ns(void);

@@ -1,0 +1,21 @@
+/* The pipeline that a case goes through, and the knobs on it. */
+#pragma once
+#include "specializer/root.h"
+
+#include <llvm-c/Core.h>
+
+/* Spreads constants and unrolls, in turns, until nothing more gives way. */
+void optimize_fold(LLVMValueRef function, struct variant variant);
+
+/* The rest, once the guards are branches. A cautious compile leaves out the vectorizers, where LLVM has been
+   seen to go wrong on constants. */
+void optimize_finish(LLVMValueRef function, struct variant variant, bool cautious);
+
+/* What Clang still does to IR after the plugin has taken it. */
+void optimize_as_built(LLVMValueRef function);
+
+unsigned variant_vector_bits(struct variant variant);
+
+/* `base` with its `index`th possible change; false past the last. */
+bool variant_change(struct variant base, unsigned index, struct variant *changed);
+void variant_name(struct variant variant, char *name, size_t capacity);

@@ -1,0 +1,342 @@
+/* The life of a root, top to bottom: lift, capture, probe, plan, compile, rehearse, try, and later tune. */
+#include "specializer/worker.h"
+
+#include "common/options.h"
+#include "specializer/clone.h"
+#include "specializer/compile.h"
+#include "specializer/optimize.h"
+#include "specializer/profilers.h"
+#include "specializer/rehearsal.h"
+#include "specializer/trial.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum { MAX_GROWTH_ROUNDS = 6, TUNING_SLICE_NS = 500 * MS, LOOP_RETURN_NS = 2 * MS, LEAST_LOOP_BUDGET = 400 };
+static const double TUNING_GAIN = 1.04, HOPELESS = 0.7;
+
+struct worker {
+    const struct job *job;
+    struct root *root;
+    struct clone *replaced; /* the clone being tuned */
+    struct harness harness;
+    struct calls calls;
+    struct tree tree;
+    struct profile profile;
+    struct plan plan;
+    struct recipe recipe;
+    struct refusal why;
+};
+
+static uint64_t patience_ns(const struct worker *worker)
+{
+    uint64_t call = MAX((uint64_t)worker->root->call_ns, worker->calls.typical_ns);
+    return options.eager ? 20 * MS
+                         : MIN(100 * (uint64_t)MS + 4 * call + program_age_ns() / 20, 5 * (uint64_t)SECOND);
+}
+
+/* A loop cannot be called as the application has it, so its IR stands in, compiled as it was built. */
+static bool compile_original_loop(struct worker *worker)
+{
+    LLVMValueRef copy = bridge_copy_function(closure_root(worker->tree.closure), NULL, 0);
+    ir_rename(copy, "autojit.original");
+    optimize_as_built(copy);
+    struct linked linked;
+    bool built = compile_and_link(worker->tree.closure, &copy, 1, EFFORT_FULL, NULL, &linked, &worker->why);
+    worker->root->original_loop = built ? linked_address(&linked, ir_name(copy)) : 0;
+    LLVMDeleteFunction(copy);
+    return built;
+}
+
+/* A root that is not called at once is left for the supervisor to watch. */
+static bool is_called(struct worker *worker)
+{
+    struct root *root = worker->root;
+    root->task = TASK_NONE;
+    if (!site_open_entry(&root->site, root->function->code, image_fd(root->function->image), &worker->why))
+        return false;
+    uint64_t start = now_ns(), earlier = site_arrivals(&root->site), arrivals = 0;
+    if (site_count(&root->site) < 0)
+        return refuse(&worker->why, REASON_NO_PATCHING, "%s", "");
+    while (arrivals < 2 && now_ns() - start < MS) {
+        sleep_ns(50 * US);
+        arrivals = site_arrivals(&root->site) - earlier;
+    }
+    site_settle(&root->site, 0);
+    root->task = arrivals < 2 ? TASK_WATCH : TASK_SPECIALIZE;
+    root->call_ns = arrivals < 2 ? 0 : (double)(now_ns() - start) / (double)arrivals;
+    return root->task == TASK_SPECIALIZE;
+}
+
+static bool lift(struct worker *worker)
+{
+    struct root *root = worker->root;
+    worker->tree = (struct tree){
+        .closure = closure_open(root->function, &worker->why), .roots = worker->job->roots, .root = root};
+    if (!worker->tree.closure) {
+        root->task = TASK_NONE;
+        return false;
+    }
+    if (root->task == TASK_VET && !is_called(worker))
+        return false;
+    root->probes += root->task != TASK_TUNE;
+    root->task = TASK_NONE;
+    compile_start(closure_module(worker->tree.closure));
+    if (root->function->loop && !root->original_loop && !compile_original_loop(worker))
+        return false;
+    const struct clone *head = root_head(root);
+    uint64_t fallback = worker->replaced ? head->fallback : head ? head->entry : root->site.original;
+    worker->recipe = (struct recipe){root->variant, true, worker->job->counts_hits, fallback};
+    worker->calls =
+        (struct calls){.harness = &worker->harness,
+                       .original = root->function->loop ? root->original_loop : root->site.original};
+    return harness_build(worker->tree.closure, root->site.original, &worker->harness, &worker->why);
+}
+
+/* Calls that older clones take are no business of the new one. */
+static bool drop_handled_calls(struct worker *worker)
+{
+    size_t kept = 0;
+    bool chained = worker->recipe.fallback != worker->root->site.original;
+    FOR_LIST (call, worker->calls.list)
+        if (!chained || !is_handled(&worker->calls, call, worker->root, worker->recipe.fallback))
+            worker->calls.list.items[kept++] = *call;
+    worker->calls.list.count = kept;
+    return kept > 0;
+}
+
+static bool capture(struct worker *worker)
+{
+    struct root *root = worker->root;
+    struct capture how = {.moments = options.eager             ? 2
+                                     : root->call_ns > 20 * MS ? 2
+                                                               : 3,
+                          .neighbours = worker->root->listed ? RING_RECORDS : 24,
+                          .spacing_ns = MIN(program_age_ns() / 64, 8 * (uint64_t)MS),
+                          .patience_ns = patience_ns(worker)};
+    bool captured = calls_capture(&worker->calls, &root->site, how);
+    worker->job->roots->harm_ns += (double)worker->calls.held_ns;
+    if (!captured)
+        return refuse(&worker->why, REASON_NOT_CALLED, "%s", "");
+    root->call_ns = MAX(root->call_ns * !worker->calls.typical_is_exact,
+                        (double)worker->calls.typical_ns / (double)worker->calls.loop_budget);
+    worker->calls.typical_ns = MAX((uint64_t)root->call_ns, worker->calls.typical_ns);
+    worker->tree.cautious = root->cautious || (options.rehearse && !worker->calls.can_run);
+    return drop_handled_calls(worker);
+}
+
+static bool make_plan(struct worker *worker)
+{
+    struct root *root = worker->root;
+    if (!tree_plant(&worker->tree, &worker->why))
+        return false;
+    uint64_t limit_ns =
+        worker->root->listed ? 400 * MS : MIN(12 * (uint64_t)MS + program_age_ns() / 50, 200 * (uint64_t)MS);
+    for (unsigned round = 1;; round++) {
+        if (!probe(worker->tree.closure, worker->tree.function, &worker->calls, limit_ns, &worker->profile,
+                   &worker->why))
+            return false;
+        if (round == MAX_GROWTH_ROUNDS || !tree_grow(&worker->tree, &worker->profile))
+            break;
+        profile_clear(&worker->profile);
+    }
+    profile_annotate(&worker->profile);
+    struct wishes wishes = {.at_once = options.eager || worker->root->listed,
+                            .no_values = root->probes > options.max_probes,
+                            .max_cases = worker->root->listed ? MAX_LISTED_CASES : options.max_cases,
+                            .rule = config_hot(root->function->name)};
+    root->history.round += !worker->replaced;
+    struct history history = root->history;
+    plan_make(&worker->plan, &worker->profile, wishes, worker->replaced ? &history : &root->history);
+    return true;
+}
+
+static bool has_loop(LLVMValueRef function)
+{
+    size_t count;
+    struct flow *flow = flow_open(function);
+    flow_loops(flow, &count);
+    flow_close(flow);
+    return count > 0;
+}
+
+/* With no stable value, the host's instructions, the profile and inlining may still pay. */
+static bool is_worth_compiling(struct worker *worker)
+{
+    bool may_gain = !worker->job->thrifty && (*worker->tree.inlined || has_loop(worker->tree.function));
+    return worker->plan.promising || may_gain || options.eager || worker->root->listed || worker->replaced ||
+           refuse(&worker->why, REASON_NOTHING_STABLE, "%s", "");
+}
+
+/* Falls back on checks that cannot fail for no reason. */
+static bool relax_guards(struct worker *worker, const struct built *built)
+{
+    bool relaxed = built->checks_overlap;
+    worker->recipe.may_check_overlap = false;
+    FOR_LIST (facts, worker->plan.cases)
+        FOR_LIST (fact, facts->facts)
+            if (!built->checks_overlap && fact->placement == AT_ENTRY &&
+                !LLVMIsAArgument(fact->point.value)) {
+                fact_demote(fact);
+                relaxed = true;
+            }
+    return relaxed;
+}
+
+/* A clone comes out of here only if it matched the original, or if it is cautious and could not be checked.
+ */
+static bool build_trusted(struct worker *worker, struct built *built)
+{
+    for (;;) {
+        if (!clone_build(&worker->tree, &worker->plan, worker->recipe, built, &worker->why))
+            return false;
+        enum verdict verdict = options.rehearse
+                                   ? rehearse(&worker->calls, &worker->plan, &built->clone, &worker->why)
+                                   : VERDICT_MATCHED;
+        if (verdict == VERDICT_MATCHED || (verdict == VERDICT_IMPOSSIBLE && worker->tree.cautious))
+            return true;
+        arena_discard(&built->linked.block);
+        if (verdict == VERDICT_MISSED) {
+            root_log(worker->root, "the guards failed in rehearsal");
+            if (relax_guards(worker, built))
+                continue;
+            return refuse(&worker->why, REASON_GUARDS_FAIL, "%s", "");
+        }
+        if (verdict == VERDICT_DIFFERED)
+            root_note(worker->root, "discarded a %s clone that differed in rehearsal (%s)",
+                      worker->tree.cautious ? "cautious" : built->clone.variant, worker->why.detail);
+        if (!worker->tree.cautious && !worker->replaced) {
+            worker->root->cautious = true;
+            worker->root->task = TASK_SPECIALIZE;
+            worker->root->probes--;
+            worker->why = (struct refusal){0};
+        }
+        return false;
+    }
+}
+
+static void log_clone(const struct root *root, const struct clone *clone)
+{
+    char *guards = format("%s", clone->guards);
+    for (char *end = guards; (end = strchr(end, '\n'));)
+        *end = end[1] == '\n' ? '|' : end[1] ? ';' : '\0';
+    root_log(root, "live (%s, compiled in %.0f ms): %s", clone->variant, (double)clone->compile_ns / MS,
+             *guards ? guards : "no values");
+    free(guards);
+}
+
+static void set_loop_budget(const struct clone *clone, uint64_t budget)
+{
+    app_write(clone->tallies + offsetof(struct tallies, loop_budget), &budget, sizeof budget);
+}
+
+/* Puts the clone on trial, and keeps it if it wins. */
+static bool try_clone(struct worker *worker, struct built *built)
+{
+    struct root *root = worker->root;
+    const struct clone *incumbent = root_head(root);
+    profilers_announce(&built->linked, LLVMGetBufferStart(built->object), LLVMGetBufferSize(built->object));
+    struct clone *clone = root_add_clone(root, &built->clone);
+    if (!clone)
+        return false;
+    log_clone(root, clone);
+    (void)!write(worker->job->news_fd, "", 1);
+
+    /* A loop that no clone takes is not timed, so a new phase is measured against the original. */
+    bool against_clone = incumbent && (worker->replaced || !worker->harness.is_loop);
+    struct trial trial = {
+        .targets = {against_clone ? incumbent->entry : worker->calls.original, clone->entry},
+        .adds_stub = !incumbent,
+        .patience_ns = patience_ns(worker)};
+    if (options.trial && !options.eager) {
+        enum trial_result result = trial_run(&trial, &worker->calls, &root->site);
+        worker->job->roots->harm_ns += trial.lost_ns;
+        clone->before = trial.costs[ARM_BEFORE];
+        clone->after = trial.costs[ARM_AFTER];
+        root_log(root, "trial %s: %.1f ns before, %.1f ns after", result == TRIAL_WON ? "won" : "lost",
+                 clone->before.ns, clone->after.ns);
+        if (result != TRIAL_WON) {
+            clone_withdraw(clone);
+            struct tallies tallies = {0};
+            app_read(clone->tallies, &tallies, sizeof tallies);
+            struct tally tally = tallies_sum(&tallies);
+            bool outdated = (double)(tally.misses + tally.exits) > trial.calls / 4;
+            if (outdated && !worker->replaced && root->probes <= options.max_probes)
+                root->task = TASK_SPECIALIZE;
+            return refuse(&worker->why,
+                          outdated               ? REASON_GUARDS_FAIL
+                          : result == TRIAL_LOST ? REASON_NOT_FASTER
+                                                 : REASON_NOT_CALLED,
+                          "%s", "");
+        }
+    }
+    if (worker->harness.is_loop)
+        set_loop_budget(clone, MAX(LEAST_LOOP_BUDGET, (uint64_t)(LOOP_RETURN_NS / MAX(clone->after.ns, 1))));
+    if (worker->replaced) {
+        /* The report compares a tuned clone with the original too. */
+        double gain = clone->before.ns / clone->after.ns;
+        clone->before = worker->replaced->before;
+        clone->before.ns *= gain > 0 ? clone->after.ns * gain / worker->replaced->after.ns : 1;
+        clone_withdraw(worker->replaced);
+        worker->replaced = clone;
+    }
+    site_settle(&root->site, clone->entry);
+    return true;
+}
+
+static void specialize(struct worker *worker)
+{
+    struct root *root = worker->root;
+    struct built built;
+    if (!build_trusted(worker, &built))
+        return;
+    /* A trial of a long call is dear, so one that is sure to be lost is not held. */
+    bool hopeless = false;
+    if (options.trial && !options.eager && worker->calls.typical_ns > MS &&
+        worker->calls.typical_ns < 20 * MS) {
+        double speed =
+            rehearse_speed(&worker->calls, &worker->plan, worker->calls.original, built.clone.entry);
+        hopeless = speed > 0 && speed < HOPELESS && !refuse(&worker->why, REASON_NOT_FASTER, "in rehearsal");
+    }
+    if (!hopeless && try_clone(worker, &built) && options.tune && !options.eager && !worker->tree.cautious) {
+        root->task = TASK_TUNE;
+        root->next_variant = 0;
+    }
+}
+
+/* Tries one knob after another, keeping each change that helps. */
+static void tune(struct worker *worker)
+{
+    struct root *root = worker->root;
+    uint64_t deadline = now_ns() + TUNING_SLICE_NS;
+    while (variant_change(root->variant, root->next_variant, &worker->recipe.variant)) {
+        if (now_ns() > deadline) {
+            root->task = TASK_TUNE;
+            return;
+        }
+        root->next_variant++;
+        struct built built;
+        if (!build_trusted(worker, &built))
+            continue;
+        double speed =
+            rehearse_speed(&worker->calls, &worker->plan, worker->replaced->entry, built.clone.entry);
+        root_log(root, "variant %s: %.2f times as fast in rehearsal", built.clone.variant, speed);
+        if (speed < TUNING_GAIN)
+            arena_discard(&built.linked.block);
+        else if (try_clone(worker, &built))
+            root->variant = worker->recipe.variant;
+        else
+            site_settle(&root->site, worker->replaced->entry);
+    }
+}
+
+void work(const struct job *job)
+{
+    struct root *root = job->root;
+    struct worker worker = {
+        .job = job, .root = root, .replaced = root->task == TASK_TUNE ? root_head(root) : NULL};
+    if (lift(&worker) && capture(&worker) && make_plan(&worker) && is_worth_compiling(&worker))
+        (worker.replaced ? tune : specialize)(&worker);
+    root_conclude(root, &worker.why);
+}
