@@ -1,7 +1,7 @@
 #include "preload/process.h"
 
-#include "preload/debugger.h"
 #include "common/reasons.h"
+#include "preload/debugger.h"
 
 #include <link.h>
 #include <malloc.h>

@@ -77,11 +77,7 @@ static struct range arena(void)
 static const struct mapping *readable_mapping(struct pages *pages, uint64_t address)
 {
     const struct mapping *mapping = maps_find(&pages->maps, address);
-    /* A page of the arena's code is executable once it is committed; before, it may be anything. */
-    bool stale = !mapping || !mapping->readable ||
-                 (range_holds(arena(), address) && !mapping->executable &&
-                  (address < app_facts()->arena_data || !mapping->writable));
-    if (stale)
+    if (!mapping || !mapping->readable)
         mapping = app_maps(&pages->maps) < 0 ? NULL : maps_find(&pages->maps, address);
     return mapping && mapping->readable && !is_device(mapping) ? mapping : NULL;
 }
@@ -109,23 +105,45 @@ static struct range worth_copying(const struct pages *pages, size_t index, uint6
                                                  : (struct range){arena().end, UINT64_MAX});
 }
 
-/* The stage's allocator needs the sizes of old blocks, so all these must be one allocator's functions. */
-static bool can_replace_allocator(const struct pages *pages)
+/* Where an executable at a fixed address takes a library function's address, that address is a PLT entry. */
+static uint64_t behind_plt(uint64_t address)
+{
+    uint8_t bytes[16];
+    if (app_read(address, bytes, sizeof bytes) < 0)
+        return address;
+    size_t at = memcmp(bytes, "\xf3\x0f\x1e\xfa", 4) ? 0 : 4; /* endbr64 */
+    at += bytes[at] == 0xf2;                                  /* bnd */
+    int32_t displacement;
+    memcpy(&displacement, bytes + at + 2, sizeof displacement);
+    uint64_t target;
+    bool is_plt = bytes[at] == 0xff && bytes[at + 1] == 0x25 && /* jmp *slot(%rip) */
+                  app_read(address + at + 6 + displacement, &target, sizeof target) >= 0;
+    return is_plt ? target : address;
+}
+
+/* The stage's allocator asks for the sizes of old blocks, so all these must be one allocator's functions.
+   If they are not, the application's own allocator runs. */
+static void find_allocator(struct pages *pages)
 {
     const uint64_t *runtime = app_facts()->runtime;
     const struct mapping *home = maps_find(&pages->maps, runtime[RUNTIME_malloc_usable_size]);
-    for (int i = 0; home && i < RUNTIME_COUNT; i++)
-        if (pages->stage->allocator[i] && (!range_holds(home->range, runtime[i]) || runtime[i] % 16))
-            return false;
-    return home;
+    uint64_t entries[RUNTIME_COUNT] = {0};
+    for (int i = 0; home && i < RUNTIME_COUNT; i++) {
+        if (!pages->stage->allocator[i])
+            continue;
+        entries[i] = range_holds(home->range, runtime[i]) ? runtime[i] : behind_plt(runtime[i]);
+        if (!range_holds(home->range, entries[i]) || entries[i] % 16)
+            return;
+    }
+    memcpy(pages->replaced, entries, sizeof entries);
 }
 
 /* An entry is aligned to 16 bytes, so its jump reaches neither the next entry nor the next page. */
 static void replace_allocator(const struct pages *pages, struct extent *extent)
 {
     for (int i = 0; i < RUNTIME_COUNT; i++) {
-        uint64_t entry = app_facts()->runtime[i], target = pages->stage->allocator[i];
-        if (!target || !range_holds(extent->range, entry))
+        uint64_t entry = pages->replaced[i], target = pages->stage->allocator[i];
+        if (!entry || !range_holds(extent->range, entry))
             continue;
         uint8_t jump[] = {0x48, 0xb8, [10] = 0xff, 0xe0}; /* movabs $target, %rax; jmp *%rax */
         memcpy(jump + 2, &target, sizeof target);
@@ -161,8 +179,7 @@ static int copy_extent(struct pages *pages, size_t index, uint64_t address)
     *extent = (struct extent){.range = range, .bytes = bytes};
     extent->protection =
         PROT_READ | (mapping->writable ? PROT_WRITE : 0) | (mapping->executable ? PROT_EXEC : 0);
-    if (pages->replaces_allocator)
-        replace_allocator(pages, extent);
+    replace_allocator(pages, extent);
     LIST_ADD(pages->extents, extent);
     struct extent **slot = &pages->extents.items[index];
     memmove((void *)(slot + 1), (void *)slot, (pages->extents.count - 1 - index) * sizeof *slot);
@@ -177,6 +194,28 @@ static struct extent *find_extent(const struct pages *pages, uint64_t address)
     return found ? pages->extents.items[index] : NULL;
 }
 
+/* The unwinders' table grows with the arena. With an old copy, an exception could not pass a later clone. */
+static void refresh_frame_table(struct pages *pages)
+{
+    enum { COUNT_OFFSET = 8, HEADER_SIZE = 12, ENTRY_SIZE = 8 };
+    uint64_t start = app_facts()->frame_table;
+    uint32_t count;
+    if (!find_extent(pages, start) || app_read(start + COUNT_OFFSET, &count, sizeof count) < 0)
+        return;
+    struct range table = {start, start + HEADER_SIZE + (uint64_t)count * ENTRY_SIZE};
+    for (size_t i = extent_index(pages, start); i < pages->extents.count; i++) {
+        struct extent *extent = pages->extents.items[i];
+        struct range part = intersect(table, extent->range);
+        size_t offset = part.start - extent->range.start, size = part.end - part.start;
+        if (part.start >= part.end || app_read(part.start, extent->bytes + offset, size) < 0)
+            return;
+        if (extent->pristine)
+            memcpy(extent->pristine + offset, extent->bytes + offset, size);
+        if (extent->expected)
+            memcpy(extent->expected + offset, extent->bytes + offset, size);
+    }
+}
+
 int pages_provide(struct pages *pages, uint64_t address, bool for_writing)
 {
     if (range_holds(STORE_RANGE(stack), address))
@@ -185,6 +224,8 @@ int pages_provide(struct pages *pages, uint64_t address, bool for_writing)
     int error = known ? 0 : copy_extent(pages, extent_index(pages, address), address);
     if (error)
         return error;
+    if (!known && range_holds((struct range){app_facts()->arena_code, app_facts()->arena_data}, address))
+        refresh_frame_table(pages);
 
     /* An extent is read-only until its first write, so that only what is written is reset and compared. */
     struct extent *extent = find_extent(pages, address);
@@ -205,7 +246,7 @@ int pages_provide(struct pages *pages, uint64_t address, bool for_writing)
 void pages_attach(struct pages *pages, const struct hold *held)
 {
     app_maps(&pages->maps);
-    pages->replaces_allocator = can_replace_allocator(pages);
+    find_allocator(pages);
     grow_stack(pages, STORE_RANGE(stack).end - 1);
     /* These two change first when the thread goes on. */
     pages_provide(pages, held->stack_pointer, false);
@@ -250,7 +291,5 @@ void pages_free(struct pages *pages)
         free(*extent);
     }
     free((void *)pages->extents.items);
-    FOR_LIST (mapping, pages->maps.list)
-        free(mapping->path);
-    free(pages->maps.list.items);
+    maps_free(&pages->maps);
 }

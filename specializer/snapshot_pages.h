@@ -16,7 +16,7 @@ struct pages {
     struct maps maps;
     LIST(struct extent *) extents; /* by address */
     uint64_t copied;
-    bool replaces_allocator;
+    uint64_t replaced[RUNTIME_COUNT]; /* entries that lead to the stage's allocator, or 0 */
 };
 
 void pages_attach(struct pages *pages, const struct hold *held);

@@ -1,4 +1,6 @@
-/* The test is its own application: stages copy its memory and run its functions. */
+/* The test is its own application: stages copy its memory and run its functions, and a thread plays the
+   keeper. */
+// NOLINTBEGIN(clang-analyzer-core.FixedAddressDereference,clang-analyzer-unix.Malloc): it runs on the stage
 #include "specializer/snapshot.h"
 #include "stage/protocol.h"
 
@@ -7,12 +9,14 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <math.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
 #include <xmmintrin.h>
@@ -20,48 +24,35 @@
 #include <cmocka.h>
 
 static struct app_facts facts;
-static uint64_t bytes_read, reads;
-static struct range posing_as_device;
+static _Atomic uint64_t bytes_read, reads, last_read;
 
-const struct app_facts *app_facts(void)
+static void *keep(void *lane)
 {
-    return &facts;
-}
-
-int app_read(uint64_t address, void *buffer, size_t size)
-{
-    reads++;
-    bytes_read += size;
-    assert_false(address < posing_as_device.end && address + size > posing_as_device.start);
-    struct iovec local = {buffer, size}, remote = {(void *)address, size};
-    return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)size ? 0 : -EFAULT;
-}
-
-int app_maps(struct maps *maps)
-{
-    maps->list.count = 0;
-    FILE *file = fopen("/proc/self/maps", "r");
-    char line[4096], mode[5];
-    while (fgets(line, sizeof line, file)) {
-        struct mapping m = {0};
-        int at = 0;
-        sscanf(line, "%lx-%lx %4s %lx %*s %lu %n", &m.range.start, &m.range.end, mode, &m.offset, &m.inode,
-               &at);
-        line[strcspn(line, "\n")] = 0;
-        m.readable = mode[0] == 'r', m.writable = mode[1] == 'w', m.executable = mode[2] == 'x';
-        m.path = strdup(m.range.start == posing_as_device.start ? "/dev/nvidia0" : line + at);
-        LIST_ADD(maps->list, m);
+    for (struct request request; read(*(int *)lane, &request, sizeof request) == sizeof request;) {
+        struct reply reply = {.sequence = request.sequence};
+        struct iovec parts[] = {{&reply, sizeof reply}, {&facts, sizeof facts}};
+        if (request.kind == REQUEST_read) {
+            parts[1] = (struct iovec){(void *)request.arguments[0], request.arguments[1]};
+            reads++;
+            bytes_read += request.arguments[1];
+            last_read = request.arguments[0];
+        }
+        if (writev(*(int *)lane, parts, COUNT_OF(parts)) < 0) {
+            reply.result = -EFAULT;
+            writev(*(int *)lane, parts, 1);
+        }
     }
-    fclose(file);
-    return 0;
+    return NULL;
 }
 
-const struct mapping *maps_find(const struct maps *maps, uint64_t address)
+static void start_keeper(void)
 {
-    FOR_LIST (m, ((struct maps *)maps)->list)
-        if (range_holds(m->range, address))
-            return m;
-    return NULL;
+    static int ends[2], lane;
+    pthread_t keeper;
+    assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends), 0);
+    lane = fcntl(ends[1], F_DUPFD, SUPERVISOR_FD + 1);
+    assert_int_equal(dup2(ends[0], SUPERVISOR_FD), SUPERVISOR_FD);
+    assert_int_equal(pthread_create(&keeper, NULL, keep, &lane), 0);
 }
 
 enum { ARENA_PAGES = 8 };
@@ -104,6 +95,9 @@ static int set_up(void **state)
                          .stack_pointer = (uint64_t)__builtin_frame_address(0),
                          .mxcsr = 0x1f80,
                          .x87_control = 0x37f};
+    facts.frame_table = (uint64_t)map_private(PAGE) + 8;
+    facts.keeper_pid = getpid();
+    assert_int_equal(app_connect(), 0);
     filler = 0xa5;
     reopen();
     return 0;
@@ -269,17 +263,18 @@ TEST(faults_and_the_limit_leave_the_stage_usable)
 
 TEST(a_device_and_the_end_of_a_file_are_not_read)
 {
-    uint8_t *device = map(PAGE, PROT_READ, MAP_SHARED);
-    posing_as_device = (struct range){(uint64_t)device, (uint64_t)device + PAGE};
+    /* A socket's receive window stands for a device: it is a driver's mapping that anyone may make. */
+    uint8_t *device = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, socket(AF_INET, SOCK_STREAM, 0), 0);
+    assert_true(device != MAP_FAILED);
     int fd = memfd_create("short", 0);
     assert_int_equal(write(fd, "12345678", 8), 8);
     uint8_t *file = mmap(NULL, 8 * PAGE, PROT_READ, MAP_PRIVATE, fd, 0);
     reopen();
     ENDS(RUN(load, device, 0), RUN_FAULTED, SIGSEGV);
+    assert_int_not_equal(last_read, (uint64_t)device);
     assert_int_equal(RUN(load, file + PAGE, 0).end, RUN_FAULTED);
     RETURNS(load, file, 0);
     assert_int_equal(staged_word(&result), 0x3837363534333231);
-    posing_as_device = (struct range){0};
 }
 
 static void touch_pages(const volatile uint8_t *memory, size_t size)
@@ -296,7 +291,7 @@ TEST(only_what_is_touched_is_copied_up_to_the_cap)
     assert_in_range(bytes_read, PAGE, 64 << 10);
     reads = 0;
     RETURNS(touch_pages, huge, 8 << 20);
-    assert_in_range(reads, 1, 40);
+    assert_in_range(reads, 1, (8 << 20) / MAX_PAYLOAD + 8);
     assert_int_equal(RUN(touch_pages, huge, 4ULL << 30).end, RUN_TOO_LARGE);
     assert_in_range(bytes_read, 60 << 20, 64 << 20);
     RETURNS(touch_pages, huge, 8 << 20);
@@ -305,17 +300,22 @@ TEST(only_what_is_touched_is_copied_up_to_the_cap)
 TEST(the_arena_may_grow_and_its_data_is_reset_but_not_compared)
 {
     uint64_t *data = (uint64_t *)facts.arena_data;
+    uint32_t *frame_table = (uint32_t *)facts.frame_table;
+    RETURNS(add, facts.frame_table - 8, 0);
+    snapshot_expect(snapshot);
     for (int block = 0; block < 3; block++) {
         uint8_t *code = (uint8_t *)facts.arena_code + block * PAGE;
         uint64_t *word = data + block * PAGE / 8;
         mprotect(code, PAGE, PROT_READ | PROT_WRITE);
-        memcpy(code, "\x48\x01\x37\xc3", 4); /* add %rsi, (%rdi); ret */
+        memcpy(code, (uint8_t[]){0x48, 0x01, 0x37, 0xc3}, 4); /* add %rsi, (%rdi); ret */
         mprotect(code, PAGE, PROT_READ | PROT_EXEC);
         *word = 100 + block;
-        RETURNS(code, word, 1);
-        snapshot_expect(snapshot);
+        frame_table[2] = block + 1;
+        frame_table[3 + 2 * block] = 7 + block;
+        RETURNS(code, word, 2);
         RETURNS(code, word, 2);
         assert_int_equal(staged_word(word), 102 + block);
+        assert_int_equal(staged_word(&frame_table[3 + 2 * block]), 7 + block);
         assert_int_equal(snapshot_difference(snapshot), 0);
     }
 }
@@ -351,6 +351,15 @@ TEST(new_blocks_are_compared_but_not_temporary_ones)
     }
     RETURNS(make_text, 0, 'y');
     assert_int_equal(snapshot_difference(snapshot), text + 6);
+}
+
+TEST(the_allocator_is_found_behind_a_plt_entry)
+{
+    __asm__("mov $free, %k0" : "=r"(facts.runtime[RUNTIME_free])); /* as code built with -fno-pic takes it */
+    assert_int_equal(app_connect(), 0);
+    reopen();
+    RETURNS(make_text, 10, 'z');
+    assert_true(range_holds(STORE_RANGE(heap), staged_word(&result)));
 }
 
 static void churn(size_t size, size_t count)
@@ -566,6 +575,7 @@ int main(void)
         CASE(only_what_is_touched_is_copied_up_to_the_cap),
         CASE(the_arena_may_grow_and_its_data_is_reset_but_not_compared),
         CASE(new_blocks_are_compared_but_not_temporary_ones),
+        CASE(the_allocator_is_found_behind_a_plt_entry),
         CASE(the_heap_reuses_blocks_and_has_a_cap),
         CASE(old_blocks_may_be_freed_and_grown),
         CASE(another_filler_shows_which_bytes_are_undefined),
@@ -573,5 +583,7 @@ int main(void)
         CASE(wild_writes_never_hang_the_worker),
         CASE(random_programs_agree_with_a_model),
     };
+    start_keeper();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
+// NOLINTEND(clang-analyzer-core.FixedAddressDereference,clang-analyzer-unix.Malloc)
