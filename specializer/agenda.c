@@ -249,9 +249,13 @@ static double urgency(const struct root *root)
         return 0;
     if (root->task == TASK_TUNE)
         return heat >= 0.1 ? heat / 100 : 0;
-    /* A root that has shown itself to be called goes before one that has not. */
-    return heat + (root->function->loop ? 1 : 0) + (root->task == TASK_SPECIALIZE ? 0.02 : 0.01) +
-           (root->listed ? 2 : 0) + (root->listed && root->task == TASK_SPECIALIZE ? 1 : 0);
+    if (root->listed)
+        return 3 + heat + (root->task == TASK_SPECIALIZE);
+    if (root->function->loop)
+        return 2;
+    /* Callers have at least their callees' heat. They go first, as they may leave those nothing to do. */
+    return heat * 100 < options.hot_percent ? 0
+                                            : 0.1 + heat + (double)(root - roots->list) / (100 * MAX_ROOTS);
 }
 
 struct root *agenda_next(bool only_listed)

@@ -1,5 +1,6 @@
 #include "specializer/calls.h"
 
+#include "lifter/packed.h"
 #include "specializer/signature.h"
 
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 enum {
     HOLD_LIMIT_NS = 2 * MS,
     FIRST_RUN_NS = 300 * US, /* enough to touch what a call works on */
-    LOOP_CALL_NS = 100 * US,
+    LOOP_CALL_NS = 40 * US,
     MAX_LOOP_BUDGET = 1 << 16,
 };
 
@@ -42,16 +43,6 @@ uint64_t call_argument(const struct calls *calls, const struct call *call, unsig
 static void touch_memory(struct calls *calls, const struct call *call)
 {
     struct outcome outcome = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1);
-    if (calls->harness->is_loop && call->moment == 0 && outcome.end == RUN_RETURNED) {
-        /* The first run pays for cold caches; grow the budget by what warm ones show. */
-        for (unsigned step = 0; step < 4 && outcome.end == RUN_RETURNED; step++) {
-            uint64_t factor = MIN(LOOP_CALL_NS / (outcome.duration_ns + 1), 64);
-            if (step && factor < 2)
-                break;
-            calls->loop_budget = MIN(calls->loop_budget * MAX(factor, 2), MAX_LOOP_BUDGET);
-            outcome = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1);
-        }
-    }
     calls->can_run |= outcome.end == RUN_RETURNED || outcome.end == RUN_TIMED_OUT;
     calls->typical_ns = MAX(calls->typical_ns, outcome.end == RUN_TIMED_OUT ? FIRST_RUN_NS : 0);
 }
@@ -91,6 +82,20 @@ static bool capture_moment(struct calls *calls, struct snapshot *snapshot, struc
     return true;
 }
 
+/* A call of a loop should outlast the cost of entering it. */
+static void choose_loop_budget(struct calls *calls)
+{
+    const int32_t *result = (const int32_t *)((const uint8_t *)scratch_memory() + SCRATCH_RESULT);
+    FOR_LIST (call, calls->list)
+        while (calls->loop_budget < MAX_LOOP_BUDGET) {
+            struct outcome outcome = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1);
+            if (outcome.end != RUN_RETURNED || outcome.duration_ns > LOOP_CALL_NS / 2 ||
+                *result != LOOP_UNFINISHED)
+                break;
+            calls->loop_budget *= outcome.duration_ns < LOOP_CALL_NS / 8 ? 4 : 2;
+        }
+}
+
 static void measure_typical(struct calls *calls)
 {
     calls->typical_is_exact = !calls->typical_ns && calls->can_run;
@@ -123,6 +128,8 @@ bool calls_capture(struct calls *calls, struct site *site, struct capture how)
             site_settle(site, site->settled);
     }
     site_settle(site, site->settled);
+    if (calls->harness->is_loop)
+        choose_loop_budget(calls);
     measure_typical(calls);
     return calls->moments > 0;
 }

@@ -11,6 +11,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 /* Up to CHAINED_CASES, each case passes what it misses to the next. Beyond, a hash picks the case. */
 enum { CHAINED_CASES = 4, HASH_TRIES = 20000, MOST_LOOP_BUDGET = 1 << 24 };
@@ -245,6 +246,7 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
         LLVMReplaceAllUsesWith(functions[i], LLVMGetPoison(pointer_type));
         LLVMDeleteFunction(functions[i]);
     }
+    built->print = XXH3_64bits(LLVMGetBufferStart(built->object), LLVMGetBufferSize(built->object));
     free(label);
     free(functions);
     clone->compile_ns = now_ns() - start;

@@ -19,6 +19,7 @@ struct built {
     struct linked linked;
     LLVMMemoryBufferRef object;
     bool checks_overlap;
+    uint64_t print; /* the same for the same machine code */
 };
 
 /* Facts that cannot be checked at the entry are demoted in `plan`. */

@@ -24,6 +24,13 @@ static void die_on(bool failed, const char *message)
     }
 }
 
+static void on_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *unused)
+{
+    (void)unused;
+    if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError)
+        die_on(true, LLVMGetDiagInfoDescription(diagnostic));
+}
+
 void compile_start(LLVMModuleRef module)
 {
     /* A request to vectorize must not become a licence to reorder sums. */
@@ -39,6 +46,7 @@ void compile_start(LLVMModuleRef module)
             LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), "x86_64-pc-linux-gnu", "x86-64", "",
                                     effort == EFFORT_QUICK ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault,
                                     LLVMRelocPIC, LLVMCodeModelSmall);
+    LLVMContextSetDiagnosticHandler(LLVMGetModuleContext(module), on_diagnostic, NULL);
     pass_options = LLVMCreatePassBuilderOptions();
     emit_start(module);
 }

@@ -4,10 +4,22 @@
 #include "patcher/unwind.h"
 #include "specializer/value_map.h"
 
-enum { HALF_LIFE_SAMPLES = 128, MAX_FRAMES = 24, SHORT_CALL_NS = 1500 };
+#include <sys/param.h>
 
-static struct value_map recent, own_ns; /* by function; the former in samples */
-static double recent_total, saved_ns;
+enum { WINDOW = 256, MAX_FRAMES = 16 };
+
+/* A sample is unwound only once its callers matter. */
+static struct trace {
+    struct sample sample;
+    uint64_t age_ns;
+    const struct function *frames[MAX_FRAMES]; /* innermost first; NULL where unknown */
+    int depth;
+    bool unwound;
+} traces[WINDOW];
+static size_t trace_count;
+
+static struct value_map recent, own_ns, reset_at_ns; /* by function; the first in samples */
+static double saved_ns;
 
 static struct root *root_of_clone(struct roots *roots, uint64_t address, const struct clone **found)
 {
@@ -36,69 +48,89 @@ static struct owner owner_of(struct roots *roots, uint64_t address)
     return owner;
 }
 
-static bool passes_heat(struct owner owner)
+void heat_add(struct roots *roots, const struct sample *sample, double ns)
+{
+    struct owner owner = owner_of(roots, sample->registers[DWARF_RIP]);
+    traces[trace_count++ % WINDOW] = (struct trace){*sample, program_age_ns(), {owner.function}, 1, false};
+    roots->cpu_ns += ns;
+    if (owner.root)
+        owner.root->cpu_ns += ns;
+    if (!owner.clone && owner.function)
+        map_set(&own_ns, owner.function, map_get(&own_ns, owner.function) + ns);
+    else if (owner.clone && owner.clone->after.ns > 0 && owner.clone->before.ns > owner.clone->after.ns)
+        saved_ns += ns * (owner.clone->before.ns / owner.clone->after.ns - 1);
+}
+
+static bool is_fat(const struct function *function)
 {
     struct refusal why;
-    if (!owner.function || !image_is_fat(owner.function->image, &why))
+    return function && image_is_fat(function->image, &why);
+}
+
+static bool passes_heat(struct roots *roots, const struct function *function)
+{
+    if (!is_fat(function))
         return true;
-    const struct root *root = owner.root;
-    return root && !root->function->loop &&
+    const struct root *root = roots_find(roots, function);
+    return root && !function->loop &&
            (root->why.reason == REASON_NO_SITE || (root->call_ns > 0 && root->call_ns < SHORT_CALL_NS));
 }
 
-static void warm(const struct function *function)
+static void unwind_trace(struct roots *roots, struct trace *trace)
 {
-    map_set(&recent, function, map_get(&recent, function) + 1);
+    uint64_t addresses[MAX_FRAMES];
+    int count = trace->unwound ? 0 : unwind_sample(&trace->sample, addresses, MAX_FRAMES);
+    for (int i = 1; i < count; i++)
+        trace->frames[trace->depth++] = owner_of(roots, addresses[i]).function;
+    trace->unwound = true;
 }
 
-static void warm_callers(struct roots *roots, const struct sample *sample, struct owner owner)
+/* A clone that came after the sample has probably inlined what the sample found beneath it. */
+static int first_frame_that_counts(struct roots *roots, const struct trace *trace)
 {
-    uint64_t frames[MAX_FRAMES];
-    const struct function *warmed[MAX_FRAMES] = {owner.function};
-    int count = unwind_sample(sample, frames, MAX_FRAMES);
-    for (int i = 1; i < count && passes_heat(owner); i++) {
-        struct refusal why;
-        owner = owner_of(roots, frames[i]);
-        bool fresh = owner.function && image_is_fat(owner.function->image, &why);
-        for (int earlier = 0; earlier < i; earlier++)
-            fresh &= warmed[earlier] != owner.function;
-        warmed[i] = owner.function;
-        if (fresh)
-            warm(owner.function);
+    int first = 0;
+    for (const struct root *root = roots->list; root < roots->list + roots->count; root++) {
+        const struct clone *head = root_head(root);
+        for (int i = first + 1; head && head->live_at_ns > trace->age_ns && i < trace->depth; i++)
+            if (trace->frames[i] && trace->frames[i]->code.start == root->function->code.start)
+                first = i;
+    }
+    return first;
+}
+
+static void share_heat(struct roots *roots, struct trace *trace)
+{
+    if (passes_heat(roots, trace->frames[0]))
+        unwind_trace(roots, trace);
+    int first = first_frame_that_counts(roots, trace);
+    for (int i = first; i < trace->depth && (i == first || passes_heat(roots, trace->frames[i - 1])); i++) {
+        const struct function *function = trace->frames[i];
+        bool counts = (i ? is_fat(function) : function != NULL) &&
+                      map_get(&reset_at_ns, function) < (double)trace->age_ns;
+        for (int inner = first; inner < i; inner++)
+            counts &= trace->frames[inner] != function;
+        if (counts)
+            map_set(&recent, function, map_get(&recent, function) + 1);
     }
 }
 
-void heat_add(struct roots *roots, const struct sample *sample, double ns)
+void heat_update(struct roots *roots)
 {
-    roots->cpu_ns += ns;
-    if (++recent_total >= 2 * HALF_LIFE_SAMPLES) {
-        recent_total /= 2;
-        for (size_t i = 0; i < recent.capacity; i++)
-            recent.entries[i].number /= 2;
-    }
-    struct owner owner = owner_of(roots, sample->registers[DWARF_RIP]);
-    if (!owner.function)
-        return;
-    warm(owner.function);
-    if (owner.root)
-        owner.root->cpu_ns += ns;
-    if (!owner.clone)
-        map_set(&own_ns, owner.function, map_get(&own_ns, owner.function) + ns);
-    else if (owner.clone->after.ns > 0 && owner.clone->before.ns > owner.clone->after.ns)
-        saved_ns += ns * (owner.clone->before.ns / owner.clone->after.ns - 1);
-    if (passes_heat(owner))
-        warm_callers(roots, sample, owner);
+    map_clear(&recent);
+    for (size_t i = 0; i < MIN(trace_count, WINDOW); i++)
+        share_heat(roots, &traces[i]);
 }
 
 double heat_of(const struct function *function)
 {
-    double samples = map_get(&recent, function), share = samples / recent_total;
-    return samples >= (share >= 0.5 ? 2 : share >= 0.1 ? 3 : 5) ? share : 0;
+    double samples = map_get(&recent, function), share = samples / (double)MIN(trace_count, WINDOW);
+    return samples >= (share >= 0.4 ? 2 : share >= 0.1 ? 3 : 5) ? share : 0;
 }
 
 void heat_reset(const struct function *function)
 {
     map_set(&recent, function, 0);
+    map_set(&reset_at_ns, function, (double)program_age_ns());
 }
 
 const struct function *heat_hottest(bool (*accept)(const struct function *))

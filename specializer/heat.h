@@ -1,11 +1,14 @@
-/* Where the time goes: turns samples into hot functions. Supervisor only. */
+/* Where the time goes: turns the latest samples into hot functions. Supervisor only. */
 #pragma once
 #include "patcher/app.h"
 #include "specializer/root.h"
 
-/* Charges `ns` of CPU time to the sampled function. Callers share the heat where specializing them would do
-   more: when it has no IR, or its calls are short. */
+/* Charges `ns` of CPU time to the sampled function. */
 void heat_add(struct roots *roots, const struct sample *sample, double ns);
+
+/* Shares the latest samples out anew, by what is known of the roots now. Callers share a function's heat
+   where specializing them would do more: when it has no IR, or its calls are short. */
+void heat_update(struct roots *roots);
 
 /* Its share of recent time; 0 until it has had enough samples to be sure. */
 double heat_of(const struct function *function);

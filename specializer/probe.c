@@ -2,6 +2,7 @@
 
 #include "specializer/compile.h"
 #include "specializer/demand.h"
+#include "specializer/floats.h"
 #include "specializer/signature.h"
 
 #include <math.h>
@@ -131,6 +132,7 @@ static LLVMValueRef instrument(const struct profile *profile)
         LLVMValueRef seen = emit_address(SCRATCH_ADDRESS + SCRATCH_FREE + i * sizeof(struct observation));
         emit_call(RECORDER_ENTRY, void_type, MEMORY_ANY, VALUES(seen, emit_word(points[i].value), offset));
     }
+    floats_unseal(copy);
     count_blocks(copy);
     free(points);
     return copy;

@@ -67,6 +67,9 @@ struct clone {
     bool cautious, cached;
 };
 
+/* Such a call gains more from being inlined into its caller than from a clone of its own. */
+enum { SHORT_CALL_NS = 1000 };
+
 enum task {
     TASK_NONE,
     TASK_VET,   /* nothing is patched until its IR shows that it may be */
@@ -97,6 +100,7 @@ struct root {
     struct history history;
     struct variant variant; /* the best so far */
     unsigned next_variant;
+    uint64_t print; /* of the newest clone's code */
 };
 
 struct roots {

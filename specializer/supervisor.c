@@ -28,6 +28,7 @@ enum {
     POLL_NS = 4 * MS,
     EAGER_POLL_NS = 500 * US,
     EAGER_SPELL_NS = 10 * MS,
+    HEAT_PERIOD_NS = 40 * MS,
     QUIET_SPELL_NS = 500 * MS,
 };
 
@@ -37,7 +38,7 @@ struct supervisor {
     struct job job; /* its root is NULL while no worker runs */
     pid_t worker;
     int news_fd;
-    uint64_t sampled_cpu_ns, active_at_ns, unloads;
+    uint64_t sampled_cpu_ns, active_at_ns, heat_due_ns, unloads;
     bool backed_off, app_waits, report_is_stale;
 };
 
@@ -68,7 +69,8 @@ static void start_worker(struct supervisor *supervisor, struct root *root)
     if (pipe2(news, O_CLOEXEC) < 0)
         return;
     supervisor->job =
-        (struct job){supervisor->roots, root, !budget_has_idle_core(), supervisor->report, news[1]};
+        (struct job){supervisor->roots,  root,   heat_of(root->function), !budget_has_idle_core(),
+                     supervisor->report, news[1]};
     root->working = true;
     pid_t parent = getpid();
     if ((supervisor->worker = fork()) == 0) {
@@ -167,6 +169,10 @@ static void run(struct supervisor *supervisor)
         notice_unloads(supervisor);
         take_samples(supervisor);
         read_news(supervisor);
+        if (!supervisor->job.root && (supervisor->report_is_stale || now_ns() >= supervisor->heat_due_ns)) {
+            heat_update(supervisor->roots);
+            supervisor->heat_due_ns = now_ns() + MIN(program_age_ns() / 32, HEAT_PERIOD_NS);
+        }
         unsigned known = supervisor->roots->count;
         supervisor->report_is_stale |= agenda_review(supervisor->job.root);
         if (!supervisor->job.root)

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 enum { MAX_GROWTH_ROUNDS = 6, TUNING_SLICE_NS = 500 * MS, LOOP_RETURN_NS = 2 * MS, LEAST_LOOP_BUDGET = 400 };
-static const double TUNING_GAIN = 1.04, HOPELESS = 0.7;
+static const double TUNING_GAIN = 1.04, HOPELESS = 0.7, DOMINANT_HEAT = 0.6;
 
 struct worker {
     const struct job *job;
@@ -56,17 +56,26 @@ static bool is_called(struct worker *worker)
     root->task = TASK_NONE;
     if (!site_open_entry(&root->site, root->function->code, image_fd(root->function->image), &worker->why))
         return false;
-    uint64_t start = now_ns(), earlier = site_arrivals(&root->site), arrivals = 0;
     if (site_count(&root->site) < 0)
         return refuse(&worker->why, REASON_NO_PATCHING, "%s", "");
-    while (arrivals < 2 && now_ns() - start < MS) {
-        sleep_ns(50 * US);
-        arrivals = site_arrivals(&root->site) - earlier;
+    uint64_t start = now_ns(), earlier = site_arrivals(&root->site), arrivals = 0, last_ns = start;
+    double gap_ns = 0;
+    /* The shortest gap between calls, since the application may have been off its core for the others. */
+    for (unsigned looks = 0; looks < 2 && now_ns() - start < MS; looks += arrivals >= 2) {
+        sleep_ns(20 * US);
+        uint64_t more = site_arrivals(&root->site) - earlier - arrivals, now = now_ns();
+        if (more) {
+            gap_ns = MIN(gap_ns > 0 ? gap_ns : MS, (double)(now - last_ns) / (double)more);
+            last_ns = now;
+        }
+        arrivals += more;
     }
     site_settle(&root->site, 0);
     root->task = arrivals < 2 ? TASK_WATCH : TASK_SPECIALIZE;
-    root->call_ns = arrivals < 2 ? 0 : (double)(now_ns() - start) / (double)arrivals;
-    return root->task == TASK_SPECIALIZE;
+    root->call_ns = arrivals < 2 ? 0 : gap_ns * MAX(worker->job->heat, 0.01);
+    /* A short call that is only part of the work waits, since its callers are about to share its heat. */
+    bool waits = !root->listed && root->call_ns < SHORT_CALL_NS && worker->job->heat < DOMINANT_HEAT;
+    return root->task == TASK_SPECIALIZE && !waits;
 }
 
 static bool lift(struct worker *worker)
@@ -281,6 +290,7 @@ static bool try_clone(struct worker *worker, struct built *built)
         clone_withdraw(worker->replaced);
         worker->replaced = clone;
     }
+    root->print = built->print;
     site_settle(&root->site, clone->entry);
     return true;
 }
@@ -320,7 +330,9 @@ static void tune(struct worker *worker)
         if (!build_trusted(worker, &built))
             continue;
         double speed =
-            rehearse_speed(&worker->calls, &worker->plan, worker->replaced->entry, built.clone.entry);
+            built.print == root->print
+                ? 1
+                : rehearse_speed(&worker->calls, &worker->plan, worker->replaced->entry, built.clone.entry);
         root_log(root, "variant %s: %.2f times as fast in rehearsal", built.clone.variant, speed);
         if (speed < TUNING_GAIN)
             arena_discard(&built.linked.block);
