@@ -6,6 +6,7 @@ enum { NO_ACTION, REGISTER };
 
 /* gdb looks for these two names in each file's symbol table. They are not exported, since a program with a
    JIT of its own would bind to them. */
+// NOLINTBEGIN(misc-use-internal-linkage): the compiler may split or rename what is static
 struct {
     uint32_t version, action;
     uint64_t relevant;
@@ -16,6 +17,7 @@ __attribute__((noinline)) void __jit_debug_register_code(void)
 {
     __asm__ volatile("" : : "r"(&__jit_debug_descriptor) : "memory");
 }
+// NOLINTEND(misc-use-internal-linkage)
 
 uint64_t debugger_list(void)
 {

@@ -14,21 +14,20 @@ extern const char image_start[] __asm__("__executable_start"), text_end[] __asm_
 void require(bool condition)
 {
     if (!condition)
-        system_call(SYS_exit_group, 1, 0, 0, 0, 0, 0);
+        SYS(exit_group, 1);
 }
 
 static void map_shared(uint64_t start, uint64_t end, int protection, int fd, uint64_t offset)
 {
-    require(system_call(SYS_mmap, (long)start, (long)(end - start), protection, MAP_SHARED | MAP_FIXED, fd,
-                        (long)offset) == (long)start);
+    require(SYS(mmap, start, end - start, protection, MAP_SHARED | MAP_FIXED, fd, offset) == (long)start);
 }
 
 static void arrange_memory(void)
 {
     /* The first stack and the vDSO go: without ASLR they lie where the application's do. */
-    require(!system_call(SYS_munmap, 0, SCRATCH_ADDRESS, 0, 0, 0, 0));
+    require(!SYS(munmap, 0, SCRATCH_ADDRESS));
     /* This fails where the kernel seals the vDSO; it then stays, at an address that is random. */
-    system_call(SYS_munmap, STAGE_END, USER_END - STAGE_END, 0, 0, 0, 0);
+    SYS(munmap, STAGE_END, USER_END - STAGE_END);
     map_shared(SCRATCH_ADDRESS, SCRATCH_ADDRESS + SCRATCH_SIZE, PROT_READ | PROT_WRITE, SCRATCH_FD, 0);
     map_shared(STORE_ADDRESS, STORE_RANGE(pristine).end, PROT_READ, STORE_FD, 0);
     map_shared(STORE_RANGE(replies).start, STORE_RANGE(heap).end, PROT_READ | PROT_WRITE, STORE_FD,
@@ -40,17 +39,17 @@ static void catch_signals(void (*on_signal)(int, void *, void *))
     enum { KERNEL_SA_RESTORER = 0x04000000 };
     static uint8_t signal_stack[64 << 10];
     static const stack_t stack = {.ss_sp = signal_stack, .ss_size = sizeof signal_stack};
-    require(!system_call(SYS_sigaltstack, (long)&stack, 0, 0, 0, 0, 0));
+    require(!SYS(sigaltstack, &stack));
 
     static const int caught[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGALRM};
     uint64_t blocked = UINT64_MAX;
-    const uint64_t action[] = {(uint64_t)on_signal, SA_SIGINFO | SA_ONSTACK | KERNEL_SA_RESTORER,
-                               (uint64_t)return_from_signal, blocked};
+    const struct kernel_action action = {(void *)on_signal, SA_SIGINFO | SA_ONSTACK | KERNEL_SA_RESTORER,
+                                         return_from_signal, blocked};
     for (size_t i = 0; i < COUNT_OF(caught); i++) {
-        require(!system_call(SYS_rt_sigaction, caught[i], (long)action, 0, sizeof blocked, 0, 0));
+        require(!SYS(rt_sigaction, caught[i], &action, 0, sizeof blocked));
         blocked &= ~(1ULL << (caught[i] - 1));
     }
-    require(!system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&blocked, 0, sizeof blocked, 0, 0));
+    require(!SYS(rt_sigprocmask, SIG_SETMASK, &blocked, 0, sizeof blocked));
 }
 
 /* Only the stage's own text may call the kernel, and only for what it needs from here on. */
@@ -80,21 +79,20 @@ static void filter_system_calls(void)
     filter[FIRST_BOUND].k = (uint32_t)(uint64_t)image_start;
     filter[SECOND_BOUND].k = (uint32_t)(uint64_t)text_end;
     const struct sock_fprog program = {COUNT_OF(filter), filter};
-    require(!system_call(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0, 0));
+    require(!SYS(prctl, PR_SET_NO_NEW_PRIVS, 1));
     /* Without the flag some kernels turn store speculation off, and timings would not be the application's.
      */
-    require(!system_call(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, (long)&program,
-                         0, 0, 0));
+    require(!SYS(seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program));
 }
 
 void confine(void (*on_signal)(int, void *, void *))
 {
-    require(!system_call(SYS_prctl, PR_SET_DUMPABLE, 0, 0, 0, 0, 0));
-    require(!system_call(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0, 0));
-    system_call(SYS_prctl, PR_SET_NAME, (long)"autojit-stage", 0, 0, 0, 0);
+    require(!SYS(prctl, PR_SET_DUMPABLE, 0));
+    require(!SYS(prctl, PR_SET_PDEATHSIG, SIGKILL));
+    SYS(prctl, PR_SET_NAME, "autojit-stage");
     arrange_memory();
     /* The worker may have died before its death could be signalled. */
-    require(system_call(SYS_getppid, 0, 0, 0, 0, 0, 0) == STORE->orders.worker_pid);
+    require(SYS(getppid) == STORE->orders.worker_pid);
     catch_signals(on_signal);
     filter_system_calls();
 }

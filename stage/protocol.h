@@ -1,12 +1,12 @@
 /* All that a worker and its stage share. They take turns: the worker gives an order, the stage replies.
    Any code may run on the stage, so the worker trusts nothing that the stage can write. */
 #pragma once
+#include "preload/sys.h"
 #include "specializer/snapshot.h"
 
 #include <linux/futex.h>
 #include <stdalign.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <x86gprintrin.h>
 
@@ -97,16 +97,6 @@ struct store {
     ((struct range){STORE_ADDRESS + offsetof(struct store, field), \
                     STORE_ADDRESS + offsetof(struct store, field) + sizeof(((struct store *)0)->field)})
 
-static inline long system_call(long number, long a, long b, long c, long d, long e, long f)
-{
-    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
-}
-
 /* Linux keeps the CPU's number in the limit of this segment, for the vDSO. */
 static inline uint32_t current_cpu(void)
 {
@@ -121,7 +111,7 @@ static inline void turn_pass(struct side *mine, const struct side *other, uint32
     mine->cpu = current_cpu();
     mine->turns = turns;
     if (other->asleep)
-        system_call(SYS_futex, (long)&mine->turns, FUTEX_WAKE, 1, 0, 0, 0);
+        SYS(futex, &mine->turns, FUTEX_WAKE, 1);
 }
 
 /* Returns once the other side's count has left `seen`, or earlier. */
@@ -136,6 +126,6 @@ static inline void turn_wait(struct side *mine, const struct side *other, uint32
     if (other->turns != seen)
         return;
     mine->asleep = true;
-    system_call(SYS_futex, (long)&other->turns, FUTEX_WAIT, seen, (long)timeout, 0, 0);
+    SYS(futex, &other->turns, FUTEX_WAIT, seen, timeout);
     mine->asleep = false;
 }

@@ -2,7 +2,7 @@
 # user's CFLAGS (sanitizers, coverage, stack protector) cannot apply. protocol.h explains the address.
 STAGE_SOURCES := $(wildcard stage/*.c stage/*.S)
 
-$(BUILD)/stage/image: $(STAGE_SOURCES) $(wildcard stage/*.h) specializer/snapshot.h preload/channel.h
+$(BUILD)/stage/image: $(STAGE_SOURCES) $(wildcard stage/*.h) specializer/snapshot.h preload/channel.h preload/sys.h
 	@mkdir -p $(@D)
 	$(CC) -std=c17 $(WARNINGS) $(CPPFLAGS) -O2 -ffreestanding -fPIE -fvisibility=hidden -fno-stack-protector \
 	    -fno-asynchronous-unwind-tables -mgeneral-regs-only -nostdlib -static -fuse-ld=lld \

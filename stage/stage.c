@@ -23,7 +23,7 @@ static uint64_t ticks_now(void)
 static uint64_t cpu_ns(void)
 {
     struct timespec time = {0};
-    system_call(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, (long)&time, 0, 0, 0, 0);
+    SYS(clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
     return (uint64_t)time.tv_sec * SECOND + time.tv_nsec;
 }
 
@@ -42,9 +42,8 @@ static enum order reply_and_wait(void)
     turns++;
     for (; placed < orders->placement_count; placed++) {
         const struct placement *next = &orders->placements[placed];
-        require(system_call(SYS_mmap, (long)next->address, (long)next->size, next->protection,
-                            MAP_SHARED | MAP_FIXED | MAP_POPULATE, STORE_FD,
-                            (long)next->offset) == (long)next->address);
+        require(SYS(mmap, next->address, next->size, next->protection, MAP_SHARED | MAP_FIXED | MAP_POPULATE,
+                    STORE_FD, next->offset) == (long)next->address);
     }
     return orders->order;
 }
@@ -107,7 +106,7 @@ static void adopt_thread(const struct hold *held)
     static uint64_t thread_pointer;
     if (thread_pointer != held->thread_pointer) {
         thread_pointer = held->thread_pointer;
-        require(!system_call(SYS_arch_prctl, ARCH_SET_FS, (long)thread_pointer, 0, 0, 0, 0));
+        require(!SYS(arch_prctl, ARCH_SET_FS, thread_pointer));
     }
     __asm__ volatile("fninit; fldcw %0; ldmxcsr %1" : : "m"(held->x87_control), "m"(held->mxcsr));
 }

@@ -5,11 +5,10 @@
 
 #define STORE ((struct store *)STORE_ADDRESS)
 
-/* switch.S */
+/* switch.S, which also has copy_bytes() */
 void run_enter(uint64_t entry, const uint64_t arguments[4], uint64_t stack_top, uint64_t filler_word);
 _Noreturn void run_leave(void); /* returns from run_enter(), from any depth */
 void return_from_signal(void);
-void copy_bytes(void *to, const void *from, size_t size);
 void fill_bytes(void *to, int byte, size_t size);
 
 /* confine.c: leaves the stage alone in its address space, and unable to affect anything outside. */
