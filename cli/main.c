@@ -11,7 +11,6 @@
 #include <string.h>
 
 #pragma weak inspect_command
-#pragma weak cflags_command
 
 enum { HELP_COLUMN = 24 };
 

@@ -38,7 +38,7 @@ static double percent(double part, double whole)
     return whole > 0 ? MIN(MAX(100 * part / whole, 0), 100) : 0;
 }
 
-static void print_track(FILE *out, struct summary *summary, struct row *row)
+static void print_track(FILE *out, const struct summary *summary, const struct row *row)
 {
     unsigned lanes = MIN(summary->processes, MAX_LANES);
     fputs("<div class=track>", out);
@@ -56,7 +56,7 @@ static void print_track(FILE *out, struct summary *summary, struct row *row)
     fputs("</div>", out);
 }
 
-static void print_timeline(FILE *out, struct summary *summary)
+static void print_timeline(FILE *out, const struct summary *summary)
 {
     fprintf(
         out,
@@ -79,7 +79,7 @@ static void print_timeline(FILE *out, struct summary *summary)
             summary->processes > 1 ? " &nbsp; (a stripe for each process)" : "");
 }
 
-static void print_bars(FILE *out, struct merged_clone *clone)
+static void print_bars(FILE *out, const struct merged_clone *clone)
 {
     double before = clone_mean(clone, "before.ns"), after = clone_mean(clone, "after.ns");
     fprintf(out,
@@ -91,7 +91,7 @@ static void print_bars(FILE *out, struct merged_clone *clone)
             percent(after, MAX(before, after)), duration_figure(after).text, gain_figure(clone).text);
 }
 
-static void print_row(FILE *out, struct summary *summary, struct row *row)
+static void print_row(FILE *out, const struct summary *summary, const struct row *row)
 {
     const char *state = state_name(row_state(row));
     fprintf(out, "<section class=card id=f%u><header class=root>", row->order);
@@ -111,7 +111,7 @@ static void print_row(FILE *out, struct summary *summary, struct row *row)
     fputs("</section>\n", out);
 }
 
-void print_page(FILE *out, struct summary *summary)
+void print_page(FILE *out, const struct summary *summary)
 {
     fputs("<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n"
           "<meta name=viewport content='width=device-width,initial-scale=1'>\n"

@@ -9,7 +9,7 @@
 
 int report_command(int argc, char **argv)
 {
-    void (*print)(FILE *, struct summary *) = print_table;
+    void (*print)(FILE *, const struct summary *) = print_table;
     const char *path = NULL;
     for (int flag = 0; (flag = next_flag(argc, argv)) != -1;) {
         if (flag == '?')

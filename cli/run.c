@@ -17,6 +17,7 @@
 
 /* As env(1) has them. */
 enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALLED = 128 };
+enum { REMOVAL_TRIES = 50 };
 
 #define LIBRARY "libautojit.so"
 
@@ -162,6 +163,19 @@ static struct lines new_reports(const char *pattern, json_t *seen)
     return paths;
 }
 
+/* The compiler process of a command that was killed may still be writing its last report. */
+static void remove_reports(const char *directory, const char *pattern)
+{
+    for (int tries = 0; tries < REMOVAL_TRIES; tries++, sleep_ns(MS)) {
+        glob_t found = find_reports(pattern);
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            unlink(found.gl_pathv[i]);
+        globfree(&found);
+        if (rmdir(directory) == 0)
+            return;
+    }
+}
+
 static int run_with_table(char **command)
 {
     const char *wanted = getenv("AUTOJIT_REPORT"), *temporary = getenv("TMPDIR");
@@ -185,16 +199,13 @@ static int run_with_table(char **command)
         status >= 0 && WEXITSTATUS(status) != EXIT_NOT_FOUND && WEXITSTATUS(status) != EXIT_CANNOT_RUN;
     setvbuf(stderr, NULL, _IOFBF, 0); /* so that the tables of several ranks do not interleave */
     if (!reports.list.count && started)
-        complain("nothing to report: no code with embedded IR became hot; see `autojit inspect %s`",
+        complain("no report was written: %s ended abruptly, or does not load preloaded libraries",
                  command[0]);
     else if (reports.list.count && summary_read(&summary, reports.list.items, reports.list.count))
         print_table(stderr, &summary);
     fflush(stderr);
-    if (directory) {
-        FOR_LIST (path, reports.list)
-            unlink(*path);
-        rmdir(directory);
-    }
+    if (directory)
+        remove_reports(directory, pattern);
     return end_like(status);
 }
 

@@ -55,19 +55,19 @@ static void add_numbers(json_t *sums, const char *prefix, json_t *object)
     }
 }
 
-double clone_total(struct merged_clone *clone, const char *field)
+double clone_total(const struct merged_clone *clone, const char *field)
 {
     const json_t *sum = json_object_get(clone->sums, field);
     return sum ? json_real_value(json_array_get(sum, 0)) : -1;
 }
 
-double clone_mean(struct merged_clone *clone, const char *field)
+double clone_mean(const struct merged_clone *clone, const char *field)
 {
     const json_t *sum = json_object_get(clone->sums, field);
     return sum ? clone_total(clone, field) / json_real_value(json_array_get(sum, 1)) : -1;
 }
 
-double clone_gain(struct merged_clone *clone)
+double clone_gain(const struct merged_clone *clone)
 {
     double before = clone_mean(clone, "before.ns"), after = clone_mean(clone, "after.ns");
     return before > 0 && after > 0 ? before / after : -1;
@@ -233,6 +233,12 @@ static json_t *load(const char *path)
     return report;
 }
 
+/* What the library writes for a shell, a launcher or any other program without IR. */
+static bool is_bystander(const json_t *report)
+{
+    return strcmp(text_at(json_array_get(json_object_get(report, "functions"), 0), "name"), "(program)") == 0;
+}
+
 static int hottest_first(const void *a, const void *b)
 {
     const struct row *left = a, *right = b;
@@ -245,21 +251,26 @@ bool summary_read(struct summary *summary, char *const *paths, size_t count)
 {
     *summary =
         (struct summary){.programs = json_object(), .remarks = json_object(), .row_index = json_object()};
-    for (size_t i = 0; i < count; i++) {
+    json_t *bystander = NULL;
+    bool readable = true;
+    for (size_t i = 0; i < count && readable; i++) {
         json_t *report = load(paths[i]);
-        bool readable = report && is_readable(paths[i], report);
-        if (readable)
+        readable = report && is_readable(paths[i], report);
+        if (readable && !is_bystander(report))
             add_report(summary, report);
+        else if (readable && !bystander)
+            bystander = json_incref(report);
         json_decref(report);
-        if (!readable)
-            return false;
     }
+    if (bystander && !summary->processes)
+        add_report(summary, bystander);
+    json_decref(bystander);
     if (summary->rows.items)
         qsort(summary->rows.items, summary->rows.count, sizeof *summary->rows.items, hottest_first);
-    return true;
+    return readable;
 }
 
-enum root_state row_state(struct row *row)
+enum root_state row_state(const struct row *row)
 {
     static const enum root_state best_first[] = {ROOT_SPECIALIZED, ROOT_REVERTED, ROOT_DECLINED};
     for (size_t i = 0; i < COUNT_OF(best_first); i++)
@@ -268,9 +279,9 @@ enum root_state row_state(struct row *row)
     return ROOT_GENERIC;
 }
 
-struct merged_clone *row_clone(struct row *row)
+const struct merged_clone *row_clone(const struct row *row)
 {
-    struct merged_clone *best = NULL;
+    const struct merged_clone *best = NULL;
     FOR_LIST (clone, row->clones)
         if (!best || clone->copies - clone->withdrawn >= best->copies - best->withdrawn)
             best = clone;

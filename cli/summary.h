@@ -49,17 +49,17 @@ struct summary {
 bool summary_read(struct summary *summary, char *const *paths, size_t count);
 
 /* The best that any process reached. */
-enum root_state row_state(struct row *row);
+enum root_state row_state(const struct row *row);
 
 /* The clone that speaks for the row, or NULL: the one that most processes kept, else the last that was tried.
  */
-struct merged_clone *row_clone(struct row *row);
+const struct merged_clone *row_clone(const struct row *row);
 
 /* These are negative where no report gives the field. */
-double clone_total(struct merged_clone *clone, const char *field);
-double clone_mean(struct merged_clone *clone, const char *field);
-double clone_gain(struct merged_clone *clone);
+double clone_total(const struct merged_clone *clone, const char *field);
+double clone_mean(const struct merged_clone *clone, const char *field);
+double clone_gain(const struct merged_clone *clone);
 
-void print_table(FILE *out, struct summary *summary);
-void print_config(FILE *out, struct summary *summary);
-void print_page(FILE *out, struct summary *summary);
+void print_table(FILE *out, const struct summary *summary);
+void print_config(FILE *out, const struct summary *summary);
+void print_page(FILE *out, const struct summary *summary);

@@ -14,7 +14,7 @@ static void print_text(FILE *out, const char *before, char *text, const char *af
     free(text);
 }
 
-void print_table(FILE *out, struct summary *summary)
+void print_table(FILE *out, const struct summary *summary)
 {
     print_text(out, "", summary_title(summary), ": ");
     print_text(out, "", summary_facts(summary), "\n\n");
@@ -51,12 +51,12 @@ static void print_pattern(FILE *out, const char *name)
     }
 }
 
-static const char *symbol_of(struct row *row)
+static const char *symbol_of(const struct row *row)
 {
     return *row->symbol ? row->symbol : row->name;
 }
 
-static void print_rules(FILE *out, struct summary *summary, enum root_state state, const char *key,
+static void print_rules(FILE *out, const struct summary *summary, enum root_state state, const char *key,
                         json_t *listed)
 {
     const struct speaker *comment = SPEAKER(";   ", "\n");
@@ -77,7 +77,7 @@ static void print_rules(FILE *out, struct summary *summary, enum root_state stat
     }
 }
 
-void print_config(FILE *out, struct summary *summary)
+void print_config(FILE *out, const struct summary *summary)
 {
     json_t *listed = json_object();
     print_text(out, "; From the reports of ", summary_title(summary),

@@ -34,12 +34,12 @@ struct figure duration_figure(double ns)
     return figure("%.24s %s", rounded(ns).text, units[unit]);
 }
 
-struct figure gain_figure(struct merged_clone *clone)
+struct figure gain_figure(const struct merged_clone *clone)
 {
     return clone && clone_gain(clone) > 0 ? figure("%.24sx", rounded(clone_gain(clone)).text) : figure("-");
 }
 
-struct figure share_figure(struct summary *summary, struct row *row)
+struct figure share_figure(const struct summary *summary, const struct row *row)
 {
     return summary->cpu_ms > 0 ? figure("%.1f%%", 100 * row->cpu_ms / summary->cpu_ms) : figure("-");
 }
@@ -78,7 +78,7 @@ static const char *plural(double count)
     return count == 1 ? "" : "s";
 }
 
-char *summary_title(struct summary *summary)
+char *summary_title(const struct summary *summary)
 {
     char *title = NULL;
     size_t named = 0, count = json_object_size(summary->programs);
@@ -91,7 +91,7 @@ char *summary_title(struct summary *summary)
     return title ? title : format("report");
 }
 
-char *summary_facts(struct summary *summary)
+char *summary_facts(const struct summary *summary)
 {
     char *line = format("%u process%s", summary->processes, summary->processes == 1 ? "" : "es");
     if (summary->elapsed_ms > 0)
@@ -101,7 +101,7 @@ char *summary_facts(struct summary *summary)
     return line;
 }
 
-char *row_title(struct row *row)
+char *row_title(const struct row *row)
 {
     char *title = format("%s", row->name);
     if (row->loop)
@@ -118,14 +118,14 @@ static void say_keys(const struct speaker *speaker, json_t *set)
     json_object_foreach(set, key, unused) speaker->say(speaker, key);
 }
 
-void say_summary_remarks(const struct speaker *speaker, struct summary *summary)
+void say_summary_remarks(const struct speaker *speaker, const struct summary *summary)
 {
     if (!summary->rows.count)
         speaker->say(speaker, "No function became hot.");
     say_keys(speaker, summary->remarks);
 }
 
-void say_row_remarks(const struct speaker *speaker, struct summary *summary, struct row *row)
+void say_row_remarks(const struct speaker *speaker, const struct summary *summary, const struct row *row)
 {
     char *line = NULL;
     bool all_agree = row->states[row_state(row)] >= summary->processes;
@@ -142,14 +142,14 @@ void say_row_remarks(const struct speaker *speaker, struct summary *summary, str
     say_keys(speaker, row->remarks);
 }
 
-void say_guards(const struct speaker *speaker, struct merged_clone *clone)
+void say_guards(const struct speaker *speaker, const struct merged_clone *clone)
 {
     FOR_LIST (guards, clone->cases.list)
         say(speaker, format("%s %s", guards == clone->cases.list.items ? "for" : "or for",
                             **guards ? *guards : "any values"));
 }
 
-void say_cost(const struct speaker *speaker, struct row *row, struct merged_clone *clone)
+void say_cost(const struct speaker *speaker, const struct row *row, const struct merged_clone *clone)
 {
     if (clone_gain(clone) > 0)
         say(speaker, format("%s -> %s %s (%s)", duration_figure(clone_mean(clone, "before.ns")).text,
@@ -157,7 +157,7 @@ void say_cost(const struct speaker *speaker, struct row *row, struct merged_clon
                             row->loop ? "an iteration" : "a call", gain_figure(clone).text));
 }
 
-static char *counters_line(struct merged_clone *clone)
+static char *counters_line(const struct merged_clone *clone)
 {
     char *line = NULL;
     const char *field = NULL;
@@ -176,7 +176,7 @@ static char *counters_line(struct merged_clone *clone)
     return line;
 }
 
-static char *life_line(struct merged_clone *clone)
+static char *life_line(const struct merged_clone *clone)
 {
     char *line = NULL;
     double hits = clone_total(clone, "hits"), misses = clone_total(clone, "misses");
@@ -192,7 +192,7 @@ static char *life_line(struct merged_clone *clone)
     return line;
 }
 
-static char *origin_line(struct merged_clone *clone)
+static char *origin_line(const struct merged_clone *clone)
 {
     char *line = NULL;
     const char *variant = json_string_value(json_object_get(clone->first, "variant"));
@@ -218,7 +218,7 @@ static char *origin_line(struct merged_clone *clone)
     return line;
 }
 
-static char *inlined_line(struct merged_clone *clone)
+static char *inlined_line(const struct merged_clone *clone)
 {
     char *line = NULL;
     const json_t *inlined = json_object_get(clone->first, "inlined");
@@ -229,7 +229,7 @@ static char *inlined_line(struct merged_clone *clone)
     return line;
 }
 
-void say_history(const struct speaker *speaker, struct merged_clone *clone)
+void say_history(const struct speaker *speaker, const struct merged_clone *clone)
 {
     say(speaker, counters_line(clone));
     say(speaker, life_line(clone));

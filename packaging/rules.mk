@@ -2,10 +2,10 @@
 PREFIX ?= /usr/local
 TREE = "$(DESTDIR)$(PREFIX)"
 PACKAGING := $(BUILD)/packaging
-GENERATED := $(addprefix $(PACKAGING)/,autojit.1 completion.bash autojit.pc)
+DESCRIPTIONS := $(addprefix $(PACKAGING)/,autojit.1 completion.bash autojit.pc)
 DEB ?= $(BUILD)/autojit_$(VERSION)_amd64.deb
 
-all: $(filter-out %.pc,$(GENERATED))
+all: $(filter-out %.pc,$(DESCRIPTIONS))
 
 $(PACKAGING)/describe: $(patsubst %,$(BUILD)/%.c.o,packaging/describe cli/usage common/options common/text common/base)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@
@@ -19,7 +19,7 @@ $(PACKAGING)/autojit.pc: packaging/autojit.pc.in $(BUILD)/autojit $(BUILD)/autoj
 	flags=$$(echo "$$flags" | sed 's|/[^=,]*/autojit-plugin.so|$${prefix}/lib/autojit/autojit-plugin.so|g') && \
 	sed "s|@VERSION@|$(VERSION)|; s|@FLAGS@|$$flags|" $< >$@
 
-install: all $(GENERATED)
+install: all $(DESCRIPTIONS)
 	install -D -m 755 -t $(TREE)/bin $(BUILD)/autojit
 	install -D -m 644 -t $(TREE)/lib $(BUILD)/libautojit.so
 	install -D -m 644 -t $(TREE)/lib/autojit $(BUILD)/autojit-plugin.so

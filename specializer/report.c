@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { SIGNIFICANT_DIGITS = 7, MAX_ENVIRONMENT = 16 << 20 };
@@ -245,17 +246,34 @@ static int named_descriptor(const char *path)
     return word_index(path, "/dev/stdin|/dev/stdout|/dev/stderr");
 }
 
-static int write_stream(const char *path, int descriptor, const char *json)
+/* The application's own open file where the kernel lends it, so that later output goes after the report. */
+static int open_stream(const char *path, int descriptor)
 {
-    if (descriptor == STDERR_FILENO)
-        return file_write(descriptor, json, strlen(json));
+    int application = descriptor < 0 ? -1 : (int)syscall(SYS_pidfd_open, app_facts()->pid, 0);
+    if (application >= 0) {
+        int borrowed = (int)syscall(SYS_pidfd_getfd, application, descriptor, 0);
+        close(application);
+        if (borrowed >= 0)
+            return borrowed;
+    }
     char *target =
         descriptor < 0 ? format("%s", path) : format("/proc/%d/fd/%d", app_facts()->pid, descriptor);
     /* A FIFO that nobody reads must not hold up the application's exit. */
-    int fd = open(target, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    int result = fd < 0 || fcntl(fd, F_SETFL, O_APPEND) ? -errno : file_write(fd, json, strlen(json));
-    close(fd);
+    int fd = open(target, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC), error = errno;
     free(target);
+    if (fd < 0)
+        return -error;
+    fcntl(fd, F_SETFL, O_APPEND);
+    return fd;
+}
+
+static int write_stream(const char *path, int descriptor, const char *json)
+{
+    int fd = open_stream(path, descriptor);
+    if (fd < 0)
+        return fd;
+    int result = file_write(fd, json, strlen(json));
+    close(fd);
     return result;
 }
 
@@ -274,7 +292,8 @@ static int publish(const char *pattern, const struct roots *roots, bool last)
     char *path = expand(pattern);
     struct stat status;
     int descriptor = named_descriptor(path), result = 0;
-    bool is_stream = descriptor >= 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+    bool is_stream =
+        descriptor >= 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
     if (last || !is_stream) {
         char *json = render(roots);
         result = is_stream ? write_stream(path, descriptor, json) : write_file(path, json);
