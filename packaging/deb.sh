@@ -11,7 +11,7 @@ mv "$tree"/usr/share/doc/autojit/{LICENSE,copyright}
 # dpkg-shlibdeps wants a source tree around it. The plugin is left out: only Clang loads it, and brings what it needs.
 mkdir -p "$tree"/DEBIAN "$tree"/debian
 touch "$tree"/debian/control
-depends=$(cd "$tree" && dpkg-shlibdeps -O usr/bin/autojit usr/lib/libautojit.so)
+depends=$(cd "$tree" && dpkg-shlibdeps -O "$PWD"/usr/bin/autojit "$PWD"/usr/lib/libautojit.so)
 rm -r "$tree"/debian
 
 echo 'activate-noawait ldconfig' >"$tree"/DEBIAN/triggers
