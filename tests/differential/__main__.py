@@ -26,7 +26,9 @@ LEAST_SHARE_WITH_CLONES = 0.75
 
 
 def count_clones(functions: list[Json]) -> int:
-    return sum(len(function["clones"]) for function in functions)
+    """Of the generated code; a clone of a helper beside it shows little."""
+    return sum(len(function["clones"]) for function in functions
+               if function["name"].startswith(("kernel_", "func_", "run_rounds")))
 
 
 def stop_when_settled(directory: Path, ended: Event) -> None:
