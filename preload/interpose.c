@@ -23,6 +23,8 @@ EXPORTS(SKIP, DECLARE, DECLARE)
 
 void interpose_init(void)
 {
+    if (next_fexecve) /* the table's last */
+        return;
 #define LOOK_UP(name, ...) next_##name = (__typeof__(next_##name))dlsym(RTLD_NEXT, #name);
     EXPORTS(SKIP, LOOK_UP, LOOK_UP)
 }
@@ -78,7 +80,7 @@ static int read_unloads(struct dl_phdr_info *object, size_t size, void *count)
 
 EXPORTED int dlclose(void *handle)
 {
-    life_start();
+    interpose_init();
     if (process.silent)
         return next_dlclose(handle);
     if (!sites_begin_unload() && life_pause())
@@ -95,7 +97,7 @@ EXPORTED int dlclose(void *handle)
 
 /* The keeper shares the program's memory, so it must not keep rights that the program gives up. */
 #define WITHOUT_KEEPER(call)    \
-    life_start();               \
+    interpose_init();           \
     bool paused = life_pause(); \
     int result = next_##call;   \
     if (paused)                 \
@@ -129,7 +131,6 @@ EXPORTED int setgid(gid_t group)
 
 EXPORTED int unshare(int flags)
 {
-    life_start();
     if (flags & CLONE_NEWPID) /* a later keeper would become the namespace's init */
         life_end();
     WITHOUT_KEEPER(unshare(flags));
@@ -196,7 +197,7 @@ static void before_syscall(const long *arguments)
 #define HOOK(name, hook)                                                   \
     __attribute__((used)) static void *enter_##name(const long *arguments) \
     {                                                                      \
-        life_start();                                                      \
+        interpose_init();                                                  \
         hook(arguments);                                                   \
         return (void *)next_##name;                                        \
     }                                                                      \

@@ -56,7 +56,7 @@ __attribute__((constructor)) void life_start(void)
     interpose_init();
     if (getauxval(AT_SECURE))
         process.silent = true;
-    else
+    if (!process.silent)
         start();
     errno = saved_errno;
 }

@@ -13,3 +13,8 @@ $(BUILD)/preload/exports.map: preload/exports.map.in preload/interpose.h
 $(BUILD)/libautojit.so: $(PRELOAD_OBJECTS) $(BUILD)/preload/exports.map preload/layout.ld
 	$(CC) -shared -fuse-ld=lld -Wl,-z,now,-z,defs,--as-needed,-soname,libautojit.so \
 		-Wl,--version-script,$(BUILD)/preload/exports.map,-T,preload/layout.ld $(PRELOAD_OBJECTS) -o $@
+
+# The keeper's side of the channel, without the library's constructor and exports.
+KEEPER_SOURCES := $(filter-out preload/life.c preload/interpose.c,$(wildcard preload/*.c))
+$(BUILD)/tests/fuzz/channel: $(patsubst %,$(BUILD)/sanitized/%.o,$(KEEPER_SOURCES))
+$(BUILD)/tests/fuzz/channel: CORE_LIBS += -Wl,-T,preload/layout.ld

@@ -152,5 +152,6 @@ int serve(void *unused)
     }
     SYS(kill, compiler, SIGKILL);
     SYS(wait4, compiler);
+    SYS(kill, -SYS(getpid), SIGKILL); /* its workers, and the keeper itself */
     return 0;
 }
