@@ -37,19 +37,53 @@ static bool decode_with_llvm(const uint8_t *bytes, size_t size, struct instructi
 }
 
 /* -1 for anything but a general register of 32 or 64 bits. */
-static int register_number(const cs_x86_op *operand)
+static int register_number(x86_reg reg)
 {
     static const x86_reg low[][2] = {{X86_REG_RAX, X86_REG_EAX}, {X86_REG_RCX, X86_REG_ECX},
                                      {X86_REG_RDX, X86_REG_EDX}, {X86_REG_RBX, X86_REG_EBX},
                                      {X86_REG_RSP, X86_REG_ESP}, {X86_REG_RBP, X86_REG_EBP},
                                      {X86_REG_RSI, X86_REG_ESI}, {X86_REG_RDI, X86_REG_EDI}};
-    for (int i = 0; operand->type == X86_OP_REG && i < (int)COUNT_OF(low); i++) {
-        if (operand->reg == low[i][0] || operand->reg == low[i][1])
+    for (int i = 0; i < (int)COUNT_OF(low); i++) {
+        if (reg == low[i][0] || reg == low[i][1])
             return i;
-        if (operand->reg == (x86_reg)(X86_REG_R8 + i) || operand->reg == (x86_reg)(X86_REG_R8D + i))
+        if (reg == (x86_reg)(X86_REG_R8 + i) || reg == (x86_reg)(X86_REG_R8D + i))
             return i + (int)COUNT_OF(low);
     }
     return -1;
+}
+
+static uint16_t register_bits(x86_reg reg)
+{
+    if (reg == X86_REG_INVALID || reg == X86_REG_RIP)
+        return 0;
+    return register_number(reg) < 0 ? UINT16_MAX : 1 << register_number(reg);
+}
+
+static bool zeroes_itself(const cs_insn *decoded)
+{
+    const cs_x86_op *operands = decoded->detail->x86.operands;
+    unsigned id = decoded->id;
+    return (id == X86_INS_XOR || id == X86_INS_XORPS || id == X86_INS_XORPD || id == X86_INS_PXOR) &&
+           operands[0].type == X86_OP_REG && operands[1].type == X86_OP_REG &&
+           operands[0].reg == operands[1].reg;
+}
+
+static uint16_t registers_read(const cs_insn *decoded)
+{
+    const cs_x86 *x86 = &decoded->detail->x86;
+    unsigned id = decoded->id;
+    if (id == X86_INS_NOP || zeroes_itself(decoded))
+        return 0;
+    bool overwrites = id == X86_INS_LEA || id == X86_INS_MOV || id == X86_INS_MOVABS || id == X86_INS_MOVZX ||
+                      id == X86_INS_MOVSX || id == X86_INS_MOVSXD;
+    uint16_t bits =
+        id == X86_INS_SHL || id == X86_INS_SHR || id == X86_INS_SAR ? register_bits(X86_REG_RCX) : 0;
+    for (const cs_x86_op *operand = x86->operands; operand < x86->operands + x86->op_count; operand++)
+        if (operand->type == X86_OP_MEM)
+            bits |= register_bits(operand->mem.base) | register_bits(operand->mem.index);
+        else if (operand->type == X86_OP_REG && !(overwrites && operand == x86->operands))
+            bits |= register_bits(operand->reg);
+    return bits;
 }
 
 static bool in_group(const cs_insn *decoded, uint8_t group)
@@ -77,7 +111,8 @@ static enum effect effect_of(const cs_insn *decoded, struct instruction *instruc
         return jump_effect(decoded, instruction);
     if (instruction->touches_memory)
         return EFFECT_OTHER;
-    int reg = decoded->detail->x86.op_count ? register_number(operands) : -1;
+    int reg =
+        decoded->detail->x86.op_count && operands->type == X86_OP_REG ? register_number(operands->reg) : -1;
     instruction->reg = (uint8_t)reg;
     switch (decoded->id) {
     case X86_INS_ENDBR64:
@@ -86,6 +121,10 @@ static enum effect effect_of(const cs_insn *decoded, struct instruction *instruc
     case X86_INS_TEST:
     case X86_INS_CMP:
         return EFFECT_NONE;
+    case X86_INS_XORPS:
+    case X86_INS_XORPD:
+    case X86_INS_PXOR:
+        return zeroes_itself(decoded) ? EFFECT_CLEAR : EFFECT_OTHER;
     case X86_INS_PUSH:
         return reg >= 0 && reg != RSP ? EFFECT_PUSH : EFFECT_OTHER;
     case X86_INS_SUB:
@@ -144,6 +183,7 @@ bool decode(const uint8_t *bytes, size_t size, uint64_t address, struct instruct
             instruction->displacement = movable ? modrm + 1 : 0;
         }
     }
+    instruction->reads = registers_read(decoded);
     instruction->effect = effect_of(decoded, instruction);
     if (!movable)
         instruction->effect = EFFECT_PINNED;

@@ -3,7 +3,7 @@
 #include "common/base.h"
 
 /* Registers go by their number in the encoding. */
-enum { RAX = 0, RSP = 4, R11 = 11, REGISTER_COUNT = 16 };
+enum { RAX = 0, RSP = 4, R11 = 11, REGISTER_COUNT = 16, CALLEE_SAVED = 0xf038 };
 
 enum effect {
     EFFECT_NONE,     /* changes the flags at most */
@@ -11,6 +11,7 @@ enum effect {
     EFFECT_PUSH,     /* of `reg` */
     EFFECT_ALLOCATE, /* takes `value` bytes of stack */
     EFFECT_SET,      /* changes `reg` and the flags alone, and reads no memory */
+    EFFECT_CLEAR,    /* zeroes a vector register */
     EFFECT_OTHER,    /* anything else that works the same at another address */
     EFFECT_JUMP,     /* to `value` */
     EFFECT_BRANCH,   /* to `value`, on `condition` */
@@ -24,6 +25,7 @@ struct instruction {
     uint8_t size, reg, condition;
     uint8_t displacement; /* where in it a RIP-relative one lies, or 0 */
     bool touches_memory;
+    uint16_t reads; /* a bit for each register that its operands may read */
     uint64_t value;
 };
 

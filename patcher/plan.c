@@ -56,11 +56,13 @@ struct frame_state {
     int32_t depth;
     int32_t saved_at[REGISTER_COUNT]; /* the depth just after its push, or 0 */
     bool changed[REGISTER_COUNT];
+    uint16_t read, dead; /* a bit for each register */
 };
 
 /* False if the instruction cannot be undone. */
 static bool step(struct frame_state *state, const struct instruction *instruction)
 {
+    state->read |= instruction->reads;
     switch (instruction->effect) {
     case EFFECT_PUSH:
         state->depth += sizeof(uint64_t);
@@ -71,12 +73,18 @@ static bool step(struct frame_state *state, const struct instruction *instructio
         state->depth += (int32_t)instruction->value;
         return true;
     case EFFECT_SET:
-        if (instruction->reg == RAX || instruction->reg == R11) /* neither carries anything into a function */
+        /* What the function overwrites before it has read it was no argument. */
+        state->dead |= 1 << instruction->reg & ~state->read & ~CALLEE_SAVED;
+        if (state->dead >> instruction->reg & 1)
             return true;
         state->changed[instruction->reg] = true;
         return state->saved_at[instruction->reg];
+    case EFFECT_CLEAR: /* likewise: nothing that can be undone reads a vector register */
+    case EFFECT_NONE:
+    case EFFECT_LANDING:
+        return true;
     default:
-        return instruction->effect == EFFECT_NONE || instruction->effect == EFFECT_LANDING;
+        return false;
     }
 }
 
@@ -134,7 +142,8 @@ bool plan_candidates(const struct function_code *function, struct candidates *ca
     candidates->count = 0;
     if (!scan_flow(function, &flow, why))
         return false;
-    struct frame_state state = {0};
+    struct frame_state state = {.dead = 1 << RAX | 1 << R11};
+    bool untouched = true;
     struct instruction instruction;
     size_t safe_count = 0;
     for (unsigned offset = 0, walked = 0;
@@ -148,10 +157,12 @@ bool plan_candidates(const struct function_code *function, struct candidates *ca
                 walked + emit_undo(&candidate.undo, &state) + FAULT_COST * instruction.touches_memory;
             add_jumps(function, candidate, candidates);
         }
-        /* A jump table may lead anywhere, but not back to where the frame is still being built. */
-        if (!flow.indirect || !walked || effect == EFFECT_PUSH || effect == EFFECT_ALLOCATE)
+        /* A jump table may lead anywhere, but not back to where the frame is still being built. Where nothing
+         * has changed yet, going on is the same as a new call. */
+        if (!flow.indirect || untouched || effect == EFFECT_PUSH || effect == EFFECT_ALLOCATE)
             safe_count = candidates->count;
         walked += effect != EFFECT_LANDING;
+        untouched &= effect == EFFECT_NONE || effect == EFFECT_LANDING;
         if (!step(&state, &instruction))
             break;
     }

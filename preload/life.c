@@ -28,7 +28,7 @@ static void in_forked_child(void)
 static void start(void)
 {
     /* One touched byte of the arena's neighbours must not cost a huge page. */
-    extern char _edata[], _end[]; // NOLINT(bugprone-reserved-identifier)
+    extern char _edata[], _end[];
     uint64_t zeroed = align_up((uint64_t)_edata, PAGE);
     SYS(madvise, zeroed, (uint64_t)_end - zeroed, MADV_NOHUGEPAGE);
     process_init();

@@ -10,7 +10,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-void *__tls_get_addr(void *); // NOLINT(bugprone-reserved-identifier)
+void *__tls_get_addr(void *);
 
 struct process process;
 
@@ -47,7 +47,7 @@ static const char *variable(const char *name_and_sign)
 static int note_object(struct dl_phdr_info *object, size_t size, void *unused)
 {
     (void)size, (void)unused;
-    extern const char __ehdr_start[]; // NOLINT(bugprone-reserved-identifier)
+    extern const char __ehdr_start[];
     if (object->dlpi_addr == (uint64_t)__ehdr_start)
         process.library = object->dlpi_name;
     if (process.facts.permanent_count < MAX_PERMANENT_OBJECTS)

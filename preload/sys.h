@@ -23,7 +23,7 @@ static inline long system_call(long number, long a, long b, long c, long d, long
 
 static inline void *pointer_to(uint64_t address)
 {
-    return (void *)address; // NOLINT(performance-no-int-to-ptr)
+    return (void *)address;
 }
 
 static inline uint64_t page_of(uint64_t address)

@@ -11,7 +11,7 @@
 /* The program's own SA_ONSTACK handlers run on the signal stack too, so it is ample. */
 enum { MAX_THREADS = 4096, SIGNAL_STACK_SIZE = 256 << 10, MAX_MAIN_STACK = 1 << 30 };
 
-extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
+extern void *__libc_stack_end;
 
 _Thread_local struct thread *this_thread;
 

@@ -54,13 +54,16 @@ static void a_short_instruction_borrows_what_follows(void **state)
 static void what_must_stay_is_never_a_site(void **state)
 {
     (void)state;
-    assert_int_equal(PLAN("\xf3\x0f\x1e\xfa" PUSHES) & 0xf, 0);         /* endbr64 */
-    assert_int_equal(PLAN("\xe8\0\0\0\0" PUSHES), 0);                   /* a call */
-    assert_int_equal(PLAN("\x0f\x05" PUSHES), 0);                       /* syscall */
-    assert_int_equal(PLAN("\x8d\x04\x37\xc3"), 0);                      /* shorter than a jump */
-    assert_int_equal(PLAN("\x48\x89\xf7" PUSHES), 1);                   /* after mov %rsi, %rdi */
-    assert_int_equal(PLAN("\x48\x8b\x07" PUSHES), 1);                   /* after a load */
-    assert_int_equal(PLAN(PUSHES "\x06"), 0);                           /* undecodable */
+    assert_int_equal(PLAN("\xf3\x0f\x1e\xfa" PUSHES) & 0xf, 0);    /* endbr64 */
+    assert_int_equal(PLAN("\xe8\0\0\0\0" PUSHES), 0);              /* a call */
+    assert_int_equal(PLAN("\x0f\x05" PUSHES), 0);                  /* syscall */
+    assert_int_equal(PLAN("\x8d\x04\x37\xc3"), 0);                 /* shorter than a jump */
+    assert_int_equal(PLAN("\x48\x01\xf7" PUSHES), 1);              /* after add %rsi, %rdi */
+    assert_int_equal(PLAN("\x89\xf8\x89\xf7" PUSHES) >> 3, 0);     /* after mov %edi, %eax; mov %esi, %edi */
+    assert_int_equal(PLAN("\x40\x84\xff\x89\xf7" PUSHES) >> 4, 0); /* after test %dil, %dil; mov %esi, %edi */
+    assert_int_equal(PLAN("\x48\x89\xf3" PUSHES), 1);              /* after mov %rsi, %rbx */
+    assert_int_equal(PLAN("\x48\x8b\x07" PUSHES), 1);              /* after a load */
+    assert_int_equal(PLAN(PUSHES "\x06"), 0);                      /* undecodable */
     assert_int_equal(plan_at(PAGE - 2, (const uint8_t *)PUSHES, 5), 0); /* across pages */
 }
 
@@ -70,9 +73,11 @@ static void no_site_lies_at_or_past_a_branch_target(void **state)
     assert_int_equal(PLAN("\x90\x90\x90\x53\x53\x53\x53\xeb\xf7"), 0);
     assert_int_equal(PLAN("\x90\x90\x90\x53\x53\x53\x53\x75\xf8"), 1);
     assert_int_equal(PLAN("\x90\x90\x90\x53\x53\x53\x53\xe2\xf8"), 1);
-    /* mov %edi, %eax, three times, may be reached again through the table of jmp *%rcx. */
+    /* mov %edi, %eax, twice, may be reached again through the table of jmp *%rcx. */
     assert_int_equal(PLAN("\x89\xf8\x89\xf8\x0f\x1f\x44\x00\x08\xff\xe1") & ~1UL, 0);
     assert_int_equal(PLAN("\x89\xf8\x89\xf8\x0f\x1f\x44\x00\x08\xc3") & 1 << 4, 1 << 4);
+    /* After test %esi, %esi, nothing has changed. */
+    assert_int_equal(PLAN("\x85\xf6\x0f\x8e\x02\0\0\0\xff\xe1\xc3") & 1 << 2, 1 << 2);
 }
 
 static void avx512_is_measured_and_moved(void **state)
@@ -111,6 +116,9 @@ static struct code random_function(void)
         {PIECE("\x48\x8d\x04\x37"), PIECE("")},                             /* lea (%rdi,%rsi), %rax */
         {PIECE("\x48\x39\xf7\x72\x03\x48\xff\xc7"), PIECE("")},             /* cmp; jb over inc %rdi */
         {PIECE("\x48\x8d\x35\x40\0\0\0"), PIECE("")},                       /* lea 64(%rip), %rsi */
+        {PIECE("\x48\x89\xf9"), PIECE("")},                                 /* mov %rdi, %rcx */
+        {PIECE("\x31\xf6"), PIECE("")},                                     /* xor %esi, %esi */
+        {PIECE("\x48\x89\xf9\x48\x89\xf7\x48\x89\xce"), PIECE("")}, /* swap the arguments, through %rcx */
         {PIECE("\x0f\x1f\x44\x00\x08"), PIECE("")},
     };
     struct code code = {0};
@@ -139,7 +147,7 @@ static uint64_t call(uint64_t entry, uint64_t first, uint64_t second)
                      "imul %%rbx, %%rax; imul %%rbp, %%rax; imul %%r15, %%rax; pop %%rbp; add $128, %%rsp"
                      : "+a"(entry), "+D"(first), "+S"(second)
                      :
-                     : "rbx", "r11", "r15", "memory");
+                     : "rbx", "rcx", "r11", "r15", "memory");
     return entry;
 }
 
@@ -155,7 +163,7 @@ static void every_candidate_keeps_the_function_whole(void **state)
     struct code code = plan_counter((uint64_t)&arrivals, original), thunk;
     put(counter, code.bytes, code.size);
     srandom(1);
-    for (int round = 0; round < 150; round++) {
+    for (int round = 0; round < 300; round++) {
         code = random_function();
         put(entry, code.bytes, code.size);
         uint64_t first = random(), second = random(), expected = call(entry, first, second);
