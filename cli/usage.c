@@ -8,7 +8,9 @@ const struct usage usages[] = {
         {"cache", " DIR", 'd', "Keep clones between runs in this directory."},
         {"options", " LIST", 'o', "Set options, as in level=v3,tune=false."},
         {"log", "", 'l', "Print one line on stderr per decision."}}},
-    {"inspect", "BINARY...", "Say whether a binary is fat, and what in it can be specialized.", {{0}}},
+    {"inspect", "[FLAG]... BINARY...", "Say whether a binary is fat, and what in it can be specialized.", {
+        {"all", "", 'a', "Check every function, not only the largest."},
+        {"function", " GLOB", 'f', "Check only the functions whose names match."}}},
     {"report", "[FLAG] REPORT...", "Merge reports, and print them as a table.", {
         {"config", "[=FILE]", 'c', "Write a config file instead, to stdout or FILE."},
         {"html", "[=FILE]", 'p', "Write one self-contained page instead, to stdout or FILE."}}},

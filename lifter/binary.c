@@ -259,10 +259,27 @@ const char *binary_open(struct binary *binary, int fd)
     return NULL;
 }
 
+/* lld lists an old version in the symbol table under the plain name. */
+static void mark_old_version(struct binary *binary, const struct definition *old)
+{
+    struct definition *symbols = binary->definitions.items;
+    FOR_NAMED (i, &binary->definition_names, name_of(old->name))
+        if (symbols[i].address == old->address && symbols[i].is_exported && !symbols[i].is_old_version)
+            return;
+    FOR_NAMED (i, &binary->definition_names, name_of(old->name))
+        symbols[i].is_old_version |= symbols[i].address == old->address && !symbols[i].packed;
+}
+
 const struct names *binary_definitions(struct binary *binary)
 {
-    for (size_t i = binary->definition_names.entries.count; i < binary->definitions.count; i++)
-        names_add(&binary->definition_names, name_of(binary->definitions.items[i].name));
+    if (binary->definition_names.entries.count)
+        return &binary->definition_names;
+    FOR_LIST (symbol, binary->definitions)
+        names_add(&binary->definition_names, name_of(symbol->name));
+    FOR_LIST (symbol, binary->definitions)
+        if (symbol->is_old_version && symbol->is_exported)
+            mark_old_version(binary, symbol);
+
     return &binary->definition_names;
 }
 

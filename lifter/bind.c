@@ -122,24 +122,28 @@ static bool place_thread_local(struct image *image, uint64_t offset, struct plac
 }
 
 /* An indirect function's symbol is its resolver, whose answer the loader has stored. */
-static bool place_indirect(struct image *image, uint64_t resolver, struct place *place)
+static bool place_indirect(struct image *image, const struct scope *scope, uint64_t resolver,
+                           struct place *place)
 {
+    bool found = false;
     FOR_NAMED (i, binary_relocations(&image->binary), name_of("")) {
         const struct relocation *relocation = &image->binary.relocations.items[i];
-        if (relocation->type == R_X86_64_IRELATIVE && relocation->addend == resolver) {
+        if (relocation->type == R_X86_64_IRELATIVE && relocation->addend == resolver &&
+            (!found || is_referenced(scope, relocation->slot, 1))) {
             *place = (struct place){PLACE_CALL_SLOT, image, relocation->slot, 0};
-            return true;
+            found = true;
         }
     }
-    return false;
+    return found;
 }
 
-static bool place_definition(struct image *image, const struct definition *symbol, struct place *place)
+static bool place_definition(struct image *image, const struct scope *scope, const struct definition *symbol,
+                             struct place *place)
 {
     if (symbol->type == STT_TLS)
         return place_thread_local(image, symbol->address, place);
     if (symbol->type == STT_GNU_IFUNC)
-        return place_indirect(image, symbol->address, place);
+        return place_indirect(image, scope, symbol->address, place);
     *place = symbol->section == SHN_ABS ? (struct place){PLACE_ABSOLUTE, image, 0, symbol->address}
                                         : (struct place){PLACE_DIRECT, image, symbol->address, 0};
     return true;
@@ -223,7 +227,7 @@ bool bind_library_call(struct image *image, const char *name, struct place *plac
     const struct definition *symbol = find_global(image, NULL, name, &locals);
     /* The compiler's runtime is linked in as hidden symbols; a static of the program has no reserved name. */
     symbol = symbol || *name != '_' ? symbol : winner(locals);
-    return symbol && place_definition(image, symbol, place);
+    return symbol && place_definition(image, NULL, symbol, place);
 }
 
 static bool is_wrapped(struct binary *binary, const char *name)
@@ -249,7 +253,8 @@ static bool matches_symbol(LLVMValueRef global, const struct definition *symbol)
     return MAX(size, 1) == MAX(symbol->size, 1);
 }
 
-bool bind_global(const struct scope *scope, LLVMValueRef global, struct place *place, struct refusal *why)
+static bool bind_name(const struct scope *scope, LLVMValueRef global, struct place *place,
+                      struct refusal *why)
 {
     struct image *image = scope->source.image;
     const char *name = symbol_name(global);
@@ -282,5 +287,19 @@ bool bind_global(const struct scope *scope, LLVMValueRef global, struct place *p
     }
     if (symbol && !matches_symbol(global, symbol))
         return refuse(why, REASON_MISMATCH, "%s has another size or kind", name);
-    return (symbol && place_definition(image, symbol, place)) || refuse(why, REASON_UNBOUND, "%s", name);
+    return (symbol && place_definition(image, scope, symbol, place)) ||
+           refuse(why, REASON_UNBOUND, "%s", name);
+}
+
+bool bind_global(const struct scope *scope, LLVMValueRef global, struct place *place, struct refusal *why)
+{
+    if (!bind_name(scope, global, place, why))
+        return false;
+    /* GNU ld may let a PLT entry stand for a function's address and leave no sign of that but the code. */
+    for (size_t i = 0; place->kind == PLACE_CALL_SLOT && i < scope->references.list.count; i++) {
+        struct reference reference = scope->references.list.items[i];
+        if (reference.is_taken && binary_jump_slot(&place->image->binary, reference.address) == place->offset)
+            *place = (struct place){PLACE_DIRECT, place->image, reference.address, 0};
+    }
+    return true;
 }

@@ -192,6 +192,7 @@ static bool choose_stock(struct source *source, size_t first, struct refusal *wh
         *why = image->modules.stock_fault;
         return false;
     }
+    binary_definitions(&image->binary); /* marks the old versions */
     bool is_doubtful = false;
     for (size_t i = first;
          i < image->binary.functions.count && functions[i]->address == functions[first]->address; i++) {
