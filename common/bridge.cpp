@@ -18,6 +18,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/CallPromotionUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/CodeExtractor.h>
 #include <llvm/Transforms/Utils/LoopPeel.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
@@ -414,6 +415,13 @@ bool loop_peel(flow *flow, loop *loop, unsigned count)
     return canPeel(value) && value->isSafeToClone() &&
            peelLoop(value, count, false, &flow->loops, &*flow->evolution, flow->dominators,
                     &flow->assumptions, true, map);
+}
+
+LLVMValueRef loop_outline(flow *flow, loop *loop)
+{
+    CodeExtractor extractor(canonical(flow, loop)->getBlocks(), &flow->dominators);
+    Function *outlined = extractor.extractCodeRegion(CodeExtractorAnalysisCache(flow->function));
+    return outlined ? wrap(outlined->user_back()) : nullptr;
 }
 
 struct term_shape term_shape(flow *flow, const term *term)

@@ -90,6 +90,9 @@ void loop_clear_hints(struct loop *loop);
 bool loop_unroll(struct flow *flow, struct loop *loop, unsigned count);
 bool loop_peel(struct flow *flow, struct loop *loop, unsigned count);
 
+/* Moves the loop into a new function, and returns the call to it, or NULL. That ends `flow`'s use. */
+LLVMValueRef loop_outline(struct flow *flow, struct loop *loop);
+
 /* How a value evolves over loops, in bytes for a pointer (LLVM's scalar evolution). */
 struct term;
 enum term_kind {

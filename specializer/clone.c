@@ -6,6 +6,7 @@
 #include "specializer/guards.h"
 #include "specializer/hoist.h"
 #include "specializer/inject.h"
+#include "specializer/nests.h"
 #include "specializer/optimize.h"
 #include "specializer/signature.h"
 
@@ -44,7 +45,7 @@ static void emit_miss(const struct maker *maker, LLVMValueRef next)
 
 static LLVMValueRef build_case(struct maker *maker, struct plan_case *facts, LLVMValueRef next)
 {
-    struct hoisting hoisting = {maker->recipe.may_check_overlap, false};
+    struct hoisting hoisting = {.may_check_overlap = maker->recipe.may_check_overlap};
     LLVMValueRef function = NULL;
     do {
         if (function)
@@ -61,6 +62,8 @@ static LLVMValueRef build_case(struct maker *maker, struct plan_case *facts, LLV
     gate_lower(function, miss);
     if (maker->recipe.counts_hits)
         emit_add_to(emit_shard(maker->tallies), offsetof(struct tally, hits), word(1));
+    if (maker->recipe.may_check_overlap)
+        maker->checks_overlap |= gate_nests(function, maker->tallies);
     optimize_finish(function, maker->recipe.variant, maker->tree->cautious);
     return function;
 }

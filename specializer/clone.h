@@ -4,7 +4,6 @@
 #include "specializer/plan.h"
 
 #define CLONE_SUFFIX ".autojit"
-#define CLONE_TALLIES "autojit.tallies"
 #define CLONE_FALLBACK "autojit.fallback"
 
 struct recipe {

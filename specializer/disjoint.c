@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#define SEPARATED "autojit.separated"
 enum { MAX_PAIRS = 24, SAMPLE_SIZE = 12 };
 
 /* The accesses that are made through one pointer. */
@@ -35,6 +36,22 @@ static void tag(const struct region *region, const char *kind, LLVMMetadataRef s
         bridge_append_metadata((*access)->instruction, kind, scope);
 }
 
+bool is_separated(LLVMValueRef access)
+{
+    return has_mark(access, SEPARATED);
+}
+
+/* A scope holds for one pass through the gate, should the gate end up inside a loop. */
+static void open_scope(struct gate *gate, struct region *region, LLVMMetadataRef domain)
+{
+    if (region->scope)
+        return;
+    tag(region, "alias.scope", region->scope = bridge_new_alias_scope(context, domain));
+    emit_after(gate->end);
+    LLVMValueRef list = LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &region->scope, 1));
+    emit_intrinsic("llvm.experimental.noalias.scope.decl", NULL, VALUES(list));
+}
+
 bool separate_pointers(struct gate *gate)
 {
     LIST(struct region) regions = {0};
@@ -43,6 +60,7 @@ bool separate_pointers(struct gate *gate)
         if (!is_plain_access(access->instruction) || gate_knows(gate, access->instruction) ||
             !extent_is_known(&gate->surveyor, access))
             continue;
+        set_mark(access->instruction, SEPARATED);
         size_t at = 0;
         while (at < regions.count && (*regions.items[at].accesses.items)->base != access->base)
             at++;
@@ -59,10 +77,8 @@ bool separate_pointers(struct gate *gate)
                 continue;
             pairs++;
             extents_keep_apart(&gate->surveyor, &one->accesses, &other->accesses);
-            if (!one->scope)
-                tag(one, "alias.scope", one->scope = bridge_new_alias_scope(context, domain));
-            if (!other->scope)
-                tag(other, "alias.scope", other->scope = bridge_new_alias_scope(context, domain));
+            open_scope(gate, one, domain);
+            open_scope(gate, other, domain);
             tag(one, "noalias", other->scope);
             tag(other, "noalias", one->scope);
         }

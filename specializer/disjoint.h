@@ -5,3 +5,6 @@
 
 /* Returns whether it added a check. */
 bool separate_pointers(struct gate *gate);
+
+/* Whether some gate has dealt with this access. */
+bool is_separated(LLVMValueRef access);

@@ -188,6 +188,16 @@ unsigned metadata_kind(const char *name)
     return LLVMGetMDKindIDInContext(context, name, strlen(name));
 }
 
+void set_mark(LLVMValueRef instruction, const char *name)
+{
+    LLVMSetMetadata(instruction, metadata_kind(name), LLVMMDNodeInContext(context, NULL, 0));
+}
+
+bool has_mark(LLVMValueRef instruction, const char *name)
+{
+    return LLVMGetMetadata(instruction, metadata_kind(name));
+}
+
 void set_weights(LLVMValueRef terminator, const uint32_t *weights)
 {
     unsigned count = LLVMGetNumSuccessors(terminator);

@@ -48,6 +48,10 @@ void set_text_attribute(LLVMValueRef function, const char *name, const char *val
 const char *text_attribute(LLVMValueRef function, const char *name); /* "" if absent */
 
 unsigned metadata_kind(const char *name);
+/* Marks on instructions survive copying. */
+void set_mark(LLVMValueRef instruction, const char *name);
+bool has_mark(LLVMValueRef instruction, const char *name);
+
 void set_weights(LLVMValueRef terminator, const uint32_t *weights);
 void set_likely(LLVMValueRef branch); /* its first successor */
 /* Whether the weights say that this way out of a conditional branch is never taken. */

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#define PROMOTED "autojit.promoted"
 enum { SMALL_BODY = 60, LARGE_BODY = 1500, TREE_LIMIT = 4000, MAX_TARGETS = 3, SLOW_CALL_NS = 2 * US };
 
 /* Such a pragma let the original's vectorizer reorder sums, in a way that this IR does not show. */
@@ -207,9 +208,9 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
             LIST_ADD(calls, (struct hot_call){call, count});
     }
     bool grown = false;
-    unsigned promoted = metadata_kind("autojit.promoted");
+
     FOR_LIST (point, profile->points) {
-        if (!point->call || LLVMGetMetadata(point->call, promoted))
+        if (!point->call || has_mark(point->call, PROMOTED))
             continue;
         double count = map_get(&profile->counts, LLVMGetInstructionParent(point->call));
         struct table_entry targets[MAX_TARGETS];
@@ -222,7 +223,7 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
                 LIST_ADD(calls, (struct hot_call){direct, count});
             grown |= direct != NULL;
         }
-        LLVMSetMetadata(point->call, promoted, LLVMMDNodeInContext(context, NULL, 0));
+        set_mark(point->call, PROMOTED);
     }
 
     size_t size = ir_size(tree->function);

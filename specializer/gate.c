@@ -1,5 +1,7 @@
 #include "specializer/gate.h"
 
+#include "specializer/root.h"
+
 #include <stdlib.h>
 
 #define REQUIRE "autojit.require"
@@ -9,9 +11,19 @@ static LLVMValueRef emit_require(LLVMValueRef condition)
     return emit_call(REQUIRE, void_type, MEMORY_INACCESSIBLE, VALUES(condition));
 }
 
+bool is_tally_access(LLVMValueRef instruction)
+{
+    if (!is_plain_access(instruction))
+        return false;
+    LLVMValueRef origin = bridge_origin(LLVMGetOperand(instruction, ir_opcode(instruction) == LLVMStore));
+    return origin && strcmp(ir_name(origin), CLONE_TALLIES) == 0;
+}
+
 static void list_accesses(struct gate *gate, LLVMValueRef instruction)
 {
     LLVMModuleRef module = LLVMGetGlobalParent(gate->function);
+    if (is_tally_access(instruction))
+        return;
     if (is_plain_access(instruction)) {
         bool writes = ir_opcode(instruction) == LLVMStore;
         LLVMTypeRef type = LLVMTypeOf(writes ? LLVMGetOperand(instruction, 0) : instruction);

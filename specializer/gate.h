@@ -17,5 +17,8 @@ void gate_close(struct gate *gate);
 bool gate_knows(const struct gate *gate, LLVMValueRef value);
 void gate_require(struct gate *gate, LLVMValueRef condition);
 
+/* The clone's own counters are out of the application's reach, so they are in no access's way. */
+bool is_tally_access(LLVMValueRef instruction);
+
 /* Turns the function's requirements into branches to `miss`, and leaves the builder after the last. */
 void gate_lower(LLVMValueRef function, LLVMBasicBlockRef miss);

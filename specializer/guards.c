@@ -114,10 +114,10 @@ static void guard_in_place(const struct fact *fact, LLVMValueRef stand_in, LLVMB
     resolve(stand_in, expected);
 }
 
-static void mark_cold(LLVMValueRef function, LLVMBasicBlockRef first_generic)
+void mark_cold(LLVMValueRef function, LLVMBasicBlockRef first)
 {
     struct flow *flow = flow_open(function);
-    for (LLVMBasicBlockRef block = first_generic; block; block = LLVMGetNextBasicBlock(block)) {
+    for (LLVMBasicBlockRef block = first; block; block = LLVMGetNextBasicBlock(block)) {
         struct loop *loop = flow_loop_of(flow, block);
         if (loop && loop_shape(loop).header == block)
             loop_set_hint(loop, HINT_COLD, 1);

@@ -9,3 +9,6 @@
 /* A copy in which each fact is taken for granted. A fact placed IN_PLACE gets its guard at once: on a
    mismatch it counts an exit in `tallies` and goes on in a generic copy of the code. */
 LLVMValueRef guards_apply(LLVMValueRef function, const struct plan_case *facts, LLVMValueRef tallies);
+
+/* Keeps the loops of the blocks from `first` on from being unrolled or vectorized. */
+void mark_cold(LLVMValueRef function, LLVMBasicBlockRef first);

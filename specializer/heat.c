@@ -69,8 +69,10 @@ static bool is_fat(const struct function *function)
 
 static bool passes_heat(struct roots *roots, const struct function *function)
 {
+    /* Of code without IR, only the C library's can be replaced in a clone. */
+    const struct function *in_libc = function_at(app_facts()->runtime[RUNTIME_strlen]);
     if (!is_fat(function))
-        return true;
+        return !function || (in_libc && function->image == in_libc->image);
     const struct root *root = roots_find(roots, function);
     return root && !function->loop &&
            (root->why.reason == REASON_NO_SITE || (root->call_ns > 0 && root->call_ns < SHORT_CALL_NS));

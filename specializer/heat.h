@@ -7,7 +7,7 @@
 void heat_add(struct roots *roots, const struct sample *sample, double ns);
 
 /* Shares the latest samples out anew, by what is known of the roots now. Callers share a function's heat
-   where specializing them would do more: when it has no IR, or its calls are short. */
+   where specializing them would do more: when it is the C library's, or its calls are short. */
 void heat_update(struct roots *roots);
 
 /* Its share of recent time; 0 until it has had enough samples to be sure. */

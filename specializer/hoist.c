@@ -51,7 +51,7 @@ static void survey(struct hoister *hoister)
             (exit_condition(gate->flow, LLVMGetInstructionParent(instruction)) ||
              is_never_taken(instruction, 0) || is_never_taken(instruction, 1)))
             want(hoister, LLVMGetCondition(instruction), WANTED);
-        if (ir_calls(instruction, "autojit."))
+        if (ir_calls(instruction, "autojit.") || is_tally_access(instruction))
             continue;
         bool plain = map_get(&hoister->accesses, instruction) != 0, writes = bridge_may_write(instruction);
         if (writes)
@@ -142,7 +142,7 @@ static bool find_rivals(struct hoister *hoister, struct hoisted *load)
 static void hoist_load(struct hoister *hoister, LLVMValueRef instruction, bool needed)
 {
     struct hoisted load = {.load = access_of(hoister, instruction)};
-    if (!load.load || LLVMGetMetadata(instruction, metadata_kind(PINNED)) ||
+    if (!load.load || has_mark(instruction, PINNED) ||
         (!is_word_sized(instruction) && ir_kind(instruction) != LLVMPointerTypeKind) ||
         (!needed && hoister->optional_loads == MAX_OPTIONAL_LOADS))
         return;
@@ -250,8 +250,7 @@ static bool clear_rivals(struct hoister *hoister, LLVMValueRef *originals, bool 
             *checks = true;
         }
         if (!known)
-            LLVMSetMetadata(originals[load->load - gate->accesses.items], metadata_kind(PINNED),
-                            LLVMMDNodeInContext(context, NULL, 0));
+            set_mark(originals[load->load - gate->accesses.items], PINNED);
         cleared &= known;
     }
     map_clear(&measured);
@@ -259,6 +258,21 @@ static bool clear_rivals(struct hoister *hoister, LLVMValueRef *originals, bool 
         if (cleared)
             keep_from_rivals(hoister, load);
     return cleared;
+}
+
+/* Guards that were left in the nest would keep it from vectorizing. */
+static void settle_exits(struct gate *gate)
+{
+    FOR_BLOCKS (block, gate->function) {
+        LLVMValueRef branch = LLVMGetBasicBlockTerminator(block),
+                     condition = exit_condition(gate->flow, block);
+        for (unsigned side = 0; condition && ir_opcode(branch) == LLVMBr && side < 2; side++)
+            if (gate_knows(gate, condition) && is_never_taken(branch, !side)) {
+                emit_before(gate->end);
+                gate_require(gate, side ? LLVMBuildNot(builder, condition, "") : condition);
+                LLVMSetCondition(branch, LLVMConstInt(bit_type, !side, false));
+            }
+    }
 }
 
 static LLVMValueRef *list_originals(const struct gate *gate, LLVMValueRef original)
@@ -299,6 +313,8 @@ bool hoist_guards(LLVMValueRef *function, struct plan_case *facts, struct hoisti
         LLVMValueRef *originals = list_originals(&hoister.gate, *function);
         survey(&hoister);
         sweep(&hoister, failed);
+        if (how->is_nest)
+            settle_exits(&hoister.gate);
         flow_forget_values(hoister.gate.flow);
         demoted = demote(facts, failed);
         how->checks_overlap = false;

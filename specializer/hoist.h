@@ -7,6 +7,7 @@
 
 struct hoisting {
     bool may_check_overlap;
+    bool is_nest;        /* a miss costs little, so the gate may take more for granted */
     bool checks_overlap; /* result */
 };
 

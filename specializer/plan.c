@@ -312,7 +312,7 @@ void fact_demote(struct fact *fact)
 {
     /* A test of a pointer is a branch already. */
     bool pays = fact->major && fact->kind == FACT_CONSTANT && ir_opcode(fact->point.value) != LLVMICmp;
-    fact->placement = pays ? IN_PLACE : NOWHERE;
+    fact->placement = pays && fact->placement == AT_ENTRY ? IN_PLACE : NOWHERE;
 }
 
 static long long signed_value(const struct fact *fact, uint64_t value)

@@ -46,7 +46,7 @@ struct wishes {
 void plan_make(struct plan *plan, const struct profile *profile, struct wishes wishes,
                struct history *history);
 
-/* Gives up on checking it at the entry. */
+/* Moves it to the next placement that is worth having. */
 void fact_demote(struct fact *fact);
 
 /* The fact as a guard, for the report. The caller frees it. */

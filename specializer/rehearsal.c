@@ -59,10 +59,9 @@ static enum verdict rehearse_call(const struct calls *calls, const struct call *
     memcpy(expected.result, result, calls->harness->result_size);
     bool same = agrees(calls, call, &expected, clone->entry, detail);
     struct tally tally = read_tally(call, clone);
-    if (tally.misses)
-        return VERDICT_MISSED;
-    if (same)
-        return VERDICT_MATCHED;
+    enum verdict agreement = tally.misses || tally.exits ? VERDICT_MISSED : VERDICT_MATCHED;
+    if (same || tally.misses)
+        return agreement;
 
     /* Padding, uninitialized data and clocks make the original differ from itself. */
     if (call_run(calls, call, calls->original, LONGEST_CALL_NS, OTHER_FILLER, 1).end != expected.outcome.end)
@@ -70,7 +69,7 @@ static enum verdict rehearse_call(const struct calls *calls, const struct call *
     snapshot_tolerate(call->snapshot);
     for (size_t i = 0; i < calls->harness->result_size; i++)
         expected.loose[i] = result[i] != expected.result[i];
-    return agrees(calls, call, &expected, clone->entry, detail) ? VERDICT_MATCHED : VERDICT_DIFFERED;
+    return agrees(calls, call, &expected, clone->entry, detail) ? agreement : VERDICT_DIFFERED;
 }
 
 static enum verdict rehearse_case(const struct calls *calls, const struct plan_case *facts,

@@ -29,6 +29,7 @@ struct tally {
     uint64_t misses;            /* calls that it passed on */
     uint64_t exits;             /* calls that it began, and finished in generic code */
 };
+#define CLONE_TALLIES "autojit.tallies"
 struct tallies {
     struct tally shards[TALLY_SHARDS];
     uint64_t loop_budget; /* 0: the most */

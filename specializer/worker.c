@@ -185,8 +185,7 @@ static bool relax_guards(struct worker *worker, const struct built *built)
     worker->recipe.may_check_overlap = false;
     FOR_LIST (facts, worker->plan.cases)
         FOR_LIST (fact, facts->facts)
-            if (!built->checks_overlap && fact->placement == AT_ENTRY &&
-                !LLVMIsAArgument(fact->point.value)) {
+            if (!built->checks_overlap && fact->placement != NOWHERE && !LLVMIsAArgument(fact->point.value)) {
                 fact_demote(fact);
                 relaxed = true;
             }

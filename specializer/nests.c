@@ -1,0 +1,92 @@
+#include "specializer/nests.h"
+
+#include "specializer/compile.h"
+#include "specializer/disjoint.h"
+#include "specializer/guards.h"
+#include "specializer/hoist.h"
+#include "specializer/signature.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define HINT_TRIED "autojit.tried"
+enum { LEAST_WORK = 150, MOST_NESTS = 6, LARGEST_NEST = 4000 };
+
+/* A guess at the instructions in one visit; 0 if a gate cannot help it. */
+static double work_of(struct flow *flow, struct loop *nest)
+{
+    struct loop_shape shape = loop_shape(nest);
+    double work = 0, size = 0;
+    bool stores = false, doubtful = false;
+    for (size_t i = 0; i < shape.block_count; i++) {
+        double trips = 1;
+        for (struct loop *loop = flow_loop_of(flow, shape.blocks[i]); loop != shape.parent;
+             loop = loop_shape(loop).parent)
+            trips *= MAX(loop_hint(loop, HINT_TRIPS), 1);
+        FOR_INSTRUCTIONS (instruction, shape.blocks[i]) {
+            bool plain = is_plain_access(instruction);
+            if (!plain && bridge_may_write(instruction) && !ir_calls(instruction, "llvm."))
+                return 0;
+            LLVMValueRef origin =
+                plain ? bridge_origin(LLVMGetOperand(instruction, ir_opcode(instruction) == LLVMStore))
+                      : NULL;
+            bool local = origin && ir_opcode(origin) == LLVMAlloca;
+            stores |= ir_opcode(instruction) == LLVMStore && !local;
+            doubtful |= plain && !local && !is_separated(instruction);
+            work += trips;
+            size++;
+        }
+    }
+    return stores && doubtful && size <= LARGEST_NEST ? work : 0;
+}
+
+/* Cuts out the outermost nest that has not been tried, and returns the call to it. */
+static LLVMValueRef outline_next(LLVMValueRef function)
+{
+    struct flow *flow = flow_open(function);
+    size_t count;
+    struct loop **loops = flow_loops(flow, &count);
+    LLVMValueRef call = NULL;
+    for (size_t i = 0; i < count && !call; i++) {
+        if (loop_hint(loops[i], HINT_TRIED) || loop_hint(loops[i], HINT_COLD) ||
+            work_of(flow, loops[i]) < LEAST_WORK)
+            continue;
+        loop_set_hint(loops[i], HINT_TRIED, 1);
+        call = loop_outline(flow, loops[i]);
+    }
+    flow_close(flow);
+    return call;
+}
+
+static bool add_gate(LLVMValueRef call, LLVMValueRef tallies)
+{
+    LLVMValueRef plain = ir_callee(call), gated = bridge_copy_function(plain, NULL, 0);
+    struct hoisting how = {.may_check_overlap = true, .is_nest = true};
+    hoist_guards(&gated, &(struct plan_case){0}, &how);
+    if (how.checks_overlap) {
+        LLVMBasicBlockRef miss = emit_block(gated);
+        emit_add_to(emit_shard(tallies), offsetof(struct tally, exits), word(1));
+        LLVMValueRef fallback = emit_call_like(gated, plain, NULL);
+        emit_return(fallback);
+        gate_lower(gated, miss);
+        mark_cold(plain, LLVMGetFirstBasicBlock(plain));
+        bridge_inline(fallback);
+        LLVMSetOperand(call, LLVMGetNumOperands(call) - 1, gated);
+    }
+    if (!bridge_inline(call))
+        abort();
+    LLVMDeleteFunction(gated);
+    LLVMDeleteFunction(plain);
+    return how.checks_overlap;
+}
+
+bool gate_nests(LLVMValueRef function, LLVMValueRef tallies)
+{
+    bool gated = false;
+    LLVMValueRef call;
+    for (unsigned tried = 0; tried < MOST_NESTS && (call = outline_next(function)); tried++) {
+        gated |= add_gate(call, tallies);
+        run_passes(function, "sroa<modify-cfg>,simplifycfg");
+    }
+    return gated;
+}
