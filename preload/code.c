@@ -15,11 +15,15 @@ enum {
 };
 
 /* Inside the library's image, so the loader tells unwinders to look for its frames in our table. */
-static _Alignas(PAGE) struct {
+extern struct {
     uint8_t code[CODE_SIZE];
     struct site_words words;
     uint8_t data[DATA_SIZE];
-} arena;
+} arena __attribute__((visibility("hidden")));
+/* layout.ld leaves a gap for the code, and puts this after it. */
+_Static_assert(CODE_SIZE == 16 << 20, "layout.ld has the size too");
+__attribute__((used,
+               section(".bss.arena"))) static _Alignas(PAGE) uint8_t arena_rest[sizeof arena - CODE_SIZE];
 static uint64_t code_used, data_used, discarded;
 
 /* The .eh_frame_hdr that the linker made. layout.ld puts it in writable memory, with room after it. */

@@ -6,3 +6,11 @@ SECTIONS {
         KEEP(*(.frame_room))
     }
 } INSERT AFTER .data;
+
+/* The arena's code is in a segment but in no section: gdb ignores a clone that overlaps a section. */
+SECTIONS {
+    .arena (ALIGN(4096) + 16M) : {
+        HIDDEN(arena = . - 16M);
+        KEEP(*(.bss.arena))
+    }
+} INSERT AFTER .bss;
