@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#pragma weak inspect_command
-
 enum { HELP_COLUMN = 24 };
 
 static void print_item(FILE *out, char *term, const char *help)
