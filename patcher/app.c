@@ -173,8 +173,7 @@ static void add_mapping(struct maps *maps, char *line)
     struct mapping mapping = {0};
     char rights[5];
     int path = 0;
-    // NOLINTNEXTLINE(cert-err34-c,bugprone-unchecked-string-to-number-conversion): the kernel wrote the
-    // numbers
+    // NOLINTNEXTLINE(cert-err34-c,bugprone-unchecked-string-to-number-conversion)
     if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &mapping.range.start,
                &mapping.range.end, rights, &mapping.offset, &mapping.inode, &path) < 5)
         return;

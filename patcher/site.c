@@ -1,5 +1,6 @@
 #include "patcher/site.h"
 
+#include "common/options.h"
 #include "patcher/plan.h"
 #include "patcher/request.h"
 #include "patcher/space.h"
@@ -12,7 +13,7 @@
 #include <unistd.h>
 
 /* A thunk within this distance reaches whatever a binary of up to that size refers to. */
-enum { THUNK_REACH = 1 << 30, ATTEMPTS = 4, MAX_FUNCTION_SIZE = 16 << 20 };
+enum { THUNK_REACH = 1 << 30, ATTEMPTS = 4, BREAKPOINT = 0xcc, MAX_FUNCTION_SIZE = 16 << 20 };
 
 static int survey(struct space *space)
 {
@@ -79,6 +80,8 @@ static int install(struct space *space, const struct function_code *function,
 
 static bool refuse_errno(struct refusal *why, int result)
 {
+    if (result == -EBUSY)
+        return refuse(why, REASON_NO_PATCHING, "it holds a breakpoint, and debug is off");
     if (result == -ENXIO)
         return refuse(why, REASON_NO_SITE, "no jump from its prologue lands on free memory");
     return refuse(why, result == -ESTALE ? REASON_REPLACED : REASON_NO_PATCHING, "%s", strerror(-result));
@@ -102,19 +105,36 @@ static int open_planned(const struct site *site, uint64_t unload_count, const st
     return ASK(open_site, .arguments = {site->index, unload_count}, .payload = plan, .size = sizeof *plan);
 }
 
-/* Reads the function, and checks that it is what its file holds. */
+/* Reads the function from its file, and checks that the application runs just that. A clone would pass by a
+ * debugger's breakpoints, so they are let through only if the debugger is told of clones. */
 static int read_function(const struct mapping *mapping, struct range function, int fd, uint8_t *bytes)
 {
     if (!mapping || !mapping->executable || mapping->writable || mapping->shared)
         return -EACCES;
     size_t size = function.end - function.start;
-    uint8_t *filed = allocate(size, 1);
+    uint8_t *live = allocate(size, 1);
     off_t offset = (off_t)(mapping->offset + function.start - mapping->range.start);
-    int result = app_read(function.start, bytes, size);
-    if (result == 0 && (pread(fd, filed, size, offset) != (ssize_t)size || memcmp(bytes, filed, size) != 0))
-        result = -ESTALE;
-    free(filed);
+    int result =
+        pread(fd, bytes, size, offset) == (ssize_t)size ? app_read(function.start, live, size) : -ESTALE;
+    for (size_t i = 0; result == 0 && i < size; i++)
+        if (live[i] != bytes[i] && !(live[i] == BREAKPOINT && options.debug))
+            result = live[i] == BREAKPOINT ? -EBUSY : -ESTALE;
+    free(live);
     return result;
+}
+
+static void drop_breakpoints(const struct function_code *function, struct candidates *candidates)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < candidates->count; i++) {
+        const struct candidate *each = &candidates->list[i];
+        uint8_t live[MAX_PATCH_SIZE];
+        size_t size = each->prefixes + JUMP_SIZE;
+        if (app_read(function->address + each->offset, live, size) == 0 &&
+            memcmp(live, function->bytes + each->offset, size) == 0)
+            candidates->list[kept++] = *each;
+    }
+    candidates->count = kept;
 }
 
 /* Gives 1 if the planner has refused. */
@@ -136,6 +156,8 @@ static int try_entry(struct site *site, struct space *space, struct range range,
     struct candidates candidates;
     if (!plan_candidates(&function, &candidates, why))
         return 1;
+    if (options.debug)
+        drop_breakpoints(&function, &candidates);
     struct site_plan plan = {.key = range.start, .pid = getpid(), .fd = fd};
     if ((result = install(space, &function, &candidates, facts.slot, &plan)) < 0)
         return result;

@@ -24,12 +24,11 @@ struct hold {
 
 /* Functions as the application's global scope binds them; a clone may need them though its original did not.
  */
-#define RUNTIME_FUNCTIONS(X)                                                             \
-    X(memcpy)                                                                            \
-    X(memmove)                                                                           \
-    X(memset)                                                                            \
-    X(memcmp) X(bcmp) X(strlen) X(__tls_get_addr) X(malloc) X(calloc) X(realloc) X(free) \
-        X(malloc_usable_size)
+// clang-format off
+#define RUNTIME_FUNCTIONS(X) \
+    X(memcpy) X(memmove) X(memset) X(memcmp) X(bcmp) X(strlen) X(__tls_get_addr) \
+    X(malloc) X(calloc) X(realloc) X(free) X(malloc_usable_size)
+// clang-format on
 enum runtime_function {
 #define X(name) RUNTIME_##name,
     RUNTIME_FUNCTIONS(X)

@@ -29,7 +29,7 @@ void interpose_init(void)
     EXPORTS(SKIP, LOOK_UP, LOOK_UP)
 }
 
-EXPORTED void autojit_wait(void)
+EXPORTED void autojit_wait(void) // NOLINT(misc-use-internal-linkage)
 {
     life_start();
     life_wait();
@@ -67,8 +67,9 @@ EXPORTED int thrd_create(thrd_t *id, thrd_start_t routine, void *argument)
 {
     life_start();
     struct thread *thread = thread_prepare(NULL, (void *)routine, argument);
-    return after_creation(thread, next_thrd_create(id, thread ? (thrd_start_t)(void *)thread_run : routine,
-                                                   thread ? thread : argument));
+    return after_creation(thread,
+                          next_thrd_create(id, thread ? (thrd_start_t)(void (*)(void))thread_run : routine,
+                                           thread ? thread : argument));
 }
 
 static int read_unloads(struct dl_phdr_info *object, size_t size, void *count)

@@ -77,7 +77,7 @@ void process_init(void)
     dl_iterate_phdr(note_object, NULL);
     process.facts.debugger_list = debugger_list();
 #define X(name) process.facts.runtime[RUNTIME_##name] = (uint64_t)(name);
-    RUNTIME_FUNCTIONS(X)
+    RUNTIME_FUNCTIONS(X) // NOLINT(bugprone-unsafe-functions,cert-msc24-c,cert-msc33-c)
 #undef X
 }
 

@@ -96,7 +96,8 @@ static uint64_t watch_for_heat(struct thread *thread, const greg_t *registers)
             keeper_start();
         return DEFAULT_PERIOD_NS;
     }
-    if (thread->lean_samples < LEAN_RUN && ++thread->lean_samples == LEAN_RUN / 4)
+    thread->lean_samples = MIN(thread->lean_samples + 1, LEAN_RUN);
+    if (thread->lean_samples == LEAN_RUN / 4)
         log_lean_code(address);
     return thread->lean_samples < LEAN_RUN ? DEFAULT_PERIOD_NS : LEAN_PERIOD_NS;
 }

@@ -1,6 +1,7 @@
 /* Plays `autojit serve` for the tests of preload/ and patcher/: copied beside the library as `autojit`, it
    runs the scenario that AUTOJIT_SCENARIO names, and appends what it sees to the file AUTOJIT_TRACE. The
    scenarios act on the functions whose names match AUTOJIT_MATCH, by default *hot_*. */
+#include "common/options.h"
 #include "patcher/arena.h"
 #include "patcher/site.h"
 #include "patcher/unwind.h"
@@ -151,11 +152,12 @@ static void play_detour(void)
 
 static void play_toggle(void)
 {
+    enum { TOGGLES = 100000 };
     await_wait();
     open_sites();
     app_resume();
     long swaps = 0;
-    for (size_t i = 0; swaps < strtol(getenv("AUTOJIT_COUNT"), NULL, 10); swaps++, i = (i + 1) % sites.count)
+    for (size_t i = 0; swaps < TOGGLES; swaps++, i = (i + 1) % sites.count)
         CHECK(site_count(&sites.items[i]) == 0 && site_settle(&sites.items[i], 0) == 0);
     uint64_t arrivals = 0, done = 1;
     FOR_LIST (site, sites)
@@ -319,6 +321,7 @@ int main(void)
     trace = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
     close(STDERR_FILENO);
     open("/dev/null", O_WRONLY);
+    options.debug = getenv("AUTOJIT_DEBUG");
     elf_version(EV_CURRENT);
     CHECK(app_connect() == 0);
     load_symbols();

@@ -1,5 +1,6 @@
-// One site is settled on code that returns 1, and all are diverted to code that returns 2. Whatever then ends the
-// compiler's hold on the program, calls go to the settled targets, and the program neither hangs nor hears of it.
+// One site is settled on code that returns 1, and all are diverted to code that returns 2. However the
+// compiler then goes, calls reach the settled targets, and the program neither hangs nor hears of it.
+// clang-format off
 // RUN: %subject %s -o %t
 // RUN: %play withdraw %t withdraw | FileCheck %s --check-prefixes=CHECK,WITHDRAWN
 // RUN: env AUTOJIT_LOG=1 %play divert %t kill-compiler 2>%t.log | FileCheck %s --check-prefixes=CHECK,UNPATCHED
@@ -26,6 +27,7 @@
 // REPORTED: exiting
 // GONE: both have ended
 // LOG: autojit: the compiler process: it died
+// clang-format on
 #include "subject.h"
 
 #include <linux/filter.h>
@@ -81,7 +83,8 @@ static void forbid_all_but_output(void)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &(struct sock_fprog){sizeof rules / sizeof *rules, rules});
+    syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0,
+            &(struct sock_fprog){sizeof rules / sizeof *rules, rules});
     for (volatile int i = 0; i < 30000000; i++) /* a sample would end in a forbidden sigreturn */
         continue;
 }

@@ -1,5 +1,6 @@
-// In a set-uid or set-gid program the library does nothing. The loader would not preload it there, so it is linked in.
+// In a set-uid or set-gid program the library does nothing. The loader would refuse it, so it is linked in.
 // REQUIRES: root
+// clang-format off
 // RUN: rm -rf %t && mkdir %t && cd %t
 // RUN: %subject %s %lib -Wl,-rpath,%build -o program
 // RUN: env AUTOJIT_REPORT=%t/plain.json ./program | FileCheck %s --check-prefix=PLAIN
@@ -8,6 +9,7 @@
 // RUN: grep -q 'secure 0' output || { FileCheck %s --check-prefix=SECURE <output && test ! -e secure.json; }
 // PLAIN: secure 0, handlers 1
 // SECURE: secure 1, handlers 0, children 0
+// clang-format on
 #include "subject.h"
 
 #include <sys/auxv.h>

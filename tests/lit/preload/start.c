@@ -1,4 +1,5 @@
 // When the compiler starts, and with what.
+// clang-format off
 // RUN: %subject %s -o %t.fat
 // RUN: %cc -O2 -D_GNU_SOURCE -I%S/Inputs %s -o %t.lean
 // RUN: %subject -DMARKED %s -o %t.marked
@@ -29,6 +30,7 @@
 // GIVEN-NEXT: variable AUTOJIT_SCENARIO=surroundings
 // GIVEN-NEXT: variable AUTOJIT_TRACE=trace
 // GIVEN-NOT: variable
+// clang-format on
 #include "subject.h"
 
 #include <pthread.h>

@@ -1,6 +1,6 @@
 // Sites of each kind are patched and unpatched 100,000 times under 8 running threads.
 // RUN: %subject %s -o %t
-// RUN: env AUTOJIT_COUNT=100000 %play toggle %t | FileCheck %s
+// RUN: %play toggle %t | FileCheck %s
 // CHECK: wrong 0, writable and executable 0
 // CHECK: opened 4 of 4
 // CHECK: toggled 100000, arrivals some
@@ -12,9 +12,9 @@
 uint64_t hot_long(uint64_t), hot_pushes(uint64_t), hot_frame(uint64_t), hot_relative(uint64_t);
 const uint64_t seven = 7;
 
-#define FUNCTION(name, body)                                                                                 \
-    __asm__(".text; .p2align 4; .globl " name "; .type " name ", @function;" name ":" body "; ret; .size " name \
-            ", . - " name)
+#define FUNCTION(name, body)                                                               \
+    __asm__(".text; .p2align 4; .globl " name "; .type " name ", @function;" name ":" body \
+            "; ret; .size " name ", . - " name)
 FUNCTION("hot_long", "nopl 8(%rax, %rax); lea 7(%rdi), %rax");
 FUNCTION("hot_pushes", "push %rbp; push %r15; push %rbx; sub $24, %rsp; lea 7(%rdi), %rax; add $24, %rsp;"
                        "pop %rbx; pop %r15; pop %rbp");

@@ -1,4 +1,4 @@
-// Only a real unload counts, and it ends the object's sites: the same library at the same address is left alone.
+// Only a real unload counts, and it ends the sites: the same library at the same address is left alone.
 // RUN: %subject -DLIBRARY -fPIC -shared %s -o %t.so
 // RUN: %subject %s -o %t
 // RUN: %play unload %t %t.so | FileCheck %s
