@@ -1,6 +1,7 @@
 #include "specializer/expand.h"
 
 #include "common/options.h"
+#include "specializer/builtins.h"
 #include "specializer/compile.h"
 #include "specializer/demand.h"
 #include "specializer/devectorize.h"
@@ -10,7 +11,7 @@
 #include <sys/param.h>
 
 #define PROMOTED "autojit.promoted"
-enum { SMALL_BODY = 60, LARGE_BODY = 1500, TREE_LIMIT = 4000, MAX_TARGETS = 3, SLOW_CALL_NS = 2 * US };
+enum { SMALL_BODY = 60, LARGE_BODY = 1500, SLOW_CALL_NS = 2 * US };
 
 /* Such a pragma let the original's vectorizer reorder sums, in a way that this IR does not show. */
 static bool reorders_floats(LLVMValueRef body)
@@ -51,6 +52,7 @@ static bool prepare(struct tree *tree, LLVMValueRef body)
         return false;
     map_set(&tree->prepared, body, 1);
     floats_fix_rounding(body);
+    builtins_prepare(tree, body);
     floats_seal(body);
     keep_allocations(body);
     if (!tree->cautious)
@@ -145,6 +147,7 @@ static void tidy(struct tree *tree)
     run_passes(tree->function,
                "sroa<modify-cfg>,simplifycfg,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
                "adce,simplifycfg,loop-simplify,break-crit-edges");
+    builtins_release(tree);
     struct flow *flow = flow_open(tree->function);
     FOR_BLOCKS (block, tree->function)
         expose_length(flow, block);
@@ -179,8 +182,7 @@ static int by_count(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-/* The frequent targets of an indirect call; none if there are many. */
-static size_t find_targets(const struct profile *profile, size_t point, struct table_entry *targets)
+size_t find_targets(const struct profile *profile, size_t point, struct table_entry *targets)
 {
     size_t count = 0;
     FOR_LIST (sighting, profile->sightings) {
@@ -201,6 +203,10 @@ static size_t find_targets(const struct profile *profile, size_t point, struct t
 bool tree_grow(struct tree *tree, const struct profile *profile)
 {
     double least = (double)profile->sightings.count / 8;
+    if (builtins_grow(tree, profile, least)) {
+        tidy(tree);
+        return true;
+    }
     LIST(struct hot_call) calls = {0};
     FOR_BODY (call, tree->function) {
         double count = map_get(&profile->counts, LLVMGetInstructionParent(call));
@@ -210,7 +216,7 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
     bool grown = false;
 
     FOR_LIST (point, profile->points) {
-        if (!point->call || has_mark(point->call, PROMOTED))
+        if (!point->call || ir_callee(point->call) || has_mark(point->call, PROMOTED))
             continue;
         double count = map_get(&profile->counts, LLVMGetInstructionParent(point->call));
         struct table_entry targets[MAX_TARGETS];

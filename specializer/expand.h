@@ -2,6 +2,8 @@
 #pragma once
 #include "specializer/probe.h"
 
+enum { TREE_LIMIT = 4000, MAX_TARGETS = 3 };
+
 struct tree {
     struct closure *closure;
     LLVMValueRef function;
@@ -17,3 +19,6 @@ bool tree_plant(struct tree *tree, struct refusal *why);
 
 /* Inlines the calls that the profile found hot. If there were any, the profile is out of date. */
 bool tree_grow(struct tree *tree, const struct profile *profile);
+
+/* The frequent targets of an indirect call; none if there are many. */
+size_t find_targets(const struct profile *profile, size_t point, struct table_entry *targets);

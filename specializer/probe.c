@@ -1,5 +1,6 @@
 #include "specializer/probe.h"
 
+#include "specializer/builtins.h"
 #include "specializer/compile.h"
 #include "specializer/demand.h"
 #include "specializer/floats.h"
@@ -43,6 +44,9 @@ static LLVMValueRef table_base(struct flow *flow, LLVMValueRef load)
 static void consider(struct profile *profile, struct flow *flow, const struct demand *demand,
                      LLVMValueRef value)
 {
+    for (unsigned i = 0, watched = builtin_watched(value); watched >> i; i++)
+        if (watched >> i & 1 && profile->points.count < MAX_POINTS)
+            LIST_ADD(profile->points, (struct point){LLVMGetOperand(value, i), NULL, value});
     struct point point = {value, NULL, NULL};
     if (ir_is_call(value) && !ir_callee(value) && !LLVMIsAInlineAsm(LLVMGetCalledValue(value)))
         point = (struct point){LLVMGetCalledValue(value), NULL, value};
@@ -117,6 +121,7 @@ static LLVMValueRef instrument(const struct profile *profile)
     LLVMValueRef copy = bridge_copy_function(profile->function, (LLVMValueRef *)points, count * POINT_VALUES);
     bridge_strip_debug(copy);
     ir_rename(copy, "autojit.probe");
+    retarget(copy, 128); /* builtins may need the instructions */
     for (size_t i = 0; i < count; i++) {
         if (points[i].call)
             emit_before(points[i].call);

@@ -13,7 +13,7 @@
 struct point {
     LLVMValueRef value;
     LLVMValueRef base; /* for a load that may walk a table: the table */
-    LLVMValueRef call; /* for a call target: the indirect call */
+    LLVMValueRef call; /* for a call target: the indirect call; for a builtin's argument: its call */
 };
 
 enum { POINT_VALUES = sizeof(struct point) / sizeof(LLVMValueRef) }; /* it is copied as an array */

@@ -1,0 +1,55 @@
+/* Plain loops, for calls in which one string is short and stable. Once guards have fixed its bytes, the loop
+   over it unrolls into constants. No byte is read that a terminator may have made unreadable. */
+#include "targets/builtin.h"
+
+size_t builtin_strlen(const char *text)
+{
+    size_t length = 0;
+    while (text[length])
+        length++;
+    return length;
+}
+
+/* glibc returns the difference of the bytes. */
+SHARED int compare(const unsigned char *left, const unsigned char *right, size_t most)
+{
+    for (size_t i = 0; i < most; i++)
+        if (left[i] != right[i] || !right[i])
+            return left[i] - right[i];
+    return 0;
+}
+
+int builtin_strcmp(const char *left, const char *right)
+{
+    return compare((const unsigned char *)left, (const unsigned char *)right, SIZE_MAX);
+}
+
+int builtin_strncmp(const char *left, const char *right, size_t most)
+{
+    return compare((const unsigned char *)left, (const unsigned char *)right, most);
+}
+
+char *builtin_strchr(const char *text, int wanted)
+{
+    const char *found = NULL;
+    size_t i = 0;
+    for (; text[i]; i++)
+        found = !found && text[i] == (char)wanted ? text + i : found;
+    return (char *)((char)wanted ? found : text + i);
+}
+
+SHARED bool is_among(char byte, const char *set)
+{
+    bool found = false;
+    for (size_t i = 0; set[i]; i++)
+        found |= set[i] == byte;
+    return found;
+}
+
+size_t builtin_strspn(const char *text, const char *set)
+{
+    size_t length = 0;
+    while (is_among(text[length], set))
+        length++;
+    return length;
+}
