@@ -19,6 +19,7 @@
 #include <llvm/Transforms/Utils/CallPromotionUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/CodeExtractor.h>
+#include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/LoopPeel.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
@@ -161,6 +162,12 @@ LLVMValueRef bridge_promote_call(LLVMValueRef call, LLVMValueRef callee)
     if (site.getFunctionType() != target->getFunctionType() || !isLegalToPromote(site, target))
         return nullptr;
     return wrap(&promoteCallWithIfThenElse(site, target));
+}
+
+LLVMValueRef bridge_plain_call(LLVMValueRef call)
+{
+    auto *invoke = dyn_cast<InvokeInst>(unwrap(call));
+    return invoke ? wrap(changeToCall(invoke)) : call;
 }
 
 LLVMBasicBlockRef bridge_split_block(LLVMValueRef instruction)
@@ -330,6 +337,18 @@ bool flow_reaches(flow *flow, LLVMValueRef from, LLVMValueRef to)
 {
     return isPotentiallyReachable(instruction_of(from), instruction_of(to), nullptr, &flow->dominators,
                                   &flow->loops);
+}
+
+bool flow_lies_between(flow *flow, LLVMValueRef first, LLVMValueRef middle, LLVMValueRef last)
+{
+    SmallPtrSet<BasicBlock *, 1> again;
+    BasicBlock *start = instruction_of(first)->getParent();
+    if (start != instruction_of(middle)->getParent())
+        again.insert(start);
+    else if (instruction_of(middle)->comesBefore(instruction_of(first)))
+        return false;
+    return flow_reaches(flow, first, middle) &&
+           isPotentiallyReachable(instruction_of(middle), instruction_of(last), &again);
 }
 
 bool flow_may_clobber(flow *flow, LLVMValueRef writer, LLVMValueRef access)

@@ -18,6 +18,8 @@ LLVMModuleRef bridge_copy_module(LLVMValueRef *functions, size_t count);
 bool bridge_inline(LLVMValueRef call);
 /* Puts a direct call beside an indirect one, chosen by comparing the pointer. NULL if the types differ. */
 LLVMValueRef bridge_promote_call(LLVMValueRef call, LLVMValueRef callee);
+/* An invoke becomes a call that does not unwind to a handler; a call stays as it is. */
+LLVMValueRef bridge_plain_call(LLVMValueRef call);
 /* Ends the block before `instruction`, which starts the new block. */
 LLVMBasicBlockRef bridge_split_block(LLVMValueRef instruction);
 /* Drops what was only known to hold at the old place. */
@@ -65,6 +67,8 @@ LLVMBasicBlockRef flow_dominator(struct flow *flow, LLVMBasicBlockRef block);
 bool flow_dominates(struct flow *flow, LLVMBasicBlockRef first, LLVMBasicBlockRef second);
 bool flow_post_dominates(struct flow *flow, LLVMBasicBlockRef later, LLVMBasicBlockRef earlier);
 bool flow_reaches(struct flow *flow, LLVMValueRef from, LLVMValueRef to);
+/* Whether `middle` can run after `first`, and `last` after it with no second `first` in between. */
+bool flow_lies_between(struct flow *flow, LLVMValueRef first, LLVMValueRef middle, LLVMValueRef last);
 bool flow_may_clobber(struct flow *flow, LLVMValueRef writer, LLVMValueRef access);
 
 /* Outer loops come before the loops in them. */

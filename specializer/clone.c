@@ -9,6 +9,7 @@
 #include "specializer/nests.h"
 #include "specializer/optimize.h"
 #include "specializer/signature.h"
+#include "specializer/temporaries.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,6 +54,8 @@ static LLVMValueRef build_case(struct maker *maker, struct plan_case *facts, LLV
         function = guards_apply(maker->tree->function, facts, maker->tallies);
         retarget(function, variant_vector_bits(maker->recipe.variant));
         optimize_fold(function, maker->recipe.variant);
+        if (stack_temporaries(maker->tree->closure, function))
+            optimize_fold(function, maker->recipe.variant);
     } while (!hoist_guards(&function, facts, &hoisting));
     maker->checks_overlap |= hoisting.checks_overlap;
     inject_fault(function, maker->tree->cautious);

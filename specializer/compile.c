@@ -34,7 +34,7 @@ static void on_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *unused)
 void compile_start(LLVMModuleRef module)
 {
     /* A request to vectorize must not become a licence to reorder sums. */
-    const char *flags[] = {"autojit", "-hints-allow-reordering=false"};
+    const char *flags[] = {"autojit", "-hints-allow-reordering=false", "-max-interleave-group-factor=32"};
     LLVMParseCommandLineOptions(COUNT_OF(flags), flags, NULL);
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
@@ -101,10 +101,12 @@ void retarget(LLVMValueRef function, unsigned vector_bits)
     char *own = format("%s", text_attribute(function, "target-features"));
     if (!passes_wide_vectors(function) && (!*own || has_feature(own, "sse2"))) {
         /* What the function was built with stays on, since it may use those intrinsics. */
-        char *features = format("%s", target->features), *rest = own;
+        char *features = format("%s%s+prefer-no-gather,+prefer-no-scatter", target->features,
+                                *target->features ? "," : ""),
+             *rest = own;
         for (const char *feature; (feature = strsep(&rest, ","));)
             if (*feature == '+') {
-                char *longer = format("%s%s%s", features, *features ? "," : "", feature);
+                char *longer = format("%s,%s", features, feature);
                 free(features);
                 features = longer;
             }

@@ -6,6 +6,7 @@
 #include "specializer/demand.h"
 #include "specializer/devectorize.h"
 #include "specializer/floats.h"
+#include "specializer/temporaries.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -27,21 +28,6 @@ static bool reorders_floats(LLVMValueRef body)
                 found |= ir_opcode(phi) == LLVMPHI && LLVMCanValueUseFastMathFlags(phi);
     flow_close(flow);
     return found && !options.fast_math;
-}
-
-/* An allocation that LLVM could remove or merge would move the program's later ones. */
-static void keep_allocations(LLVMValueRef body)
-{
-    FOR_BODY (call, body) {
-        LLVMValueRef callee = ir_callee(call);
-        if (callee &&
-            LLVMGetEnumAttributeAtIndex(callee, LLVMAttributeFunctionIndex, ir_attribute_kind("allockind"))) {
-            drop_attribute(callee, "allockind");
-            set_attribute(callee, "nobuiltin");
-        }
-        if (callee)
-            LLVMRemoveCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, ir_attribute_kind("builtin"));
-    }
 }
 
 static bool prepare(struct tree *tree, LLVMValueRef body)

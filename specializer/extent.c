@@ -246,6 +246,17 @@ bool extent_is_known(struct surveyor *surveyor, struct access *access)
     return access->base;
 }
 
+bool extent_confine(struct surveyor *surveyor, LLVMValueRef value, int64_t least, int64_t most)
+{
+    size_t earlier = surveyor->conditions.count;
+    struct span span;
+    emit_before(surveyor->place);
+    bool confined =
+        measure(surveyor, term_of(surveyor->flow, value), &span) && fit(surveyor, &span, least, most);
+    surveyor->conditions.count = confined ? surveyor->conditions.count : earlier;
+    return confined;
+}
+
 void extents_keep_apart(struct surveyor *surveyor, const access_set *one, const access_set *other)
 {
     struct span a = measure_set(surveyor, one), b = measure_set(surveyor, other);

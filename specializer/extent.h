@@ -19,5 +19,8 @@ struct surveyor {
 
 bool extent_is_known(struct surveyor *surveyor, struct access *access);
 
+/* Adds the condition that a word stays within these bounds; false if that cannot be known. */
+bool extent_confine(struct surveyor *surveyor, LLVMValueRef value, int64_t least, int64_t most);
+
 /* Adds the condition that the sets do not overlap. Within each, all extents are known and share one base. */
 void extents_keep_apart(struct surveyor *surveyor, const access_set *one, const access_set *other);

@@ -3,6 +3,7 @@
 #include "specializer/demand.h"
 #include "specializer/disjoint.h"
 #include "specializer/guards.h"
+#include "specializer/widen.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -317,11 +318,16 @@ bool hoist_guards(LLVMValueRef *function, struct plan_case *facts, struct hoisti
             settle_exits(&hoister.gate);
         flow_forget_values(hoister.gate.flow);
         demoted = demote(facts, failed);
-        how->checks_overlap = false;
+        how->checks_overlap =
+            !demoted && hoister.may_check_overlap && widen_indexes(&hoister.gate, &hoister.wants);
+        if (how->checks_overlap)
+            flow_forget_values(hoister.gate.flow);
         done = !demoted && clear_rivals(&hoister, originals, &how->checks_overlap);
         if (done && how->may_check_overlap)
             how->checks_overlap |= separate_pointers(&hoister.gate);
         gate_close(&hoister.gate);
+        FOR_BODY (instruction, copy)
+            LLVMSetMetadata(instruction, metadata_kind(PINNED), NULL);
         LLVMDeleteFunction(done ? *function : copy);
         *function = done ? copy : *function;
 
