@@ -2,6 +2,7 @@
 #include "common/ir.h"
 #include "lifter/bindings.h"
 #include "lifter/bridge.h"
+#include "lifter/marks.h"
 #include "lifter/needs.h"
 
 #include <stdlib.h>
@@ -305,7 +306,7 @@ const struct function *closure_callee(struct closure *closure, LLVMValueRef decl
 static bool plan_body(const struct closure *closure, const struct function *function, struct needs *needs)
 {
     *needs = (struct needs){0};
-    return function && outlives_root(closure, function) && !config_never(function->name) &&
+    return function && outlives_root(closure, function) && !function_is_excluded(function) &&
            needs_plan(needs, function, &(struct refusal){0}) && check_thread_locals(closure, needs);
 }
 

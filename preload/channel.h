@@ -46,6 +46,7 @@ struct app_facts {
     uint64_t frame_table; /* the library's .eh_frame_hdr, which also lists the arena's frames */
     uint64_t heap_end;    /* the program break, when the keeper started */
     uint64_t hold_function;
+    uint64_t waiter;        /* a struct hold, HELD while a thread is in autojit_wait() */
     uint64_t debugger_list; /* see debugger.h */
     uint64_t runtime[RUNTIME_COUNT];
     uint32_t permanent_count; /* objects loaded at the start, which are never unloaded */

@@ -18,11 +18,26 @@ static bool advance(struct hold *hold, uint32_t from, uint32_t to)
     return atomic_compare_exchange_strong(state_of(hold), &from, to);
 }
 
-void hold_thread(struct hold *hold)
+struct hold hold_waiter;
+
+static void describe_thread(struct hold *hold, void *frame)
 {
     __asm__ volatile("mov %%fs:0, %0; stmxcsr %1; fnstcw %2"
                      : "=r"(hold->thread_pointer), "=m"(hold->mxcsr), "=m"(hold->x87_control));
-    hold->stack_pointer = (uint64_t)__builtin_frame_address(0) + 2 * sizeof(void *);
+    hold->stack_pointer = (uint64_t)frame + 2 * sizeof(void *);
+}
+
+void hold_until_resumed(uint64_t limit_ns)
+{
+    describe_thread(&hold_waiter, __builtin_frame_address(0));
+    *state_of(&hold_waiter) = HOLD_HELD;
+    keeper_raise(false, limit_ns);
+    *state_of(&hold_waiter) = HOLD_IDLE;
+}
+
+void hold_thread(struct hold *hold)
+{
+    describe_thread(hold, __builtin_frame_address(0));
     /* Pairs with hold_look(), which then sees the fields above and the recorded arguments. */
     if (!process_is_ours() || !advance(hold, HOLD_CLAIMED, HOLD_HELD))
         return;

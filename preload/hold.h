@@ -15,3 +15,7 @@ enum hold_state hold_look(struct hold *copy);
 
 /* Disarms the last hold, and lets its thread go on. */
 void hold_cancel(void);
+
+/* For autojit_wait(): the thread's memory can be copied meanwhile, as a held call's can. */
+extern struct hold hold_waiter;
+void hold_until_resumed(uint64_t limit_ns);

@@ -34,6 +34,7 @@ static enum keeper_state launch(void)
     if (__libc_single_threaded)
         SYS(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE);
     process.facts.hold_function = (uint64_t)hold_thread;
+    process.facts.waiter = (uint64_t)&hold_waiter;
     keeper.exiting = false;
     keeper.resumed = keeper.raised;
     /* With exit signal 0, neither wait() nor SIGCHLD tells the program of this child. */

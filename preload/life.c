@@ -1,5 +1,6 @@
 #include "preload/life.h"
 
+#include "preload/hold.h"
 #include "preload/interpose.h"
 #include "preload/keeper.h"
 #include "preload/objects.h"
@@ -99,5 +100,5 @@ void life_wait(void)
     if (!process_is_ours())
         return;
     keeper_start();
-    keeper_raise(false, wait_limit_ns);
+    hold_until_resumed(wait_limit_ns);
 }

@@ -1,8 +1,9 @@
 #include "specializer/agenda.h"
 
-#include "common/config.h"
 #include "common/options.h"
+#include "lifter/marks.h"
 #include "specializer/heat.h"
+#include "specializer/ledger.h"
 
 #include <sys/param.h>
 
@@ -46,9 +47,11 @@ static struct root *add_root(const struct function *function, bool listed)
     if (!root)
         return NULL;
     root->listed = listed;
+    /* In a program that uses the header, the configuration's hot functions count as marked. */
+    root->ledger.is_wanted = !function->loop && function_hot_rule(function) && marks_add(NULL)->list.count;
     root->cpu_ns = heat_own_ns(function);
     struct refusal why = {0};
-    if (config_never(function->name) || (options.only_listed && !listed))
+    if (function_is_excluded(function) || (options.only_listed && !listed))
         refuse(&why, REASON_NEVER, "%s", options.only_listed ? "only-listed" : "");
     else if (image_is_fat(function->image, &why))
         root->task = function->loop ? TASK_SPECIALIZE : TASK_VET;
@@ -59,7 +62,7 @@ static struct root *add_root(const struct function *function, bool listed)
 static void add_if_listed(const struct function *function, void *unused)
 {
     (void)unused;
-    if ((config_hot(function->name) || options.eager) && !roots_find(roots, function))
+    if ((function_hot_rule(function) || options.eager) && !roots_find(roots, function))
         add_root(function, true);
 }
 
@@ -67,6 +70,10 @@ void agenda_add_listed(void)
 {
     size_t rules;
     config_hot_rules(&rules);
+    const struct marks *marks = marks_load();
+    for (size_t i = 0; i < marks->list.count; i++)
+        if (marks->list.items[i]->kind == AUTOJIT_MARK_SPECIALIZE && marks->list.items[i]->first.function)
+            add_if_listed(marks->list.items[i]->first.function, NULL);
     if (rules || options.eager)
         functions_visit(add_if_listed, NULL);
 }
@@ -225,6 +232,7 @@ bool agenda_review(const struct root *busy)
             continue;
         if (!root->function->loop && !root_head(root))
             changed |= review_watch(root);
+        ledger_review(root);
         if (due && root_head(root))
             changed |= review_guards(root);
     }
@@ -261,7 +269,7 @@ static double urgency(const struct root *root)
 struct root *agenda_next(bool only_listed)
 {
     for (const struct function *function; roots->count < MAX_ROOTS && (function = heat_hottest(is_new));)
-        add_root(function, config_hot(function->name) || options.eager);
+        add_root(function, function_hot_rule(function) || options.eager);
     struct root *best = NULL;
     for (struct root *root = roots->list; root < roots->list + roots->count; root++)
         if ((!only_listed || (root->listed && root->task != TASK_TUNE)) &&
@@ -269,6 +277,14 @@ struct root *agenda_next(bool only_listed)
             best = root;
     /* A site that has only just begun to count will soon have something better than tuning. */
     return best && best->task == TASK_TUNE && agenda_is_eager(3 * SETTLING_NS) ? NULL : best;
+}
+
+struct root *agenda_next_marked(enum task task)
+{
+    for (struct root *root = roots->list; root < roots->list + roots->count; root++)
+        if (root->ledger.is_wanted && !root->unloaded && (root->task == TASK_VET || root->task == task))
+            return root;
+    return NULL;
 }
 
 bool agenda_is_eager(uint64_t within_ns)
@@ -285,6 +301,7 @@ void agenda_forget_transient(void)
         if (root->unloaded || image_is_permanent(root->function->image))
             continue;
         stop_watching(root);
+        root->ledger.entry = 0;
         for (unsigned i = 0; i < root->clone_count; i++)
             clone_withdraw(&root->clones[i]);
         root_conclude(root, &(struct refusal){root->clone_count ? REASON_UNLOADED : REASON_NONE, ""});

@@ -14,6 +14,9 @@ bool agenda_review(const struct root *busy);
 /* The root whose task is the most urgent, or NULL. `only_listed` leaves out the rest. */
 struct root *agenda_next(bool only_listed);
 
+/* A root that still needs its ledger, or one with a ledger and this task; NULL if there is none. */
+struct root *agenda_next_marked(enum task task);
+
 /* Whether a site has lately begun to count arrivals, so that looking again soon pays. */
 bool agenda_is_eager(uint64_t within_ns);
 

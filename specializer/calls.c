@@ -40,11 +40,12 @@ uint64_t call_argument(const struct calls *calls, const struct call *call, unsig
 
 /* Runs the original while its caller waits, so that the pages it needs are copied as they were at the call.
  */
-static void touch_memory(struct calls *calls, const struct call *call)
+enum run_end calls_touch(struct calls *calls, const struct call *call)
 {
     struct outcome outcome = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1);
     calls->can_run |= outcome.end == RUN_RETURNED || outcome.end == RUN_TIMED_OUT;
     calls->typical_ns = MAX(calls->typical_ns, outcome.end == RUN_TIMED_OUT ? FIRST_RUN_NS : 0);
+    return outcome.end;
 }
 
 static bool capture_moment(struct calls *calls, struct snapshot *snapshot, struct capture how, uint64_t *seen)
@@ -60,7 +61,7 @@ static bool capture_moment(struct calls *calls, struct snapshot *snapshot, struc
     struct call call = {snapshot, read ? data->records : NULL, calls->moments, true};
     if (read && snapshot) {
         snapshot_attach(snapshot, &hold);
-        touch_memory(calls, &call);
+        calls_touch(calls, &call);
     }
     app_release(HARNESS_FIELD(harness, hold));
     calls->held_ns += MIN(now_ns() - start, HOLD_LIMIT_NS);
@@ -96,16 +97,17 @@ static void choose_loop_budget(struct calls *calls)
         }
 }
 
-static void measure_typical(struct calls *calls)
+void calls_measure(struct calls *calls)
 {
     calls->typical_is_exact = !calls->typical_ns && calls->can_run;
     if (calls->typical_ns)
         return;
-    FOR_LIST (call, calls->list)
-        if (call->held)
-            calls->typical_ns +=
-                call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1).duration_ns / calls->moments;
-    calls->typical_ns = MAX(calls->typical_ns, 1);
+    uint64_t total_ns = 0, held = 0;
+    FOR_LIST (call, calls->list) {
+        total_ns += call->held ? call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1).duration_ns : 0;
+        held += call->held;
+    }
+    calls->typical_ns = MAX(total_ns / MAX(held, 1), 1);
 }
 
 bool calls_capture(struct calls *calls, struct site *site, struct capture how)
@@ -130,6 +132,6 @@ bool calls_capture(struct calls *calls, struct site *site, struct capture how)
     site_settle(site, site->settled);
     if (calls->harness->is_loop)
         choose_loop_budget(calls);
-    measure_typical(calls);
+    calls_measure(calls);
     return calls->moments > 0;
 }

@@ -32,6 +32,10 @@ struct capture {
 /* False if no call came in time. The site is back at its settled target afterwards. */
 bool calls_capture(struct calls *calls, struct site *site, struct capture how);
 
+/* For calls that came in another way: runs one for the first time; then sets typical_ns from all. */
+enum run_end calls_touch(struct calls *calls, const struct call *call);
+void calls_measure(struct calls *calls);
+
 /* The scratch memory that calls leave free. */
 enum { SCRATCH_RESULT = MAX_RECORD_SIZE, SCRATCH_FREE = 2 * MAX_RECORD_SIZE };
 

@@ -11,7 +11,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define PROMOTED "autojit.promoted"
 enum { SMALL_BODY = 60, LARGE_BODY = 1500, SLOW_CALL_NS = 2 * US };
 
 /* Such a pragma let the original's vectorizer reorder sums, in a way that this IR does not show. */
@@ -69,7 +68,8 @@ static bool can_share_target(LLVMValueRef function, LLVMValueRef body)
 static bool try_inline(struct tree *tree, LLVMValueRef call, size_t most, size_t *size)
 {
     LLVMValueRef callee = ir_callee(call);
-    if (!callee || LLVMGetIntrinsicID(callee) || ir_calls(call, "autojit."))
+    if (!callee || LLVMGetIntrinsicID(callee) || ir_calls(call, "autojit.") ||
+        fusion_holds_back(tree, callee))
         return false;
     LLVMValueRef body = closure_body(tree->closure, callee);
     if (!body || LLVMGlobalGetValueType(body) != LLVMGetCalledFunctionType(call) ||
@@ -116,7 +116,7 @@ static void expose_length(struct flow *flow, LLVMBasicBlockRef block)
     }
 }
 
-static void tidy(struct tree *tree)
+void tree_tidy(struct tree *tree)
 {
     size_t size = ir_size(tree->function);
     for (unsigned depth = 0, inlined = 1; inlined && depth < 4; depth++) {
@@ -153,7 +153,7 @@ bool tree_plant(struct tree *tree, struct refusal *why)
         drop_attribute(function, dropped[i]);
     if (!prepare(tree, function))
         return refuse(why, REASON_FAST_MATH, "a pragma lets a sum be reordered");
-    tidy(tree);
+    tree_tidy(tree);
     return true;
 }
 
@@ -188,9 +188,11 @@ size_t find_targets(const struct profile *profile, size_t point, struct table_en
 
 bool tree_grow(struct tree *tree, const struct profile *profile)
 {
+    if (fusion_resolve_targets(tree, profile))
+        return true;
     double least = (double)profile->sightings.count / 8;
     if (builtins_grow(tree, profile, least)) {
-        tidy(tree);
+        tree_tidy(tree);
         return true;
     }
     LIST(struct hot_call) calls = {0};
@@ -225,6 +227,6 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
         grown |= try_inline(tree, hot->call, LARGE_BODY, &size);
     free(calls.items);
     if (grown)
-        tidy(tree);
+        tree_tidy(tree);
     return grown;
 }

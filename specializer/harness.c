@@ -9,7 +9,7 @@
 #define DATA "autojit.harness"
 #define FIELD(field) offsetof(struct harness_data, field)
 
-static void emit_record(const struct harness *harness, LLVMValueRef function, LLVMValueRef record)
+void harness_emit_record(const struct harness *harness, LLVMValueRef function, LLVMValueRef record)
 {
     for (unsigned i = 0; i < LLVMCountParams(function); i++)
         LLVMSetAlignment(emit_store(LLVMGetParam(function, i), record, harness->offsets[i]), 1);
@@ -21,9 +21,9 @@ static LLVMValueRef build_watch(const struct harness *harness, LLVMValueRef root
     LLVMValueRef watch = add_function_like(root, "autojit.watch");
     LLVMValueRef serial = emit_add_to(data, FIELD(recorded), word(1));
     LLVMValueRef place = LLVMBuildAnd(builder, serial, word(RING_RECORDS - 1), "");
-    emit_record(harness, watch,
-                emit_offset(emit_offset(data, word(FIELD(records) + harness->record_size)),
-                            LLVMBuildMul(builder, place, word(harness->record_size), "")));
+    harness_emit_record(harness, watch,
+                        emit_offset(emit_offset(data, word(FIELD(records) + harness->record_size)),
+                                    LLVMBuildMul(builder, place, word(harness->record_size), "")));
 
     /* Pairs with the keeper's arming store; only one thread wins. */
     LLVMValueRef armed = LLVMConstInt(int_type, HOLD_ARMED, false);
@@ -32,7 +32,7 @@ static LLVMValueRef build_watch(const struct harness *harness, LLVMValueRef root
         LLVMBuildAtomicCmpXchg(builder, data, armed, LLVMConstInt(int_type, HOLD_CLAIMED, false),
                                LLVMAtomicOrderingAcquire, LLVMAtomicOrderingMonotonic, false);
     LLVMBasicBlockRef lost = emit_if(LLVMBuildExtractValue(builder, claim, 1, ""));
-    emit_record(harness, watch, emit_offset(data, word(FIELD(records))));
+    harness_emit_record(harness, watch, emit_offset(data, word(FIELD(records))));
     LLVMBuildCall2(builder, LLVMFunctionType(void_type, &pointer_type, 1, false),
                    emit_address(app_facts()->hold_function), &data, 1, "");
     LLVMBuildBr(builder, pass);
@@ -124,11 +124,11 @@ static bool has_result(LLVMValueRef root)
     return false;
 }
 
-bool harness_build(struct closure *closure, uint64_t original, struct harness *harness, struct refusal *why)
+bool harness_lay_out(struct closure *closure, struct harness *harness, struct refusal *why)
 {
     LLVMModuleRef module = closure_module(closure);
     LLVMValueRef root = closure_root(closure);
-    *harness = (struct harness){.is_loop = !original, .record_size = sizeof(uint64_t)};
+    *harness = (struct harness){.record_size = sizeof(uint64_t)};
     harness->offsets = allocate(LLVMCountParams(root), sizeof *harness->offsets);
     for (unsigned i = 0; i < LLVMCountParams(root); i++) {
         harness->offsets[i] = harness->record_size;
@@ -139,7 +139,16 @@ bool harness_build(struct closure *closure, uint64_t original, struct harness *h
         harness->result_size = size_of(module, LLVMGetReturnType(LLVMGlobalGetValueType(root)));
     if (harness->record_size > MAX_RECORD_SIZE || harness->result_size > MAX_RECORD_SIZE)
         return refuse(why, REASON_UNSUPPORTED, "over %d bytes of arguments", MAX_RECORD_SIZE);
+    return true;
+}
 
+bool harness_build(struct closure *closure, uint64_t original, struct harness *harness, struct refusal *why)
+{
+    LLVMModuleRef module = closure_module(closure);
+    LLVMValueRef root = closure_root(closure);
+    if (!harness_lay_out(closure, harness, why))
+        return false;
+    harness->is_loop = !original;
     LLVMValueRef data =
         add_variable(module, DATA, FIELD(records) + (1 + RING_RECORDS) * harness->record_size);
     LLVMValueRef functions[] = {build_watch(harness, root, data, original), build_time(harness, root, data),

@@ -1,6 +1,7 @@
 #include "specializer/heat.h"
 
 #include "common/options.h"
+#include "lifter/marks.h"
 #include "patcher/unwind.h"
 #include "specializer/value_map.h"
 
@@ -69,13 +70,16 @@ static bool is_fat(const struct function *function)
 
 static bool passes_heat(struct roots *roots, const struct function *function)
 {
+    if (function_is_fusible(function))
+        return true;
     /* Of code without IR, only the C library's can be replaced in a clone. */
     const struct function *in_libc = function_at(app_facts()->runtime[RUNTIME_strlen]);
     if (!is_fat(function))
         return !function || (in_libc && function->image == in_libc->image);
     const struct root *root = roots_find(roots, function);
     return root && !function->loop &&
-           (root->why.reason == REASON_NO_SITE || (root->call_ns > 0 && root->call_ns < SHORT_CALL_NS));
+           (root->ends_chain || root->why.reason == REASON_NO_SITE ||
+            (root->call_ns > 0 && root->call_ns < SHORT_CALL_NS));
 }
 
 static void unwind_trace(struct roots *roots, struct trace *trace)

@@ -155,7 +155,7 @@ static bool is_short_walk(const struct profile *profile, struct flow *flow, cons
            follows_from(LLVMGetOperand(point->value, 0), point->base, steady);
 }
 
-static bool is_named(const struct hot_rule *rule, LLVMValueRef value)
+bool rule_names(const struct hot_rule *rule, LLVMValueRef value)
 {
     char *name = describe(value);
     bool named = false;
@@ -203,7 +203,7 @@ static struct candidate *rank_candidates(const struct planner *planner, const st
         if (!candidate->anchored && (shaping < MAJOR_SCORE || point->base))
             candidate->score = 0;
         if (rule && rule->arguments.count && !point->call && LLVMIsAArgument(point->value)) {
-            candidate->major = is_named(rule, point->value);
+            candidate->major = rule_names(rule, point->value);
             candidate->score = candidate->major ? 1e9 : 0;
         }
     }

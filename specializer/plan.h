@@ -46,6 +46,9 @@ struct wishes {
 void plan_make(struct plan *plan, const struct profile *profile, struct wishes wishes,
                struct history *history);
 
+/* Whether the rule lists this argument. */
+bool rule_names(const struct hot_rule *rule, LLVMValueRef value);
+
 /* Moves it to the next placement that is worth having. */
 void fact_demote(struct fact *fact);
 

@@ -58,7 +58,7 @@ static void consider(struct profile *profile, struct flow *flow, const struct de
             return;
         point.base = table_base(flow, value);
     }
-    bool wanted = point.call;
+    bool wanted = point.call || LLVMIsAArgument(value); /* which a rule may name */
     for (enum role role = 0; role < ROLE_COUNT; role++)
         wanted |= map_get(&demand->scores[role], value) > 0 && (role != ROLE_OFFSET || point.base);
     if (wanted && profile->points.count < MAX_POINTS)

@@ -63,8 +63,10 @@ void clone_withdraw(struct clone *clone)
 void root_conclude(struct root *root, const struct refusal *why)
 {
     const struct clone *head = root_head(root);
+    if (!head && why->reason && why->reason != REASON_NOT_CALLED && root->task != TASK_SPECIALIZE)
+        root->ledger.entry = 0;
     if (root->site.original || (root->function->loop && root->probes + root->clone_count))
-        site_settle(&root->site, head ? head->entry : 0);
+        site_settle(&root->site, head ? head->entry : root->ledger.entry);
     if (head || !why->reason)
         return;
     bool unsafe =

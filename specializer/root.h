@@ -79,6 +79,14 @@ enum task {
     TASK_TUNE,
 };
 
+/* See ledger.h. */
+struct ledger {
+    bool is_wanted, ignores_rule;
+    bool is_full;                   /* the newest plan had all the cases that a dispatch takes */
+    uint64_t entry, data;           /* in the application; the first is 0 unless calls reach it */
+    uint64_t sets_seen, calls_seen; /* by the last attempt */
+};
+
 struct root {
     const struct function *function;
     enum root_state state;
@@ -92,12 +100,14 @@ struct root {
     bool listed;            /* the user asked for it */
     bool hidden;            /* the report leaves it out: it was only the way to another root */
     bool working;           /* a worker has it */
+    bool ends_chain;        /* it has a fusible call that its callers may complete to a chain */
     bool unloaded;          /* by dlclose */
     enum task task;         /* what a worker should do next */
     unsigned probes;        /* how often it has been specialized, or that was tried */
     bool cautious;          /* a clone differed in rehearsal */
     double call_ns;         /* of the original; for a loop, one iteration */
     uint64_t original_loop; /* its IR, compiled as it was built */
+    struct ledger ledger;
     struct history history;
     struct variant variant; /* the best so far */
     unsigned next_variant;

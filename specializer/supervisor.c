@@ -39,7 +39,7 @@ struct supervisor {
     pid_t worker;
     int news_fd;
     uint64_t sampled_cpu_ns, active_at_ns, heat_due_ns, unloads;
-    bool backed_off, app_waits, report_is_stale;
+    bool backed_off, app_starts, app_waits, report_is_stale;
 };
 
 static void take_samples(struct supervisor *supervisor)
@@ -141,12 +141,17 @@ static void notice_unloads(struct supervisor *supervisor)
 
 static void assign_work(struct supervisor *supervisor)
 {
-    struct root *root = agenda_next(false);
-    if (root && !supervisor->app_waits && !budget_allows(supervisor->roots, root->task))
-        root = agenda_next(true);
-    if (supervisor->app_waits && (!root || root->task == TASK_TUNE)) {
-        supervisor->app_waits = false;
-        app_resume();
+    /* The program starts once its marked functions have ledgers. While it waits, only those have calls. */
+    struct root *root = agenda_next_marked(supervisor->app_waits ? TASK_SPECIALIZE : TASK_VET);
+    if (!root) {
+        if (supervisor->app_starts)
+            app_ready();
+        if (supervisor->app_waits)
+            app_resume();
+        supervisor->app_starts = supervisor->app_waits = false;
+        root = agenda_next(false);
+        if (root && !budget_allows(supervisor->roots, root->task))
+            root = agenda_next(true);
     }
     if (root)
         start_worker(supervisor, root);
@@ -187,6 +192,8 @@ static void run(struct supervisor *supervisor)
                                                          : POLL_NS;
         enum app_event event = app_wait(supervisor->news_fd, pause);
         supervisor->app_waits |= event == APP_WAITING;
+        if (event == APP_WAITING)
+            agenda_add_listed(); /* for libraries that it has opened since */
         if (event == APP_EXITING || event == APP_GONE)
             return;
     }
@@ -236,7 +243,9 @@ int supervise(void)
     }
     if (!logging)
         release_stderr();
-    app_ready();
+    supervisor.app_starts = configured && agenda_next_marked(TASK_VET);
+    if (!supervisor.app_starts)
+        app_ready();
     if (!configured)
         return 1;
 

@@ -4,6 +4,7 @@
 #include "common/options.h"
 #include "specializer/clone.h"
 #include "specializer/compile.h"
+#include "specializer/ledger.h"
 #include "specializer/optimize.h"
 #include "specializer/profilers.h"
 #include "specializer/rehearsal.h"
@@ -87,6 +88,12 @@ static bool lift(struct worker *worker)
         root->task = TASK_NONE;
         return false;
     }
+    if (root->task == TASK_VET && root->ledger.is_wanted) {
+        root->task = TASK_NONE;
+        compile_start(closure_module(worker->tree.closure));
+        ledger_open(worker->tree.closure, root, &worker->why);
+        return false;
+    }
     if (root->task == TASK_VET && !is_called(worker))
         return false;
     root->probes += root->task != TASK_TUNE;
@@ -95,19 +102,23 @@ static bool lift(struct worker *worker)
     if (root->function->loop && !root->original_loop && !compile_original_loop(worker))
         return false;
     const struct clone *head = root_head(root);
-    uint64_t fallback = worker->replaced ? head->fallback : head ? head->entry : root->site.original;
+    /* Behind a ledger, each clone has all the cases, so that one dispatch finds any. */
+    uint64_t generic = root->ledger.entry ? root->ledger.entry : root->site.original;
+    uint64_t fallback = worker->replaced              ? head->fallback
+                        : head && !root->ledger.entry ? head->entry
+                                                      : generic;
     worker->recipe = (struct recipe){root->variant, true, worker->job->counts_hits, fallback};
     worker->calls =
         (struct calls){.harness = &worker->harness,
                        .original = root->function->loop ? root->original_loop : root->site.original};
-    return harness_build(worker->tree.closure, root->site.original, &worker->harness, &worker->why);
+    return harness_build(worker->tree.closure, generic, &worker->harness, &worker->why);
 }
 
 /* Calls that older clones take are no business of the new one. */
 static bool drop_handled_calls(struct worker *worker)
 {
     size_t kept = 0;
-    bool chained = worker->recipe.fallback != worker->root->site.original;
+    bool chained = worker->recipe.fallback != worker->root->site.original && !worker->root->ledger.entry;
     FOR_LIST (call, worker->calls.list)
         if (!chained || !is_handled(&worker->calls, call, worker->root, worker->recipe.fallback))
             worker->calls.list.items[kept++] = *call;
@@ -124,8 +135,14 @@ static bool capture(struct worker *worker)
                           .neighbours = worker->root->listed ? RING_RECORDS : 24,
                           .spacing_ns = MIN(program_age_ns() / 64, 8 * (uint64_t)MS),
                           .patience_ns = patience_ns(worker)};
-    bool captured = calls_capture(&worker->calls, &root->site, how);
+    bool captured = root->ledger.entry ? ledger_capture(&worker->calls, root, how)
+                                       : calls_capture(&worker->calls, &root->site, how);
     worker->job->roots->harm_ns += (double)worker->calls.held_ns;
+    if (!captured && !root->ledger.entry && !worker->replaced && app_is_waiting()) {
+        root->task = TASK_SPECIALIZE;
+        root->probes--;
+        return false;
+    }
     if (!captured)
         return refuse(&worker->why, REASON_NOT_CALLED, "%s", "");
     root->call_ns = MAX(root->call_ns * !worker->calls.typical_is_exact,
@@ -146,7 +163,8 @@ static bool make_plan(struct worker *worker)
         if (!probe(worker->tree.closure, worker->tree.function, &worker->calls, limit_ns, &worker->profile,
                    &worker->why))
             return false;
-        if (round == MAX_GROWTH_ROUNDS || !tree_grow(&worker->tree, &worker->profile))
+        bool grown = round < MAX_GROWTH_ROUNDS && tree_grow(&worker->tree, &worker->profile);
+        if (!fusion_apply(&worker->tree, &worker->calls, grown) && !grown)
             break;
         profile_clear(&worker->profile);
     }
@@ -154,10 +172,11 @@ static bool make_plan(struct worker *worker)
     struct wishes wishes = {.at_once = options.eager || worker->root->listed,
                             .no_values = root->probes > options.max_probes,
                             .max_cases = worker->root->listed ? MAX_LISTED_CASES : options.max_cases,
-                            .rule = config_hot(root->function->name)};
+                            .rule = ledger_rule(root)};
     root->history.round += !worker->replaced;
     struct history history = root->history;
     plan_make(&worker->plan, &worker->profile, wishes, worker->replaced ? &history : &root->history);
+    root->ledger.is_full = worker->plan.cases.count == MAX_LISTED_CASES;
     return true;
 }
 
@@ -196,11 +215,14 @@ static bool relax_guards(struct worker *worker, const struct built *built)
  */
 static bool build_trusted(struct worker *worker, struct built *built)
 {
+    /* A fusion rule is its author's promise; the fused code allocates otherwise than the original. */
+    struct calls rehearsed = worker->calls;
+    rehearsed.original = worker->tree.fusion.reference ? worker->tree.fusion.reference : rehearsed.original;
     for (;;) {
         if (!clone_build(&worker->tree, &worker->plan, worker->recipe, built, &worker->why))
             return false;
         enum verdict verdict = options.rehearse
-                                   ? rehearse(&worker->calls, &worker->plan, &built->clone, &worker->why)
+                                   ? rehearse(&rehearsed, &worker->plan, &built->clone, &worker->why)
                                    : VERDICT_MATCHED;
         if (verdict == VERDICT_MATCHED || (verdict == VERDICT_IMPOSSIBLE && worker->tree.cautious))
             return true;
@@ -239,6 +261,22 @@ static void set_loop_budget(const struct clone *clone, uint64_t budget)
     app_write(clone->tallies + offsetof(struct tallies, loop_budget), &budget, sizeof budget);
 }
 
+/* Where no calls come for a trial, the captured ones decide. A short call's timing says little, and a ledger
+   means that the author asked for the clone. */
+static enum trial_result judge(struct worker *worker, struct trial *trial)
+{
+    bool is_wanted = worker->root->ledger.entry && !worker->replaced;
+    enum trial_result result =
+        app_is_waiting() ? TRIAL_UNDECIDED : trial_run(trial, &worker->calls, &worker->root->site);
+    if (result == TRIAL_WON || !(app_is_waiting() || (is_wanted && result == TRIAL_UNDECIDED)))
+        return result;
+    double speed =
+        rehearse_speed(&worker->calls, &worker->plan, trial->targets[ARM_BEFORE], trial->targets[ARM_AFTER]);
+    root_log(worker->root, "no calls for a trial; %.2f times as fast in rehearsal", speed);
+    bool is_unclear = speed == 0 || worker->calls.typical_ns < SHORT_CALL_NS;
+    return (is_wanted ? is_unclear || speed > 1 / TUNING_GAIN : speed > TUNING_GAIN) ? TRIAL_WON : TRIAL_LOST;
+}
+
 /* Puts the clone on trial, and keeps it if it wins. */
 static bool try_clone(struct worker *worker, struct built *built)
 {
@@ -252,18 +290,19 @@ static bool try_clone(struct worker *worker, struct built *built)
     (void)!write(worker->job->news_fd, "", 1);
 
     /* A loop that no clone takes is not timed, so a new phase is measured against the original. */
-    bool against_clone = incumbent && (worker->replaced || !worker->harness.is_loop);
+    bool against_clone = incumbent && (worker->replaced || !(worker->harness.is_loop || root->ledger.entry));
     struct trial trial = {
         .targets = {against_clone ? incumbent->entry : worker->calls.original, clone->entry},
         .adds_stub = !incumbent,
         .patience_ns = patience_ns(worker)};
     if (options.trial && !options.eager) {
-        enum trial_result result = trial_run(&trial, &worker->calls, &root->site);
+        enum trial_result result = judge(worker, &trial);
         worker->job->roots->harm_ns += trial.lost_ns;
         clone->before = trial.costs[ARM_BEFORE];
         clone->after = trial.costs[ARM_AFTER];
-        root_log(root, "trial %s: %.1f ns before, %.1f ns after", result == TRIAL_WON ? "won" : "lost",
-                 clone->before.ns, clone->after.ns);
+        if (clone->after.ns > 0)
+            root_log(root, "trial %s: %.1f ns before, %.1f ns after", result == TRIAL_WON ? "won" : "lost",
+                     clone->before.ns, clone->after.ns);
         if (result != TRIAL_WON) {
             clone_withdraw(clone);
             struct tallies tallies = {0};
@@ -289,6 +328,8 @@ static bool try_clone(struct worker *worker, struct built *built)
         clone_withdraw(worker->replaced);
         worker->replaced = clone;
     }
+    for (struct clone *older = root->clones; root->ledger.entry && older < clone; older++)
+        clone_withdraw(older);
     root->print = built->print;
     site_settle(&root->site, clone->entry);
     return true;
