@@ -5,6 +5,7 @@
 #include <llvm/Analysis/GlobalsModRef.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/BinaryFormat/Dwarf.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
@@ -47,12 +48,8 @@ struct AutojitPass : PassInfoMixin<AutojitPass> {
 
     PreservedAnalyses run(Module &module, ModuleAnalysisManager &modules) const
     {
-        LLVMContext &context = module.getContext();
-        bool discards_names = context.shouldDiscardValueNames();
-        context.setDiscardValueNames(false);
         pass state{modules};
         plugin_run(&state, wrap(&module), before_lto);
-        context.setDiscardValueNames(discards_names);
         return PreservedAnalyses::none();
     }
 };
@@ -159,6 +156,16 @@ void loops_close(pass *pass, LLVMValueRef function)
     pass->functions(body).invalidate(body, PreservedAnalyses::none());
 }
 
+loop *loop_around(pass *pass, LLVMBasicBlockRef block)
+{
+    return reinterpret_cast<loop *>(pass->get<LoopAnalysis>(unwrap(block)).getLoopFor(unwrap(block)));
+}
+
+loop *loop_parent(loop *loop)
+{
+    return reinterpret_cast<struct loop *>(unwrap_loop(loop)->getParentLoop());
+}
+
 loop *const *loop_children(loop *loop, size_t *count)
 {
     return wrap_loops(unwrap_loop(loop)->getSubLoops(), count);
@@ -251,6 +258,26 @@ const char *source_name(LLVMValueRef value)
             !record->getVariable()->getName().empty() && (!name || !record->getDebugLoc().getInlinedAt()))
             name = record->getVariable()->getName().data();
     return name;
+}
+
+void name_argument(LLVMValueRef argument, const char *name)
+{
+    LLVMContext &context = unwrap(argument)->getContext();
+    bool discards = context.shouldDiscardValueNames();
+    context.setDiscardValueNames(false);
+    unwrap(argument)->setName(name);
+    context.setDiscardValueNames(discards);
+}
+
+LLVMMemoryBufferRef write_bitcode(LLVMModuleRef module)
+{
+    SmallVector<char, 0> bytes;
+    {
+        BitcodeWriter writer(bytes);
+        writer.writeModule(*unwrap(module));
+        writer.writeStrtab();
+    }
+    return LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.data(), bytes.size(), "");
 }
 
 void adopt_debug_locations(LLVMValueRef function, LLVMValueRef from)

@@ -34,6 +34,8 @@ void map_put(struct map *map, const void *key, void *value);
 struct loop;
 struct loop *const *loops_open(struct pass *pass, LLVMValueRef function, size_t *count);
 void loops_close(struct pass *pass, LLVMValueRef function);
+struct loop *loop_around(struct pass *pass, LLVMBasicBlockRef block); /* in any function, opened or not */
+struct loop *loop_parent(struct loop *loop);
 struct loop *const *loop_children(struct loop *loop, size_t *count);
 const LLVMBasicBlockRef *loop_blocks(struct loop *loop, size_t *count); /* the header first */
 bool loop_holds(struct loop *loop, LLVMBasicBlockRef block);
@@ -55,6 +57,11 @@ LLVMBasicBlockRef split_block(struct pass *pass, LLVMValueRef first);
 void retarget_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to);
 
 const char *source_name(LLVMValueRef value); /* of a variable that holds it; NULL if none is known */
+
+void name_argument(LLVMValueRef argument, const char *name); /* even if Clang discards local names */
+
+/* Without the symbol table that only linkers read. The caller disposes of it. */
+LLVMMemoryBufferRef write_bitcode(LLVMModuleRef module);
 
 /* Gives a function made of another's instructions a subprogram of its own, if `from` has one. */
 void adopt_debug_locations(LLVMValueRef function, LLVMValueRef from);

@@ -2,6 +2,9 @@
  */
 #include "plugin/plugin.h"
 
+#include <stdlib.h>
+#include <sys/param.h>
+
 /* Work is counted in simple instructions. */
 enum {
     CALL_WORK = 10,
@@ -45,44 +48,130 @@ bool deserves_entry_site(LLVMValueRef function, bool has_loops)
     return has_loops || ir_size(function) >= MIN_FUNCTION_SIZE;
 }
 
-/* For a loop without subloops: does every iteration do much work, some of which cannot be vectorized? */
-static bool hides_a_test(struct pass *pass, struct loop *loop, unsigned depth)
+static bool has_few_trips(struct pass *pass, struct loop *loop)
 {
-    size_t count = 0, work = 0;
+    unsigned trips = loop_max_trips(pass, loop);
+    return trips && trips <= MAX_UNROLLED_TRIPS;
+}
+
+/* How a function is reached, as far as its module shows. */
+struct calling {
+    unsigned loops; /* around its least nested call, those of the callers included; 0 if that is unknown */
+    bool once;      /* it is main, or only code that runs once calls it */
+};
+
+struct chooser {
+    struct pass *pass;
+    struct map *callings;
+    struct calling *storage, *next;
+};
+
+static struct calling calling_of(struct chooser *chooser, LLVMValueRef function)
+{
+    struct calling *known = map_get(chooser->callings, function);
+    if (known)
+        return *known;
+    known = chooser->next++; /* recursion finds it unknown */
+    map_put(chooser->callings, function, known);
+    if (!LLVMGetFirstUse(function))
+        return *known = (struct calling){.once = !strcmp(ir_name(function), "main")};
+    struct calling calling = {MAX_DEPTH, true};
+    FOR_USES (use, function) {
+        LLVMValueRef call = LLVMGetUser(use);
+        if (ir_callee(call) != function)
+            return *known;
+        LLVMBasicBlockRef block = LLVMGetInstructionParent(call);
+        struct calling caller = calling_of(chooser, LLVMGetBasicBlockParent(block));
+        for (struct loop *loop = loop_around(chooser->pass, block); loop; loop = loop_parent(loop))
+            caller.loops += !has_few_trips(chooser->pass, loop);
+        calling =
+            (struct calling){MIN(calling.loops, caller.loops), calling.once && caller.once && !caller.loops};
+    }
+    return *known = calling;
+}
+
+struct chooser *chooser_new(struct pass *pass, LLVMModuleRef module)
+{
+    size_t count = 0;
+    FOR_FUNCTIONS (function, module)
+        count++;
+    struct chooser *chooser = allocate(1, sizeof *chooser);
+    struct calling *storage = allocate(count, sizeof *storage);
+    *chooser = (struct chooser){pass, map_new(), storage, storage};
+    FOR_FUNCTIONS (function, module)
+        if (is_emitted(function))
+            calling_of(chooser, function);
+    return chooser;
+}
+
+void chooser_free(struct chooser *chooser)
+{
+    map_free(chooser->callings);
+    free(chooser->storage);
+    free(chooser);
+}
+
+struct weight {
+    size_t size;
+    size_t work; /* that every iteration does */
+    bool calls, divides;
+};
+
+static struct weight weigh(struct pass *pass, struct loop *loop)
+{
+    struct weight weight = {0};
+    size_t count = 0;
     const LLVMBasicBlockRef *blocks = loop_blocks(loop, &count);
-    bool scalar = false;
     for (size_t i = 0; i < count; i++) {
         bool always = dominates(pass, blocks[i], loop_latch(loop));
         FOR_INSTRUCTIONS (instruction, blocks[i]) {
-            bool call = is_real_call(instruction) || is_variable_copy(instruction);
-            bool division = is_variable_division(instruction);
-            scalar |= call || (division && depth == 1);
+            bool calls = is_real_call(instruction) || is_variable_copy(instruction);
+            bool divides = is_variable_division(instruction);
+            weight.size++, weight.calls |= calls, weight.divides |= divides;
             if (always && !LLVMIsAPHINode(instruction))
-                work += call ? CALL_WORK : division ? DIVISION_WORK : 1;
+                weight.work += calls ? CALL_WORK : divides ? DIVISION_WORK : 1;
         }
     }
-    return scalar && work >= MIN_ITERATION_WORK;
+    return weight;
 }
 
-static bool deserves_site(struct pass *pass, struct loop *loop, unsigned depth)
+/* 0 for a loop without subloops. */
+static unsigned height_of(struct loop *loop)
 {
-    size_t children = 0, count = 0, size = 0;
-    loop_children(loop, &children);
-    if (!loop_preheader(loop) || loop_must_vectorize(loop) || (!children && !hides_a_test(pass, loop, depth)))
+    size_t count = 0;
+    unsigned height = 0;
+    struct loop *const *children = loop_children(loop, &count);
+    for (size_t i = 0; i < count; i++) {
+        unsigned child = height_of(children[i]);
+        height = MAX(height, child + 1);
+    }
+    return height;
+}
+
+/* `outer` counts the loops around it that give a way in already: by a site, or by calling this function
+ * again. */
+static bool deserves_site(struct pass *pass, struct loop *loop, unsigned outer, bool once)
+{
+    if (!loop_preheader(loop) || loop_must_vectorize(loop) || has_few_trips(pass, loop))
         return false;
-    const LLVMBasicBlockRef *blocks = loop_blocks(loop, &count);
-    for (size_t i = 0; i < count; i++)
-        FOR_INSTRUCTIONS (instruction, blocks[i])
-            size++;
-    unsigned trips = loop_max_trips(pass, loop);
-    return size <= MAX_LOOP_SIZE && (!trips || trips > MAX_UNROLLED_TRIPS);
+    struct weight weight = weigh(pass, loop);
+    unsigned height = height_of(loop);
+    if (weight.size > MAX_LOOP_SIZE)
+        return false;
+    /* It may well be a small kernel's, where a site costs registers and the way in is never far. */
+    if (outer && !once)
+        return height + weight.calls >= 2;
+    /* Vectorization would be lost to a test, and a short iteration would feel it. */
+    return height || ((weight.calls || (weight.divides && !outer)) && weight.work >= MIN_ITERATION_WORK);
 }
 
-/* A loop that gets no site does not count towards the depth of those inside it. */
-static void choose_within(struct pass *pass, LLVMValueRef function, struct loop *loop, unsigned depth,
-                          plan_list *plans)
+static void choose_within(struct pass *pass, LLVMValueRef function, struct calling calling, struct loop *loop,
+                          unsigned depth, plan_list *plans)
 {
-    if (deserves_site(pass, loop, depth)) {
+    unsigned outer = calling.loops + depth - 1;
+    if (outer >= MAX_DEPTH)
+        return;
+    if (deserves_site(pass, loop, outer, calling.once)) {
         struct plan plan = {.function = function, .loop = loop, .depth = depth, .line = loop_line(loop)};
         if (plan_loop(&plan)) {
             LIST_ADD(*plans, plan);
@@ -93,8 +182,8 @@ static void choose_within(struct pass *pass, LLVMValueRef function, struct loop 
     }
     size_t count = 0;
     struct loop *const *children = loop_children(loop, &count);
-    for (size_t i = 0; depth <= MAX_DEPTH && i < count; i++)
-        choose_within(pass, function, children[i], depth, plans);
+    for (size_t i = 0; i < count; i++)
+        choose_within(pass, function, calling, children[i], depth, plans);
 }
 
 /* A second return from setjmp would find the loop's state in a frame that is gone. */
@@ -110,11 +199,11 @@ static bool can_return_twice(LLVMValueRef function)
     return false;
 }
 
-void choose_loops(struct pass *pass, LLVMValueRef function, struct loop *const *loops, size_t count,
+void choose_loops(struct chooser *chooser, LLVMValueRef function, struct loop *const *loops, size_t count,
                   plan_list *plans)
 {
     if (!count || is_cold(function) || can_return_twice(function))
         return;
     while (count) /* LLVM lists the outermost loops last to first */
-        choose_within(pass, function, loops[--count], 1, plans);
+        choose_within(chooser->pass, function, calling_of(chooser, function), loops[--count], 1, plans);
 }

@@ -3,7 +3,6 @@
 #include "plugin/plugin.h"
 
 #include <inttypes.h>
-#include <llvm-c/BitWriter.h>
 #include <llvm-c/Comdat.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -204,7 +203,7 @@ struct embedding *embed_module(LLVMModuleRef module, const plan_list *plans, boo
 
     size_t catalog_size = 0;
     char *catalog = write_catalog(embedding, &catalog_size);
-    LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(module);
+    LLVMMemoryBufferRef bitcode = write_bitcode(module);
     struct format_module header = {.version = FORMAT_VERSION, .symbol_count = embedding->catalog.count};
     memcpy(header.magic, FORMAT_MAGIC, sizeof header.magic);
     char *bytes = allocate(

@@ -110,7 +110,7 @@ static LLVMValueRef declare(struct pass *pass, const struct plan *plan, const ch
     describe(function, 1, "dereferenceable", plan->results_size);
     for (unsigned i = FIXED_ARGUMENTS; i < count; i++) {
         LLVMValueRef value = plan->live.items[i - FIXED_ARGUMENTS];
-        ir_rename(LLVMGetParam(function, i), argument_name(value));
+        name_argument(LLVMGetParam(function, i), argument_name(value));
         if (is_narrow(value))
             describe(function, i, "zeroext", 0);
         if (plan_holds(plan, value))
@@ -120,8 +120,8 @@ static LLVMValueRef declare(struct pass *pass, const struct plan *plan, const ch
         else if (ir_kind(value) == LLVMPointerTypeKind)
             describe_pointer(pass, plan, function, i, value);
     }
-    ir_rename(LLVMGetParam(function, 0), "budget");
-    ir_rename(LLVMGetParam(function, 1), "results");
+    name_argument(LLVMGetParam(function, 0), "budget");
+    name_argument(LLVMGetParam(function, 1), "results");
     return function;
 }
 

@@ -40,11 +40,11 @@ static bool can_embed(LLVMModuleRef module)
 }
 
 /* Changes the function's form, but adds no code to it. Returns whether its entry deserves a site. */
-static bool outline_loops(struct pass *pass, LLVMValueRef function, plan_list *plans)
+static bool outline_loops(struct pass *pass, struct chooser *chooser, LLVMValueRef function, plan_list *plans)
 {
     size_t count = 0, first = plans->count;
     struct loop *const *loops = loops_open(pass, function, &count);
-    choose_loops(pass, function, loops, count, plans);
+    choose_loops(chooser, function, loops, count, plans);
     struct map *prepared = map_new();
     for (size_t i = first; i < plans->count; i++) {
         char *name = format("%s.loop.%zu", ir_name(function), i - first + 1);
@@ -70,9 +70,11 @@ void plugin_run(struct pass *pass, LLVMModuleRef module, bool before_lto)
     FOR_FUNCTIONS (function, module)
         if (is_emitted(function) && !has_attribute(function, "optnone") && !has_attribute(function, "naked"))
             LIST_ADD(functions, function);
+    struct chooser *chooser = chooser_new(pass, module);
     FOR_LIST (function, functions)
-        if (outline_loops(pass, *function, &plans))
+        if (outline_loops(pass, chooser, *function, &plans))
             LIST_ADD(entries, *function);
+    chooser_free(chooser);
 
     struct embedding *embedding = embed_module(module, &plans, before_lto);
 

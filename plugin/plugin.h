@@ -48,7 +48,10 @@ typedef LIST(struct plan) plan_list;
 
 /* choose.c */
 bool deserves_entry_site(LLVMValueRef function, bool has_loops);
-void choose_loops(struct pass *pass, LLVMValueRef function, struct loop *const *loops, size_t count,
+struct chooser;
+struct chooser *chooser_new(struct pass *pass, LLVMModuleRef module); /* before any loop is outlined */
+void chooser_free(struct chooser *chooser);
+void choose_loops(struct chooser *chooser, LLVMValueRef function, struct loop *const *loops, size_t count,
                   plan_list *plans);
 
 /* plan.c */
