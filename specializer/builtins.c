@@ -3,6 +3,7 @@
 #include "common/options.h"
 #include "lifter/bridge.h"
 #include "specializer/emit.h"
+#include "specializer/nests.h"
 #include "targets/bitcode.h"
 
 #include <dlfcn.h>
@@ -32,6 +33,7 @@ static const struct row {
     {"strlen", "strlen", STRING, 1 << 0},
     {"strchr", "strchr", STRING, 1 << 0},
     {"strspn", "strspn", STRING, 1 << 1},
+    {"strcspn", "strcspn", STRING, 1 << 1},
     {"strcmp", "strcmp", STRING, 1 << 0 | 1 << 1},
     {"strncmp", "strncmp", STRING, 1 << 0 | 1 << 1},
     {"lrint", "lrint", ROUNDING, 0},
@@ -118,7 +120,9 @@ static uint64_t reach_of(LLVMValueRef comparator)
 /* What the names in a builtin stand for, in one copy of it. */
 struct instance {
     struct closure *closure;
-    LLVMValueRef comparator;
+    LLVMValueRef call;
+    LLVMValueRef comparators[MAX_TARGETS + 1]; /* the first is this copy's; ends with NULL */
+    bool is_first_stable;
 };
 
 static bool is_glibc_after(const char *version)
@@ -141,28 +145,45 @@ static LLVMValueRef bind_name(LLVMValueRef global, void *opaque)
     LLVMModuleRef module = closure_module(instance->closure);
     const char *name = ir_name(global);
     if (strcmp(name, "known_compare") == 0 || strcmp(name, "known_compare_r") == 0)
-        return instance->comparator;
+        return instance->comparators[0];
     if (strcmp(name, "known_reach") == 0)
-        return add_constant(module, reach_of(closure_body(instance->closure, instance->comparator)));
+        return add_constant(module, reach_of(closure_body(instance->closure, instance->comparators[0])));
     if (strcmp(name, "known_stack_bytes") == 0)
         return add_constant(module, is_glibc_after("2.38") ? 1024 : 1023);
+    if (strcmp(name, "known_stable_side") == 0)
+        return add_constant(module, !instance->is_first_stable);
     LLVMValueRef known = LLVMGetNamedFunction(module, name);
     return known ? known : declare_like(module, global, name);
 }
 
-/* `comparators` ends with NULL. Each gets a copy of the builtin, which passes other calls on to the next. */
-static bool inline_builtin(struct tree *tree, LLVMValueRef call, const LLVMValueRef *comparators)
+/* Where a sort reads and writes depends on the data, so no check of overlap can pay. */
+static void forgo_gates(LLVMValueRef body)
 {
+    struct flow *flow = flow_open(body);
+    size_t count;
+    struct loop **loops = flow_loops(flow, &count);
+    for (size_t i = 0; i < count; i++)
+        loop_set_hint(loops[i], HINT_TRIED, 1);
+    flow_close(flow);
+}
+
+/* Each comparator gets a copy of the builtin, which passes other calls on to the next. */
+static bool inline_builtin(struct tree *tree, struct instance instance)
+{
+    LLVMValueRef call = instance.call, callee = ir_callee(call);
     const char *name = row_of(call)->builtin;
-    LLVMValueRef builtin = bitcode_builtin(clone_target()->level, name), callee = ir_callee(call);
+    LLVMValueRef builtin = bitcode_builtin(clone_target()->level, name);
     if (!builtin || LLVMGlobalGetValueType(builtin) != LLVMGetCalledFunctionType(call))
         return false;
-    struct instance instance = {tree->closure, *comparators};
     LLVMValueRef body = copy_function(closure_module(tree->closure), builtin, "", bind_name, &instance);
-    FOR_BODY (inner, body)
-        if (ir_callee(inner) == callee &&
-            !(*comparators && comparators[1] && inline_builtin(tree, inner, comparators + 1)))
+    forgo_gates(body);
+    memmove((void *)instance.comparators, (void *)(instance.comparators + 1),
+            MAX_TARGETS * sizeof(LLVMValueRef));
+    FOR_BODY (inner, body) {
+        instance.call = inner;
+        if (ir_callee(inner) == callee && !(instance.comparators[0] && inline_builtin(tree, instance)))
             mark(inner, KEPT);
+    }
     unsigned callee_operand = LLVMGetNumOperands(call) - 1;
     LLVMSetOperand(call, callee_operand, body);
     bool inlined = bridge_inline(call);
@@ -208,16 +229,22 @@ void builtins_prepare(struct tree *tree, LLVMValueRef body)
                  (ir_calls(call, "llvm.")
                       ? !had_instruction
                       : options.builtins && reaches_library(tree->closure, call, LIBM_SO)))
-            inline_builtin(tree, call, (LLVMValueRef[]){NULL});
+            inline_builtin(tree, (struct instance){.closure = tree->closure, .call = call});
     }
 }
 
 static bool is_sign_test(LLVMValueRef user)
 {
-    LLVMValueRef bound = ir_opcode(user) == LLVMICmp ? LLVMIsAConstantInt(LLVMGetOperand(user, 1)) : NULL;
-    long long value = bound ? LLVMConstIntGetSExtValue(bound) : 0;
-    return bound && (!value || (value == 1 && LLVMGetICmpPredicate(user) == LLVMIntSLT) ||
-                     (value == -1 && LLVMGetICmpPredicate(user) == LLVMIntSGT));
+    LLVMOpcode opcode = ir_opcode(user);
+    bool shifts = opcode == LLVMLShr || opcode == LLVMAShr;
+    if ((!shifts && opcode != LLVMICmp && !ir_calls(user, "llvm.scmp.")) ||
+        !LLVMIsAConstantInt(LLVMGetOperand(user, 1)))
+        return false;
+    long long bound = LLVMConstIntGetSExtValue(LLVMGetOperand(user, 1));
+    LLVMIntPredicate predicate = LLVMGetICmpPredicate(user);
+    return shifts ? bound == 31
+                  : !bound || (bound == 1 && predicate == LLVMIntSLT) ||
+                        (bound == -1 && predicate == LLVMIntSGT);
 }
 
 static bool only_sign_matters(LLVMValueRef value, unsigned depth)
@@ -270,54 +297,49 @@ static bool is_stable_string(const struct profile *profile, size_t point)
     return *first;
 }
 
-struct choice {
-    LLVMValueRef call, comparators[MAX_TARGETS + 1];
-};
-
-static bool find_comparators(struct closure *closure, const struct profile *profile, size_t point,
-                             struct choice *choice)
+static bool find_comparators(struct instance *instance, const struct profile *profile, size_t point)
 {
     struct table_entry targets[MAX_TARGETS];
     LLVMTypeRef parameters[] = {pointer_type, pointer_type, pointer_type};
     LLVMTypeRef type =
-        LLVMFunctionType(int_type, parameters, ir_calls(choice->call, "qsort_r") ? 3 : 2, false);
+        LLVMFunctionType(int_type, parameters, ir_calls(instance->call, "qsort_r") ? 3 : 2, false);
     size_t found = 0;
     for (size_t i = 0, count = find_targets(profile, point, targets); i < count; i++) {
-        LLVMValueRef comparator = closure_declare(closure, targets[i].value);
+        LLVMValueRef comparator = closure_declare(instance->closure, targets[i].value);
         if (comparator && LLVMGlobalGetValueType(comparator) == type &&
             LLVMGetFunctionCallConv(comparator) == LLVMCCallConv)
-            choice->comparators[found++] = comparator;
+            instance->comparators[found++] = comparator;
     }
     return found > 0;
 }
 
-static bool choose(struct closure *closure, const struct profile *profile, size_t point,
-                   struct choice *choice)
+static bool choose(struct instance *instance, const struct profile *profile, size_t point)
 {
-    enum family family = row_of(choice->call)->family;
+    enum family family = row_of(instance->call)->family;
     if (family == SORTING && (is_glibc_after(LAST_KNOWN_GLIBC) || sysconf(_SC_PHYS_PAGES) < LEAST_PAGES))
         return false;
+    instance->is_first_stable = profile->points.items[point].value == LLVMGetOperand(instance->call, 0);
     return (family == STRING ? is_stable_string(profile, point)
-                             : find_comparators(closure, profile, point, choice)) &&
-           reaches_library(closure, choice->call, LIBC_SO);
+                             : find_comparators(instance, profile, point)) &&
+           reaches_library(instance->closure, instance->call, LIBC_SO);
 }
 
 bool builtins_grow(struct tree *tree, const struct profile *profile, double least)
 {
     /* All are chosen first, since inlining splits the blocks that the counts belong to. */
-    LIST(struct choice) choices = {0};
+    LIST(struct instance) chosen = {0};
     FOR_LIST (point, profile->points) {
-        struct choice choice = {.call = point->call};
+        struct instance instance = {.closure = tree->closure, .call = point->call};
         if (point->call && builtin_watched(point->call) &&
-            (!choices.count || choices.items[choices.count - 1].call != point->call) &&
+            (!chosen.count || chosen.items[chosen.count - 1].call != point->call) &&
             map_get(&profile->counts, LLVMGetInstructionParent(point->call)) >= least &&
-            choose(tree->closure, profile, point - profile->points.items, &choice))
-            LIST_ADD(choices, choice);
+            choose(&instance, profile, point - profile->points.items))
+            LIST_ADD(chosen, instance);
     }
     bool grown = false;
-    FOR_LIST (choice, choices)
+    FOR_LIST (instance, chosen)
         grown |= ir_size(tree->function) < MIN(TREE_LIMIT, options.max_instructions) &&
-                 inline_builtin(tree, choice->call, choice->comparators);
-    free(choices.items);
+                 inline_builtin(tree, *instance);
+    free(chosen.items);
     return grown;
 }

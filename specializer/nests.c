@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define HINT_TRIED "autojit.tried"
 enum { LEAST_WORK = 150, MOST_NESTS = 6, LARGEST_NEST = 4000 };
 
 /* A guess at the instructions in one visit; 0 if a gate cannot help it. */

@@ -15,3 +15,4 @@ int known_compare_r(const void *left, const void *right, void *argument);
    even on where they are. 0 for any other comparator. */
 extern const size_t known_reach;
 extern const size_t known_stack_bytes; /* the most that qsort takes from the stack */
+extern const size_t known_stable_side; /* which of two strings is the stable one, from 0 */

@@ -10,23 +10,25 @@ size_t builtin_strlen(const char *text)
     return length;
 }
 
-/* glibc returns the difference of the bytes. */
-SHARED int compare(const unsigned char *left, const unsigned char *right, size_t most)
+/* glibc returns the difference of the bytes. Only the stable string bounds the loop. */
+SHARED int compare(const char *left, const char *right, bool is_bounded, size_t most)
 {
-    for (size_t i = 0; i < most; i++)
-        if (left[i] != right[i] || !right[i])
-            return left[i] - right[i];
-    return 0;
+    const unsigned char *stable = (const unsigned char *)(known_stable_side ? right : left);
+    const unsigned char *other = (const unsigned char *)(known_stable_side ? left : right);
+    size_t i = 0;
+    while ((!is_bounded || i < most) && stable[i] && other[i] == stable[i])
+        i++;
+    return is_bounded && i == most ? 0 : (unsigned char)left[i] - (unsigned char)right[i];
 }
 
 int builtin_strcmp(const char *left, const char *right)
 {
-    return compare((const unsigned char *)left, (const unsigned char *)right, SIZE_MAX);
+    return compare(left, right, false, 0);
 }
 
 int builtin_strncmp(const char *left, const char *right, size_t most)
 {
-    return compare((const unsigned char *)left, (const unsigned char *)right, most);
+    return compare(left, right, true, most);
 }
 
 char *builtin_strchr(const char *text, int wanted)
@@ -50,6 +52,14 @@ size_t builtin_strspn(const char *text, const char *set)
 {
     size_t length = 0;
     while (is_among(text[length], set))
+        length++;
+    return length;
+}
+
+size_t builtin_strcspn(const char *text, const char *set)
+{
+    size_t length = 0;
+    while (text[length] && !is_among(text[length], set))
         length++;
     return length;
 }

@@ -4,10 +4,8 @@
 // RUN:     %cc -O1 -w %t.o %build/targets/$level.bc -lm -Wl,--wrap=malloc -o %t && \
 // RUN:     %S/Inputs/at_level.sh $level %t || exit 1; done
 // A level overrides what it does better, and inherits the rest.
-// RUN: llvm-dis %build/targets/baseline.bc -o - | FileCheck %s --check-prefix=BASELINE --implicit-check-not=llvm.trunc
-// RUN: llvm-extract --func=builtin_lround -S %build/targets/v4.bc -o - | FileCheck %s --check-prefix=V4
-// BASELINE: define {{.*}} @builtin_lround(
-// V4: call {{.*}} @llvm.trunc.f64
+// RUN: llvm-extract --func=builtin_lround -S %build/targets/baseline.bc -o - | not grep llvm.trunc
+// RUN: llvm-extract --func=builtin_lround -S %build/targets/v4.bc -o - | grep llvm.trunc
 #define _GNU_SOURCE
 #define __NO_INLINE__ 1
 #include <assert.h>
@@ -21,13 +19,26 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define BUILTIN(name) __attribute__((weak)) __typeof__(name) builtin_##name;
-BUILTIN(qsort) BUILTIN(qsort_r) BUILTIN(bsearch) BUILTIN(strlen) BUILTIN(strcmp) BUILTIN(strncmp)
-BUILTIN(strchr) BUILTIN(strspn) BUILTIN(lrint) BUILTIN(lrintf) BUILTIN(lround) BUILTIN(lroundf)
-BUILTIN(round) BUILTIN(roundf)
+// Weak, since only the higher levels have round.
+#define BUILTIN(name) __attribute__((weak)) __typeof__(name) builtin_##name
+BUILTIN(qsort);
+BUILTIN(qsort_r);
+BUILTIN(bsearch);
+BUILTIN(strlen);
+BUILTIN(strcmp);
+BUILTIN(strncmp);
+BUILTIN(strchr);
+BUILTIN(strspn);
+BUILTIN(strcspn);
+BUILTIN(lrint);
+BUILTIN(lrintf);
+BUILTIN(lround);
+BUILTIN(lroundf);
+BUILTIN(round);
+BUILTIN(roundf);
 
 enum { MOST_BYTES = 1 << 17, PAGE = 4096 };
-size_t known_reach, known_stack_bytes = 1023;
+size_t known_reach, known_stable_side, known_stack_bytes = 1023;
 
 static uint64_t next_random(void)
 {
@@ -146,6 +157,7 @@ static void test_strings(char *end, char *other_end)
 {
     for (int round = 0; round < 50000; round++) {
         char *one = random_string(end), *other = random_string(other_end);
+        known_stable_side = next_random() % 2;
         size_t most = next_random() % 6;
         int byte = "ab\x80\xff!"[next_random() % 6] + 256 * (round % 2);
         assert(builtin_strlen(one) == strlen(one));
@@ -153,12 +165,13 @@ static void test_strings(char *end, char *other_end)
         assert(builtin_strncmp(one, other, most) == strncmp(one, other, most));
         assert(builtin_strchr(one, byte) == strchr(one, byte));
         assert(builtin_strspn(one, other) == strspn(one, other));
+        assert(builtin_strcspn(one, other) == strcspn(one, other));
     }
 }
 
-#define SAME_BITS(name, value) \
-    assert(!builtin_##name ||  \
-           !memcmp((__typeof__(name(0))[]){builtin_##name(value)}, (__typeof__(name(0))[]){name(value)}, sizeof name(0)))
+#define SAME_BITS(name, value)                                                        \
+    assert(!builtin_##name || !memcmp((__typeof__(name(0))[]){builtin_##name(value)}, \
+                                      (__typeof__(name(0))[]){name(value)}, sizeof name(0)))
 
 static void test_value(double wide, float narrow)
 {
@@ -174,8 +187,8 @@ static void test_value(double wide, float narrow)
 
 static void test_rounding(int mode)
 {
-    static const double edges[] = {0,      0.5,    1,      1.5,    2.5,      0x1p22, 0x1p23, 0x1p31,
-                                   0x1p51, 0x1p52, 0x1p63, 0x1p64, INFINITY, NAN};
+    static const double edges[] = {0,      0.5,    1,      1.5,    2.5,    0x1p22,   0x1p23,
+                                   0x1p31, 0x1p51, 0x1p52, 0x1p63, 0x1p64, INFINITY, NAN};
     fesetround(mode);
     for (size_t i = 0; i < 2 * sizeof edges / sizeof *edges; i++) {
         double edge = i % 2 ? -edges[i / 2] : edges[i / 2];
