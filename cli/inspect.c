@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "lifter/bridge.h"
 #include "lifter/needs.h"
+#include "lifter/rules.h"
 #include "patcher/plan.h"
 
 #include <stdio.h>
@@ -173,6 +174,45 @@ static void inspect_functions(struct image *image, struct inspection *inspection
     print_verdicts(verdicts, count);
 }
 
+/* False if a mark or a fusion rule is of no use. */
+static bool inspect_marks(struct image *image)
+{
+    const struct marks *marks = marks_add(image);
+    bool are_sound = true;
+    if (marks->list.count)
+        puts("\nMarks from autojit.h");
+    FOR_LIST (item, marks->list) {
+        const struct mark *mark = *item;
+        bool is_hot = mark->kind == AUTOJIT_MARK_SPECIALIZE,
+             is_own = is_hot || mark->kind == AUTOJIT_MARK_NEVER;
+        if (!mark->kind || (is_own && !mark->first.name)) {
+            puts(mark->kind ? "  a mark whose function cannot be found"
+                            : "  a mark that is corrupt, or too new");
+            are_sound = false;
+        } else if (is_own) {
+            print_text(is_hot ? "  specialize " : "  never ", demangle(mark->first.name), "");
+            FOR_LIST (argument, mark->hot.arguments)
+                print_text(argument == mark->hot.arguments.items ? " on " : ", ", format("%s", *argument),
+                           "");
+            putchar('\n');
+        } else if (mark->kind == AUTOJIT_MARK_WAIT) {
+            puts("  a call of autojit_wait()");
+        }
+    }
+    struct rules rules = rules_gather(marks);
+    FOR_LIST (rule, rules.list) {
+        are_sound &= rule_verify(rule);
+        print_text("  fusion rule ",
+                   rule->problem ? format("%s is skipped: %s", rule->name, rule->problem)
+                                 : format("%s, with steps for", rule->name),
+                   "");
+        for (size_t i = 0; !rule->problem && i < rule->steps.count; i++)
+            print_text(i ? ", " : " ", demangle(rule->steps.items[i]->first.name), "");
+        putchar('\n');
+    }
+    return are_sound;
+}
+
 static int inspect(const char *path, struct inspection *inspection)
 {
     const char *problem = NULL;
@@ -193,7 +233,7 @@ static int inspect(const char *path, struct inspection *inspection)
         inspect_functions(image, inspection);
     else
         print_text("  ", refusal_text(&why), "\n");
-    return EXIT_SUCCESS;
+    return !is_fat || inspect_marks(image) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 /* LLVM's reader can crash on corrupt bitcode, so each file gets a process. */

@@ -59,9 +59,13 @@ enum {
 
 #if defined(__GNUC__) && defined(__ELF__) && defined(__x86_64__) && defined(__LP64__)
 
-/* The extensions below are no business of a -pedantic build. */
-#if __INCLUDE_LEVEL__
-#pragma GCC system_header
+/* Clang's -pedantic objects to __COUNTER__. */
+#if defined(__clang__)
+#define AUTOJIT_QUIET_ _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wpedantic\"")
+#define AUTOJIT_LOUD_ _Pragma("clang diagnostic pop")
+#else
+#define AUTOJIT_QUIET_
+#define AUTOJIT_LOUD_
 #endif
 
 #define AUTOJIT_RETAIN_
@@ -77,14 +81,14 @@ enum {
 
 /* Each function has 16 bytes, so that a pointer to a member fits too. */
 #define AUTOJIT_MARK_(kind, text, State, first, second)                                              \
-    static const struct {                                                                            \
+    AUTOJIT_QUIET_ static const struct {                                                             \
         unsigned char autojit_version, autojit_kind;                                                 \
         unsigned short autojit_alignment;                                                            \
         unsigned autojit_size;                                                                       \
         const char *autojit_text;                                                                    \
         __typeof__(&first) autojit_first __attribute__((__aligned__(16)));                           \
         __typeof__(&second) autojit_second __attribute__((__aligned__(16)));                         \
-    } AUTOJIT_NAME_(__COUNTER__)                                                                     \
+    } AUTOJIT_NAME_(__COUNTER__) AUTOJIT_LOUD_                                                       \
         __attribute__((AUTOJIT_RETAIN_ __used__, __section__("autojit_marks"), __aligned__(16))) = { \
             AUTOJIT_MARK_VERSION, kind, __alignof__(State), sizeof(State), text, &first, &second}
 

@@ -21,6 +21,7 @@ static void in_forked_child(void)
     if (process.silent)
         return;
     process_forked();
+    hold_waiter.state = HOLD_IDLE;
     sites_forked();
     keeper_forked();
     threads_forked();

@@ -79,6 +79,7 @@ class Build:
     make: Callable[[Program], Binary]
     groups: tuple[str, ...] = ()  # the only ones that it applies to
     preloaded: bool = False
+    options: str = ""
 
     def applies_to(self, group: str) -> bool:
         return not self.groups or group in self.groups
@@ -92,5 +93,6 @@ BUILDS = {
     "tuned": Build(lambda program: by_hand(program, "tuned", "-DTUNED"), ("workloads", "breadth")),
     "stock": Build(lambda program: compile_program(program, "stock", STOCK_FLAGS), preloaded=True),
     "packed": Build(packed, preloaded=True),
+    "unfused": Build(packed, ("fusion",), preloaded=True, options="fusion=false"),
     "no-preload": Build(packed, ("workloads", "real", "breadth", "breadth-real")),
 }

@@ -28,9 +28,11 @@ class Program:
 
 
 def read_programs() -> list[Program]:
+    def words(row: dict[str, str], column: str) -> list[str]:
+        return [word.replace("$SRC", str(HERE / row["source"])) for word in row[column].split()]
+
     with (HERE / "programs.tsv").open() as table:
-        return [Program(row["group"], row["name"], HERE / row["source"], row["flags"].split(),
-                        [word.replace("$SRC", str(HERE / row["source"])) for word in row["arguments"].split()])
+        return [Program(row["group"], row["name"], HERE / row["source"], words(row, "flags"), words(row, "arguments"))
                 for row in csv.DictReader(table, delimiter="\t")]
 
 

@@ -28,10 +28,15 @@ def cores_for(program: Program) -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
-def observe(command: Sequence[str | Path]) -> Json:
+def environment(build: str, reports: Path | None = None) -> dict[str, str]:
+    options = {"AUTOJIT_OPTIONS": BUILDS[build].options} if BUILDS[build].options else {}
+    return preload(reports) | options if BUILDS[build].preloaded else {}
+
+
+def observe(build: str, command: Sequence[str | Path]) -> Json:
     """What autojit does, from a run of its own: asking for a report turns counting on."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as reports:
-        run(command, preload(Path(reports)), TIMEOUT)
+        run(command, environment(build, Path(reports)), TIMEOUT)
         functions = reported_functions(Path(reports))
     live = [clone["live_at_ms"] for function in functions for clone in function["clones"]]
     return {"first_clone_ms": min(live, default=None),
@@ -56,7 +61,7 @@ def time_program(program: Program, builds: list[str], runs: int, scale: float) -
                 if "error" in result or len(result["seconds"]) > turn:
                     continue
                 try:
-                    outcome = run([result["binary"], *arguments], preload() if BUILDS[name].preloaded else {}, TIMEOUT)
+                    outcome = run([result["binary"], *arguments], environment(name), TIMEOUT)
                     require_same(reference, outcome, name)
                     result["seconds"].append(outcome.seconds)
                 except Failure as failure:
@@ -66,5 +71,5 @@ def time_program(program: Program, builds: list[str], runs: int, scale: float) -
                 result["median"] = statistics.median(result["seconds"])
                 result["speedup"] = statistics.median(results[BASELINE]["seconds"]) / result["median"]
                 if BUILDS[name].preloaded:
-                    result |= observe([result["binary"], *program.arguments(min(scale, 1))])
+                    result |= observe(name, [result["binary"], *program.arguments(min(scale, 1))])
     return results
