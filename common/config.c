@@ -254,6 +254,11 @@ const struct hot_rule *config_hot_rules(size_t *count)
     return hot_rules.items;
 }
 
+const char *config_never_rule(size_t index)
+{
+    return index < never_patterns.count ? never_patterns.items[index].text : NULL;
+}
+
 void config_warn_unmatched(void)
 {
     FOR_LIST (rule, hot_rules)

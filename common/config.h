@@ -18,6 +18,7 @@ struct hot_rule *config_hot(const char *symbol);
 bool config_never(const char *symbol);
 
 const struct hot_rule *config_hot_rules(size_t *count);
+const char *config_never_rule(size_t index); /* its pattern; NULL past the last */
 
 /* One line on stderr for each hot rule that no call of config_hot() has matched. */
 void config_warn_unmatched(void);

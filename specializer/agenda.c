@@ -59,6 +59,11 @@ static struct root *add_root(const struct function *function, bool listed)
     return root;
 }
 
+struct root *agenda_add(const struct function *function)
+{
+    return add_root(function, function_hot_rule(function) || options.eager);
+}
+
 static void add_if_listed(const struct function *function, void *unused)
 {
     (void)unused;
@@ -255,6 +260,9 @@ static double urgency(const struct root *root)
     double heat = heat_of(root->function);
     if (root->unloaded || root->task == TASK_NONE || root->task == TASK_WATCH)
         return 0;
+    /* A short run with a warm cache compiles nothing. */
+    if (root->task == TASK_TUNE && root_head(root) && root_head(root)->cached && program_age_ns() < SECOND)
+        return 0;
     if (root->task == TASK_TUNE)
         return heat >= 0.1 ? heat / 100 : 0;
     if (root->listed)
@@ -269,7 +277,7 @@ static double urgency(const struct root *root)
 struct root *agenda_next(bool only_listed)
 {
     for (const struct function *function; roots->count < MAX_ROOTS && (function = heat_hottest(is_new));)
-        add_root(function, function_hot_rule(function) || options.eager);
+        agenda_add(function);
     struct root *best = NULL;
     for (struct root *root = roots->list; root < roots->list + roots->count; root++)
         if ((!only_listed || (root->listed && root->task != TASK_TUNE)) &&

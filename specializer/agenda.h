@@ -5,6 +5,9 @@
 
 void agenda_open(struct roots *roots);
 
+/* Makes it a root. NULL if the table is full. */
+struct root *agenda_add(const struct function *function);
+
 /* Adds the functions that the user asked for, which need no samples. */
 void agenda_add_listed(void);
 

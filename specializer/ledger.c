@@ -169,6 +169,12 @@ bool ledger_capture(struct calls *calls, struct root *root, struct capture how)
     return calls->list.count > 0;
 }
 
+void ledger_catch_up(struct root *root)
+{
+    if (root->ledger.entry)
+        app_read(root->ledger.data + FIELD(counts.calls), &root->ledger.calls_seen, sizeof(uint64_t));
+}
+
 /* Each clone takes over all the cases of the one before, so the report loses little. */
 static void make_room(struct root *root)
 {

@@ -17,5 +17,8 @@ bool ledger_capture(struct calls *calls, struct root *root, struct capture how);
 /* For the supervisor: gives the root a task if its ledger holds values that no attempt has seen. */
 void ledger_review(struct root *root);
 
+/* The root has a clone from the cache, which may well take the calls that its ledger has had so far. */
+void ledger_catch_up(struct root *root);
+
 /* Whether a thread is in autojit_wait(). */
 bool app_is_waiting(void);

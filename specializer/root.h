@@ -66,6 +66,7 @@ struct clone {
     unsigned rehearsals; /* the calls on which it matched the original */
     unsigned fusions;
     bool cautious, cached;
+    const struct record *record; /* what the cache needs to store it; see cache.c */
 };
 
 /* Such a call gains more from being inlined into its caller than from a clone of its own. */

@@ -4,6 +4,7 @@
 #include "common/options.h"
 #include "specializer/agenda.h"
 #include "specializer/budget.h"
+#include "specializer/cache.h"
 #include "specializer/counters.h"
 #include "specializer/heat.h"
 #include "specializer/report.h"
@@ -106,6 +107,8 @@ static void reap_worker(struct supervisor *supervisor)
                WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it gave up");
         root->task = TASK_NONE;
         root_conclude(root, &why);
+        if (status != SIGKILL || seconds + 1 >= options.max_compile_seconds)
+            cache_save(root, TASK_NONE, NULL);
     }
     close(supervisor->news_fd);
     root->working = false;
@@ -179,6 +182,7 @@ static void run(struct supervisor *supervisor)
             supervisor->heat_due_ns = now_ns() + MIN(program_age_ns() / 32, HEAT_PERIOD_NS);
         }
         unsigned known = supervisor->roots->count;
+        supervisor->report_is_stale |= cache_review(supervisor->roots);
         supervisor->report_is_stale |= agenda_review(supervisor->job.root);
         if (!supervisor->job.root)
             assign_work(supervisor);
@@ -236,6 +240,7 @@ int supervise(void)
     if (configured) {
         agenda_open(supervisor.roots);
         agenda_add_listed();
+        cache_open(variable("AUTOJIT_CACHE"), supervisor.roots, supervisor.report);
     }
     if (supervisor.report) {
         counters_open(app_facts()->pid);

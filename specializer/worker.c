@@ -2,6 +2,7 @@
 #include "specializer/worker.h"
 
 #include "common/options.h"
+#include "specializer/cache.h"
 #include "specializer/clone.h"
 #include "specializer/compile.h"
 #include "specializer/ledger.h"
@@ -91,7 +92,8 @@ static bool lift(struct worker *worker)
     if (root->task == TASK_VET && root->ledger.is_wanted) {
         root->task = TASK_NONE;
         compile_start(closure_module(worker->tree.closure));
-        ledger_open(worker->tree.closure, root, &worker->why);
+        if (ledger_open(worker->tree.closure, root, &worker->why))
+            cache_adopt(root);
         return false;
     }
     if (root->task == TASK_VET && !is_called(worker))
@@ -320,6 +322,7 @@ static bool try_clone(struct worker *worker, struct built *built)
     }
     if (worker->harness.is_loop)
         set_loop_budget(clone, MAX(LEAST_LOOP_BUDGET, (uint64_t)(LOOP_RETURN_NS / MAX(clone->after.ns, 1))));
+    const struct clone *predecessor = worker->replaced;
     if (worker->replaced) {
         /* The report compares a tuned clone with the original too. */
         double gain = clone->before.ns / clone->after.ns;
@@ -330,6 +333,7 @@ static bool try_clone(struct worker *worker, struct built *built)
     }
     for (struct clone *older = root->clones; root->ledger.entry && older < clone; older++)
         clone_withdraw(older);
+    cache_keep(clone, predecessor, built, worker->tree.closure);
     root->print = built->print;
     site_settle(&root->site, clone->entry);
     return true;
@@ -374,21 +378,27 @@ static void tune(struct worker *worker)
                 ? 1
                 : rehearse_speed(&worker->calls, &worker->plan, worker->replaced->entry, built.clone.entry);
         root_log(root, "variant %s: %.2f times as fast in rehearsal", built.clone.variant, speed);
-        if (speed < TUNING_GAIN)
+        if (speed < TUNING_GAIN) {
             arena_discard(&built.linked.block);
-        else if (try_clone(worker, &built))
+        } else if (try_clone(worker, &built)) {
             root->variant = worker->recipe.variant;
-        else
+            cache_save(root, TASK_TUNE, NULL);
+        } else {
             site_settle(&root->site, worker->replaced->entry);
+        }
     }
 }
 
 void work(const struct job *job)
 {
     struct root *root = job->root;
+    cache_claim(root);
+    if (cache_adopt(root))
+        return;
     struct worker worker = {
         .job = job, .root = root, .replaced = root->task == TASK_TUNE ? root_head(root) : NULL};
     if (lift(&worker) && capture(&worker) && make_plan(&worker) && is_worth_compiling(&worker))
         (worker.replaced ? tune : specialize)(&worker);
     root_conclude(root, &worker.why);
+    cache_save(root, root->task, worker.tree.closure);
 }
