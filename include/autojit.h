@@ -76,6 +76,16 @@ enum {
 #endif
 #endif
 
+/* GCC gives the address of a template's instance a type only where it is passed on. */
+#if defined(__cplusplus)
+extern "C++" {
+template <class Pointer> Pointer autojit_pass_(Pointer);
+}
+#define AUTOJIT_TYPE_(pointer) __typeof__(autojit_pass_(pointer))
+#else
+#define AUTOJIT_TYPE_(pointer) __typeof__(pointer)
+#endif
+
 #define AUTOJIT_JOIN_(stem, number) stem##number
 #define AUTOJIT_NAME_(number) AUTOJIT_JOIN_(autojit_mark_, number)
 
@@ -86,8 +96,8 @@ enum {
         unsigned short autojit_alignment;                                                            \
         unsigned autojit_size;                                                                       \
         const char *autojit_text;                                                                    \
-        __typeof__(&first) autojit_first __attribute__((__aligned__(16)));                           \
-        __typeof__(&second) autojit_second __attribute__((__aligned__(16)));                         \
+        AUTOJIT_TYPE_(&first) autojit_first __attribute__((__aligned__(16)));                        \
+        AUTOJIT_TYPE_(&second) autojit_second __attribute__((__aligned__(16)));                      \
     } AUTOJIT_NAME_(__COUNTER__) AUTOJIT_LOUD_                                                       \
         __attribute__((AUTOJIT_RETAIN_ __used__, __section__("autojit_marks"), __aligned__(16))) = { \
             AUTOJIT_MARK_VERSION, kind, __alignof__(State), sizeof(State), text, &first, &second}

@@ -12,8 +12,8 @@
 // Only check-fusion can tell that a rule lies; without it, the rule is taken at its word.
 // RUN: %cc %stock -I%root/include -DLIE %s -o %t
 // RUN: %same --report %t.json --options check-fusion=true --function chain --not-inlined finish -- %t
-// RUN: %python %S/../header/Inputs/live.py %t.json chain | grep 'skipped the fusion rule linear: .* another
-// result' RUN: not %same -- %t
+// RUN: %python %S/../header/Inputs/live.py %t.json chain | grep 'skipped .* linear: .* another result'
+// RUN: not %same -- %t
 
 // A rehearsal still catches a fused clone that was miscompiled.
 // RUN: %cc %stock -I%root/include %s -o %t

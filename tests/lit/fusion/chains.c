@@ -4,11 +4,15 @@
 // RUN: for format in stock packed; do \
 // RUN:   %same --report %t.json --function plain --inlined finish --not-inlined add -- %t.$format && \
 // RUN:   for name in plain after_inlining through_pointers long_one shared_temporary side_effect; do \
-// RUN:     echo $name $(%python %S/../header/Inputs/live.py %t.json $name); done | FileCheck %s || exit 1;
-// done CHECK: plain {{.*}} 1 fusions CHECK: after_inlining {{.*}} 1 fusions CHECK: through_pointers {{.*}} 1
-// fusions CHECK: long_one {{.*}} 2 fusions CHECK: shared_temporary 1 live{{.*}} 0 fusions CHECK: side_effect
-// 1 live{{.*}} 0 fusions RUN: %same --options fusion=false --function plain --state specialized --not-inlined
-// finish -- %t.stock
+// RUN:     echo $name $(%python %S/../header/Inputs/live.py %t.json $name); \
+// RUN:   done | FileCheck %s || exit 1; done
+// CHECK: plain {{.*}} 1 fusions
+// CHECK: after_inlining {{.*}} 1 fusions
+// CHECK: through_pointers {{.*}} 1 fusions
+// CHECK: long_one {{.*}} 2 fusions
+// CHECK: shared_temporary 1 live{{.*}} 0 fusions
+// CHECK: side_effect 1 live{{.*}} 0 fusions
+// RUN: %same --options fusion=false --function plain --state specialized --not-inlined finish -- %t.stock
 #include "Inputs/list.h"
 
 AUTOJIT_NOINLINE list *plain(list *from, const uint64_t *terms)

@@ -1,7 +1,8 @@
 // A mark names one overload, a template's instance or a member function, and arguments by name with -g.
 // RUN: %cxx %stock -g -I%root/include %s -o %t
-// RUN: %same --function _Z4foldmj --guard 'rounds == 3' --function _Z4foldmm --state declined --reason NEVER
-// \ RUN:   --function '*twist*' --guard 'modulus == 5' --function '*Table*bucket*' --guard 'size == 7' -- %t
+// RUN: %same --function _Z4foldmj --guard 'rounds == 3' \
+// RUN:   --function _Z4foldmm --state declined --reason NEVER --function '*twist*' --guard 'modulus == 5' \
+// RUN:   --function '*Table*bucket*' --guard 'size == 7' -- %t
 // RUN: %autojit inspect %t | FileCheck %s
 // CHECK: Marks from autojit.h
 // CHECK-DAG: specialize fold(unsigned long, unsigned int) on rounds
