@@ -6,7 +6,7 @@
 
 enum { SETS = 64, CALLS = 20000000, ROUNDS = 5 };
 
-AUTOJIT_NOINLINE unsigned long mix(unsigned long x, unsigned shift, unsigned term)
+static AUTOJIT_NOINLINE unsigned long mix(unsigned long x, unsigned shift, unsigned term)
 {
     return (x ^ x >> shift) + term;
 }

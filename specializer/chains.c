@@ -146,7 +146,7 @@ static bool find_segment(const struct chain *chain, struct segment *segment)
         LIST_ADD(segment->originals, next);
         uses -= releases_temporary(chain, next) || is_among(next, chain->calls + 1, chain->length - 1);
     }
-    return !is_direct;
+    return segment->originals.count > 0;
 }
 
 static LLVMValueRef twin_of(const struct segment *segment, LLVMValueRef value)

@@ -63,7 +63,10 @@ void clone_withdraw(struct clone *clone)
 void root_conclude(struct root *root, const struct refusal *why)
 {
     const struct clone *head = root_head(root);
-    if (!head && why->reason && why->reason != REASON_NOT_CALLED && root->task != TASK_SPECIALIZE)
+    /* Other values may yet gain, and a long call does not feel its ledger. */
+    bool has_hope = !why->reason || why->reason == REASON_NOT_CALLED || root->task == TASK_SPECIALIZE ||
+                    (why->reason == REASON_NOT_FASTER && root->call_ns >= SHORT_CALL_NS);
+    if (!head && !has_hope)
         root->ledger.entry = 0;
     if (root->site.original || (root->function->loop && root->probes + root->clone_count))
         site_settle(&root->site, head ? head->entry : root->ledger.entry);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-__attribute__((noinline)) struct image *grade(const struct image *frame, float gain)
+static __attribute__((noinline)) struct image *grade(const struct image *frame, float gain)
 {
     struct image *clamped = image_clamp(frame, 16, 235);
     struct image *lifted = image_offset(clamped, -16);

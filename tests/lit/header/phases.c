@@ -4,7 +4,7 @@
 // RUN: %same --report %t.json --function stride_sum --guard 'arg2 == 18' -- %t
 // RUN: %python %S/Inputs/live.py %t.json stride_sum | grep '1 live, .* 1 hits, 0 misses'
 // RUN: %cc %stock -I%root/include -DNO_WAIT %s -o %t
-// RUN: %same --function stride_sum --state specialized --guard 'arg2 == 3' --guard 'arg2 == 7' -- %t
+// RUN: %same --function stride_sum --options tune=false --guard 'arg2 == 4' --guard 'arg2 == 8' -- %t
 #include <autojit.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,8 +22,8 @@ int main(void)
 {
 #ifdef NO_WAIT
     unsigned values[16] = {0};
-    for (unsigned i = 0; i < 16000000; i++)
-        values[i % 16] = stride_sum(values, i < 6000000 ? 3 : 7);
+    for (unsigned i = 0; i < 30000000; i++)
+        values[i % 16] = stride_sum(values, i < 10000000 ? 4 : 8);
     printf("%u\n", values[0]);
 #else
     for (unsigned modulus = 1; modulus <= 18; modulus++) {
