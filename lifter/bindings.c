@@ -152,8 +152,7 @@ static bool load(struct bindings *bindings, struct bytes rest)
         if (!take_place(&rest, bindings, &place) || !take_place(&rest, bindings, &same) ||
             !take_name(&rest, &name))
             return false;
-        uint64_t destination = place_destination(place, name);
-        if (!destination || destination != place_destination(same, name))
+        if (!place_still_reaches(place, same, name))
             return false;
         bindings_assume(bindings, name, place, same);
     }

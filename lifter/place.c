@@ -33,25 +33,33 @@ bool place_locate(struct place place, struct location *location)
     return true;
 }
 
-/* What the loader will find, if no search order or symbol version can matter: one object exports the name,
-   once, and it was there from the start, so that no later one comes before it. */
-static uint64_t only_export(const char *name)
+/* Where the loader will find `name`, if no search order can matter: one object exports it, and was there from
+   the start, so that no later one comes before it. `address` is 0 unless no version or IFUNC matters either.
+ */
+static struct image *only_exporter(const char *name, uint64_t *address)
 {
-    uint64_t address = 0;
+    struct image *exporter = NULL;
     FOR_LIST (item, images_loaded()->list) {
         struct image *image = *item;
         if (image->fault.reason)
-            return 0;
+            return NULL;
         FOR_NAMED (i, binary_definitions(&image->binary), name_of(name)) {
             const struct definition *symbol = &image->binary.definitions.items[i];
             if (!symbol->is_exported)
                 continue;
-            if (address || symbol->type != STT_FUNC || !image->is_permanent)
-                return 0;
-            address = image->base + symbol->address;
+            if ((exporter && exporter != image) || !image->is_permanent)
+                return NULL;
+            *address = !exporter && symbol->type == STT_FUNC ? image->base + symbol->address : 0;
+            exporter = image;
         }
     }
-    return address;
+    return exporter;
+}
+
+static uint64_t only_export(const char *name)
+{
+    uint64_t address = 0;
+    return only_exporter(name, &address) ? address : 0;
 }
 
 static uint64_t follow_slot(struct image *image, uint64_t slot, const char *name)
@@ -78,4 +86,14 @@ uint64_t place_destination(struct place place, const char *name)
     uint64_t offset = location.value - image->base;
     uint64_t slot = image->binary.is_program ? binary_jump_slot(&image->binary, offset) : 0;
     return slot && !image_function(image, offset) ? follow_slot(image, slot, name) : location.value;
+}
+
+bool place_still_reaches(struct place place, struct place same, const char *name)
+{
+    uint64_t destination = place_destination(place, name);
+    if (destination)
+        return destination == place_destination(same, name);
+    /* The loader has yet to pick a version or a variant. Without IR, nothing rests on which it is. */
+    return same.kind == PLACE_DIRECT && !image_is_fat(same.image, &(struct refusal){0}) &&
+           only_exporter(name, &destination) == same.image;
 }

@@ -41,6 +41,9 @@ bool place_locate(struct place place, struct location *location);
 /* The address that the symbol `name` finally stands for, past any PLT entry; 0 if that is not certain. */
 uint64_t place_destination(struct place place, const char *name);
 
+/* Whether `name` stands for the same thing in both places, given that it did in another run. */
+bool place_still_reaches(struct place place, struct place same, const char *name);
+
 static inline bool place_equals(struct place a, struct place b)
 {
     return a.kind == b.kind && a.image == b.image && a.offset == b.offset && a.addend == b.addend;

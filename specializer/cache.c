@@ -237,9 +237,12 @@ static bool install(struct root *root, struct offer offer)
     uint64_t generic = root->ledger.entry ? root->ledger.entry : root->site.original;
     clone.fallback = replaced ? replaced->fallback : head ? head->entry : generic;
     struct linked linked;
-    if (record->has_fallback != (clone.fallback != 0) ||
-        !clone_link(root, record + 1, record->object_size, offer.bindings, &clone, &linked, &why))
+    if (record->has_fallback != (clone.fallback != 0))
         return false;
+    if (!clone_link(root, record + 1, record->object_size, offer.bindings, &clone, &linked, &why)) {
+        root_log(root, "a clone from the cache could not be linked (%s)", why.detail);
+        return false;
+    }
     app_write(clone.tallies + offsetof(struct tallies, loop_budget), &record->loop_budget,
               sizeof record->loop_budget);
     profilers_announce(&linked, record + 1, record->object_size);
