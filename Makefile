@@ -27,8 +27,8 @@ CXX17 = $(CXX) -std=c++17 -fno-exceptions -fno-rtti $(WARNINGS) $(CPPFLAGS) -O1 
 
 # LLVM is linked statically and at a fixed address: loading libLLVM.so would delay each first clone by 15 ms.
 LLVM_LIBS := $(shell $(LLVM_CONFIG) --link-static --ldflags --libs passes x86 linker bitreader bitwriter irreader)
-CORE_LIBS := $(LLVM_LIBS) -lelf -lcapstone -lunwind-generic -lunwind -linih -ljansson -lxxhash -lzstd -lz -lm
-LINK_CORE = $(CXX) -fuse-ld=lld -no-pie -Wl,--build-id,--gc-sections,--as-needed $(LDFLAGS)
+CORE_LIBS := $(LLVM_LIBS) -lelf -l:libcapstone.a -lunwind-generic -lunwind -linih -ljansson -lxxhash -lzstd -lz -lm
+LINK_CORE = $(CXX) -fuse-ld=lld -no-pie -static-libstdc++ -Wl,--build-id,--gc-sections,--as-needed $(LDFLAGS)
 
 # Each directory adds its own rules, and may take sources out of the compiler process with APART.
 PARTS := $(wildcard */rules.mk)

@@ -5,6 +5,7 @@
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/BasicAliasAnalysis.h>
 #include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/Loads.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/PostDominators.h>
@@ -209,6 +210,18 @@ LLVMMetadataRef bridge_new_alias_scope(LLVMContextRef context, LLVMMetadataRef d
     MDBuilder maker(*unwrap(context));
     return wrap(domain ? maker.createAnonymousAliasScope(unwrap<MDNode>(domain))
                        : maker.createAnonymousAliasScopeDomain());
+}
+
+LLVMValueRef bridge_fold(LLVMModuleRef module, LLVMValueRef value, LLVMValueRef *operands)
+{
+    const DataLayout &layout = unwrap(module)->getDataLayout();
+    if (!operands)
+        return wrap(ConstantFoldConstant(unwrap<Constant>(value), layout));
+    const unsigned count = unwrap<User>(value)->getNumOperands();
+    const ArrayRef<Constant *> constants(unwrap<Constant>(operands, count), count);
+    if (auto *expression = dyn_cast<ConstantExpr>(unwrap(value)))
+        return wrap(ConstantFoldConstant(expression->getWithOperands(constants), layout));
+    return wrap(ConstantFoldInstOperands(instruction_of(value), constants, layout));
 }
 
 bool bridge_may_write(LLVMValueRef instruction)

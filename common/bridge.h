@@ -32,6 +32,9 @@ void bridge_append_metadata(LLVMValueRef instruction, const char *kind, LLVMMeta
 LLVMMetadataRef bridge_new_alias_scope(LLVMContextRef context,
                                        LLVMMetadataRef domain); /* NULL makes a domain */
 
+/* An instruction or expression on these constant operands, or NULL for its own; NULL if it does not fold. */
+LLVMValueRef bridge_fold(LLVMModuleRef module, LLVMValueRef value, LLVMValueRef *operands);
+
 bool bridge_may_write(LLVMValueRef instruction);
 bool bridge_always_continues(LLVMValueRef instruction);
 bool bridge_is_speculatable(LLVMValueRef instruction);

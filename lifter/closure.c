@@ -343,3 +343,11 @@ LLVMValueRef closure_declare(struct closure *closure, uint64_t address)
     needs_free(&needs);
     return declaration && closure_body(closure, declaration) ? declaration : NULL;
 }
+
+uint64_t closure_address(const struct closure *closure, const char *name)
+{
+    const struct binding *binding = bindings_find(closure_bindings(closure), name);
+    struct location location;
+    bool found = binding && place_locate(binding->place, &location) && location.kind == LOCATION_ADDRESS;
+    return found ? location.value : 0;
+}

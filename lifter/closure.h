@@ -32,6 +32,9 @@ LLVMValueRef closure_declare(struct closure *closure, uint64_t address);
 /* The function that a call to `declaration` reaches, fat or not; NULL if unknown. */
 const struct function *closure_callee(struct closure *closure, LLVMValueRef declaration);
 
+/* Where a declaration is in the application; 0 if that is unknown or differs by thread. */
+uint64_t closure_address(const struct closure *closure, const char *name);
+
 /* What the linker needs to know of each symbol. It names images and offsets rather than addresses, so it
    holds in any run of the same binaries. */
 struct bindings;

@@ -6,7 +6,7 @@ enum { SAMPLE_STACK_SIZE = 3072, DWARF_RSP = 7, DWARF_RIP = 16 };
 
 struct sample {
     uint64_t registers[DWARF_RIP + 1]; /* in DWARF's order */
-    uint32_t stack_size;
+    uint32_t cpu, stack_size;
     uint8_t stack[SAMPLE_STACK_SIZE]; /* from the stack pointer up */
 };
 

@@ -40,6 +40,7 @@ static void record(const greg_t *registers, const struct range *stack)
     struct sample *sample = &ring[index];
     for (size_t i = 0; i < COUNT_OF(dwarf_order); i++)
         sample->registers[i] = registers[dwarf_order[i]];
+    sample->cpu = current_cpu();
     /* A coroutine's stack has unknown bounds, so it is left alone. */
     uint64_t top = registers[REG_RSP];
     sample->stack_size = stack && range_holds(*stack, top) ? MIN(SAMPLE_STACK_SIZE, stack->end - top) : 0;

@@ -69,3 +69,11 @@ void text_add_number(struct text *text, uint64_t number);
 
 /* Resolves a descriptor of this process to its path. */
 bool descriptor_path(long fd, struct text *path);
+
+/* Linux keeps the CPU's number in the limit of this segment, for the vDSO. */
+static inline uint32_t current_cpu(void)
+{
+    uint32_t limit = 0;
+    __asm__ volatile("lsl %1, %0" : "+r"(limit) : "r"(0x7b) : "cc");
+    return limit;
+}

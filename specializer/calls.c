@@ -99,12 +99,20 @@ static void choose_loop_budget(struct calls *calls)
 
 void calls_measure(struct calls *calls)
 {
+    if (calls->harness->is_loop)
+        choose_loop_budget(calls);
     calls->typical_is_exact = !calls->typical_ns && calls->can_run;
     if (calls->typical_ns)
         return;
     uint64_t total_ns = 0, held = 0;
     FOR_LIST (call, calls->list) {
-        total_ns += call->held ? call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1).duration_ns : 0;
+        uint64_t best = call->held ? UINT64_MAX : 0;
+        /* The first run finds the caches cold. */
+        for (unsigned round = 0; call->held && round < 2; round++) {
+            uint64_t duration = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1).duration_ns;
+            best = MIN(best, duration);
+        }
+        total_ns += best;
         held += call->held;
     }
     calls->typical_ns = MAX(total_ns / MAX(held, 1), 1);
@@ -130,8 +138,6 @@ bool calls_capture(struct calls *calls, struct site *site, struct capture how)
             site_settle(site, site->settled);
     }
     site_settle(site, site->settled);
-    if (calls->harness->is_loop)
-        choose_loop_budget(calls);
     calls_measure(calls);
     return calls->moments > 0;
 }

@@ -23,6 +23,7 @@ struct maker {
     struct recipe recipe;
     LLVMValueRef tallies;
     bool checks_overlap;
+    unsigned traits;
 };
 
 static void emit_miss(const struct maker *maker, LLVMValueRef next)
@@ -46,13 +47,16 @@ static void emit_miss(const struct maker *maker, LLVMValueRef next)
 
 static LLVMValueRef build_case(struct maker *maker, struct plan_case *facts, LLVMValueRef next)
 {
-    struct hoisting hoisting = {.may_check_overlap = maker->recipe.may_check_overlap};
+    struct oracle oracle = {.closure = maker->tree->closure, .calls = maker->recipe.calls, .facts = facts};
+    struct hoisting hoisting = {.may_check_overlap = !maker->recipe.variant.settings[KNOB_NO_OVERLAP],
+                                .oracle = &oracle};
     LLVMValueRef function = NULL;
     do {
         if (function)
             LLVMDeleteFunction(function);
         function = guards_apply(maker->tree->function, facts, maker->tallies);
-        retarget(function, variant_vector_bits(maker->recipe.variant));
+        retarget(function, variant_vector_bits(maker->recipe.variant),
+                 maker->recipe.variant.settings[KNOB_GATHER]);
         optimize_fold(function, maker->recipe.variant);
         if (stack_temporaries(maker->tree->closure, function))
             optimize_fold(function, maker->recipe.variant);
@@ -65,9 +69,9 @@ static LLVMValueRef build_case(struct maker *maker, struct plan_case *facts, LLV
     gate_lower(function, miss);
     if (maker->recipe.counts_hits)
         emit_add_to(emit_shard(maker->tallies), offsetof(struct tally, hits), word(1));
-    if (maker->recipe.may_check_overlap)
+    if (hoisting.may_check_overlap)
         maker->checks_overlap |= gate_nests(function, maker->tallies);
-    optimize_finish(function, maker->recipe.variant, maker->tree->cautious);
+    maker->traits |= optimize_finish(function, maker->recipe.variant, maker->tree->cautious);
     return function;
 }
 
@@ -228,7 +232,8 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
 {
     uint64_t start = now_ns();
     LLVMModuleRef module = closure_module(tree->closure);
-    struct maker maker = {tree, recipe, add_variable(module, CLONE_TALLIES, sizeof(struct tallies)), false};
+    struct maker maker = {tree, recipe, add_variable(module, CLONE_TALLIES, sizeof(struct tallies)), false,
+                          0};
     LLVMValueRef *functions = allocate(plan->cases.count + 1, sizeof *functions);
     size_t count = build_functions(&maker, plan, functions);
     const struct function *root = tree->root->function;
@@ -239,9 +244,11 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
         free(name);
     }
 
-    *built = (struct built){
-        .clone = {.fallback = recipe.fallback, .fusions = tree->fusion.count, .cautious = tree->cautious},
-        .checks_overlap = maker.checks_overlap};
+    *built = (struct built){.clone = {.fallback = recipe.fallback,
+                                      .fusions = tree->fusion.count,
+                                      .cautious = tree->cautious,
+                                      .traits = maker.traits},
+                            .checks_overlap = maker.checks_overlap};
     struct clone *clone = &built->clone;
     variant_name(recipe.variant, clone->variant, sizeof clone->variant);
     list_guards(plan, clone->guards, sizeof clone->guards);

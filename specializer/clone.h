@@ -8,7 +8,7 @@
 
 struct recipe {
     struct variant variant;
-    bool may_check_overlap;
+    const struct calls *calls;
     bool counts_hits;
     uint64_t fallback; /* 0 for a loop that has no older clone */
 };

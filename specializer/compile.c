@@ -95,14 +95,14 @@ bool is_portable(LLVMValueRef function)
     return !passes_wide_vectors(function);
 }
 
-void retarget(LLVMValueRef function, unsigned vector_bits)
+void retarget(LLVMValueRef function, unsigned vector_bits, bool gathers)
 {
     const struct target *target = clone_target();
     char *own = format("%s", text_attribute(function, "target-features"));
     if (!passes_wide_vectors(function) && (!*own || has_feature(own, "sse2"))) {
         /* What the function was built with stays on, since it may use those intrinsics. */
-        char *features = format("%s%s+prefer-no-gather,+prefer-no-scatter", target->features,
-                                *target->features ? "," : ""),
+        char *features = format("%s%s+prefer-no-scatter%s", target->features, *target->features ? "," : "",
+                                gathers ? "" : ",+prefer-no-gather"),
              *rest = own;
         for (const char *feature; (feature = strsep(&rest, ","));)
             if (*feature == '+') {

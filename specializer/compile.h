@@ -8,7 +8,7 @@ void compile_start(LLVMModuleRef module);
 void run_passes(LLVMValueRef function, const char *passes);
 
 /* Lets `function` use the host's instructions, unless that would change how it passes vectors. */
-void retarget(LLVMValueRef function, unsigned vector_bits);
+void retarget(LLVMValueRef function, unsigned vector_bits, bool gathers);
 
 /* Whether it means the same under any target: no wide vectors cross a call, and no target intrinsics. */
 bool is_portable(LLVMValueRef function);

@@ -75,8 +75,9 @@ bool separate_pointers(struct gate *gate)
         for (struct region *other = regions.items; other < one && pairs < MAX_PAIRS; other++) {
             if (!obstructs(gate->flow, one, other) && !obstructs(gate->flow, other, one))
                 continue;
+            if (!extents_keep_apart(&gate->surveyor, &one->accesses, &other->accesses))
+                continue;
             pairs++;
-            extents_keep_apart(&gate->surveyor, &one->accesses, &other->accesses);
             open_scope(gate, one, domain);
             open_scope(gate, other, domain);
             tag(one, "noalias", other->scope);

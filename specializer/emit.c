@@ -248,6 +248,11 @@ bool is_plain_access(LLVMValueRef instruction)
            !LLVMGetVolatile(instruction) && LLVMGetOrdering(instruction) == LLVMAtomicOrderingNotAtomic;
 }
 
+LLVMValueRef access_origin(LLVMValueRef access)
+{
+    return bridge_origin(LLVMGetOperand(access, ir_opcode(access) == LLVMStore));
+}
+
 bool is_word_sized(LLVMValueRef value)
 {
     return ir_kind(value) == LLVMIntegerTypeKind && LLVMGetIntTypeWidth(LLVMTypeOf(value)) <= 64;

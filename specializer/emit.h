@@ -62,5 +62,6 @@ LLVMValueRef add_variable(LLVMModuleRef module, const char *name, size_t size); 
 uint64_t size_of(LLVMModuleRef module, LLVMTypeRef type);
 LLVMValueRef function_of(LLVMValueRef value); /* of an argument or an instruction */
 LLVMValueRef first_after_allocas(LLVMValueRef function);
-bool is_plain_access(LLVMValueRef instruction); /* a load or store, neither volatile nor atomic */
-bool is_word_sized(LLVMValueRef value);         /* an integer of at most 64 bits */
+bool is_plain_access(LLVMValueRef instruction);  /* a load or store, neither volatile nor atomic */
+LLVMValueRef access_origin(LLVMValueRef access); /* bridge_origin() of its pointer */
+bool is_word_sized(LLVMValueRef value);          /* an integer of at most 64 bits */

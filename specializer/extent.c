@@ -38,7 +38,7 @@ static bool fit(struct surveyor *surveyor, struct span *span, int64_t least, int
     LLVMValueRef conditions[] = {span->least < least ? compare(LLVMIntSGE, span->low, word(least)) : NULL,
                                  span->most > most ? compare(LLVMIntSLE, span->high, word(most)) : NULL};
     for (size_t i = 0; i < COUNT_OF(conditions); i++) {
-        if (conditions[i] && LLVMIsNull(conditions[i]))
+        if (conditions[i] && !oracle_allows(surveyor->oracle, conditions[i]))
             return false;
         if (conditions[i])
             LIST_ADD(surveyor->conditions, conditions[i]);
@@ -257,9 +257,15 @@ bool extent_confine(struct surveyor *surveyor, LLVMValueRef value, int64_t least
     return confined;
 }
 
-void extents_keep_apart(struct surveyor *surveyor, const access_set *one, const access_set *other)
+bool extents_keep_apart(struct surveyor *surveyor, const access_set *one, const access_set *other)
 {
+    size_t earlier = surveyor->conditions.count;
     struct span a = measure_set(surveyor, one), b = measure_set(surveyor, other);
     LIST_ADD(surveyor->conditions, LLVMBuildOr(builder, compare(LLVMIntSLE, a.high, b.low),
                                                compare(LLVMIntSLE, b.high, a.low), ""));
+    bool apart = true;
+    for (size_t i = earlier; i < surveyor->conditions.count; i++)
+        apart &= oracle_allows(surveyor->oracle, surveyor->conditions.items[i]);
+    surveyor->conditions.count = apart ? surveyor->conditions.count : earlier;
+    return apart;
 }

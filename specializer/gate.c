@@ -15,7 +15,7 @@ bool is_tally_access(LLVMValueRef instruction)
 {
     if (!is_plain_access(instruction))
         return false;
-    LLVMValueRef origin = bridge_origin(LLVMGetOperand(instruction, ir_opcode(instruction) == LLVMStore));
+    LLVMValueRef origin = access_origin(instruction);
     return origin && strcmp(ir_name(origin), CLONE_TALLIES) == 0;
 }
 
@@ -97,6 +97,7 @@ void gate_close(struct gate *gate)
     FOR_LIST (condition, gate->surveyor.conditions)
         gate_require(gate, *condition);
     check_early(gate);
+    oracle_forget(gate->surveyor.oracle);
     flow_close(gate->flow);
     free(gate->surveyor.conditions.items);
     free(gate->accesses.items);

@@ -26,6 +26,8 @@ struct hoister {
     LIST(LLVMValueRef) writers, stops;
     LIST(struct hoisted) loads;
     unsigned optional_loads;
+    LLVMValueRef *originals; /* by access: its twin in the function that was copied */
+    bool pinned;
 };
 
 static void want(struct hoister *hoister, LLVMValueRef value, double level)
@@ -118,9 +120,12 @@ static bool borrow_page(struct hoister *hoister, const struct hoisted *load)
     LLVMValueRef base = emit_word(load->base);
     LLVMValueRef first = LLVMBuildAdd(builder, base, word(MIN(load->offset, nearest->offset)), "");
     LLVMValueRef last = LLVMBuildAdd(builder, base, word(MAX(end - 1, nearest->offset)), "");
-    gate_require(&hoister->gate,
-                 LLVMBuildICmp(builder, LLVMIntULT, LLVMBuildXor(builder, first, last, ""), word(PAGE), ""));
-    return true;
+    LLVMValueRef together =
+        LLVMBuildICmp(builder, LLVMIntULT, LLVMBuildXor(builder, first, last, ""), word(PAGE), "");
+    bool safe = oracle_allows(hoister->gate.surveyor.oracle, together);
+    if (safe)
+        gate_require(&hoister->gate, together);
+    return safe;
 }
 
 static bool find_rivals(struct hoister *hoister, struct hoisted *load)
@@ -204,6 +209,12 @@ static void sweep(struct hoister *hoister, bool *failed)
         }
 }
 
+static void pin(struct hoister *hoister, const struct access *load)
+{
+    set_mark(hoister->originals[load - hoister->gate.accesses.items], PINNED);
+    hoister->pinned = true;
+}
+
 /* Loads from one object are checked together against the stores through each other pointer. */
 static void keep_from_rivals(struct hoister *hoister, struct hoisted *load)
 {
@@ -226,7 +237,9 @@ static void keep_from_rivals(struct hoister *hoister, struct hoisted *load)
                 LIST_ADD(loads, other->load);
             other->rivals.count = kept;
         }
-        extents_keep_apart(&hoister->gate.surveyor, &loads, &stores);
+        if (!extents_keep_apart(&hoister->gate.surveyor, &loads, &stores))
+            FOR_LIST (overlapped, loads)
+                pin(hoister, *overlapped);
         map_clear(&listed);
         free(loads.items);
         free(stores.items);
@@ -235,12 +248,11 @@ static void keep_from_rivals(struct hoister *hoister, struct hoisted *load)
 
 /* Addresses may rest on the very loads in question. That is sound by induction: while no store has hit one of
    them, the next store lies within its extent, and so misses them too. A load that cannot be cleared is
-   pinned in `originals`, which lists the accesses of the function that was copied. */
-static bool clear_rivals(struct hoister *hoister, LLVMValueRef *originals, bool *checks)
+   pinned for the next attempt. */
+static bool clear_rivals(struct hoister *hoister, bool *checks)
 {
     struct gate *gate = &hoister->gate;
     struct value_map measured = {0};
-    bool cleared = true;
     FOR_LIST (load, hoister->loads) {
         bool known = !load->rivals.count || extent_is_known(&gate->surveyor, load->load);
         FOR_LIST (store, load->rivals) {
@@ -251,14 +263,13 @@ static bool clear_rivals(struct hoister *hoister, LLVMValueRef *originals, bool 
             *checks = true;
         }
         if (!known)
-            set_mark(originals[load->load - gate->accesses.items], PINNED);
-        cleared &= known;
+            pin(hoister, load->load);
     }
     map_clear(&measured);
     FOR_LIST (load, hoister->loads)
-        if (cleared)
+        if (!hoister->pinned)
             keep_from_rivals(hoister, load);
-    return cleared;
+    return !hoister->pinned;
 }
 
 /* Guards that were left in the nest would keep it from vectorizing. */
@@ -311,7 +322,8 @@ bool hoist_guards(LLVMValueRef *function, struct plan_case *facts, struct hoisti
         struct hoister hoister = {.may_check_overlap = how->may_check_overlap && attempt < ATTEMPTS};
         LLVMValueRef copy = bridge_copy_function(*function, NULL, 0);
         gate_open(&hoister.gate, copy);
-        LLVMValueRef *originals = list_originals(&hoister.gate, *function);
+        hoister.gate.surveyor.oracle = how->oracle;
+        hoister.originals = list_originals(&hoister.gate, *function);
         survey(&hoister);
         sweep(&hoister, failed);
         if (how->is_nest)
@@ -322,7 +334,7 @@ bool hoist_guards(LLVMValueRef *function, struct plan_case *facts, struct hoisti
             !demoted && hoister.may_check_overlap && widen_indexes(&hoister.gate, &hoister.wants);
         if (how->checks_overlap)
             flow_forget_values(hoister.gate.flow);
-        done = !demoted && clear_rivals(&hoister, originals, &how->checks_overlap);
+        done = !demoted && clear_rivals(&hoister, &how->checks_overlap);
         if (done && how->may_check_overlap)
             how->checks_overlap |= separate_pointers(&hoister.gate);
         gate_close(&hoister.gate);
@@ -336,7 +348,7 @@ bool hoist_guards(LLVMValueRef *function, struct plan_case *facts, struct hoisti
         free(hoister.loads.items);
         free(hoister.writers.items);
         free(hoister.stops.items);
-        free(originals);
+        free(hoister.originals);
         map_clear(&hoister.wants);
         map_clear(&hoister.accesses);
     }

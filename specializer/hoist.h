@@ -3,12 +3,13 @@
    A load moves only if it cannot fault where the original would not, and if nothing can change its value
    on the way: each store that might is checked at the gate to lie elsewhere. */
 #pragma once
-#include "specializer/plan.h"
+#include "specializer/oracle.h"
 
 struct hoisting {
     bool may_check_overlap;
-    bool is_nest;        /* a miss costs little, so the gate may take more for granted */
-    bool checks_overlap; /* result */
+    struct oracle *oracle; /* may be NULL */
+    bool is_nest;          /* a miss costs little, so the gate may take more for granted */
+    bool checks_overlap;   /* result */
 };
 
 /* Replaces `*function` by a copy whose guards are requirements of the gate. If some guard cannot move,

@@ -26,9 +26,7 @@ static double work_of(struct flow *flow, struct loop *nest)
             bool plain = is_plain_access(instruction);
             if (!plain && bridge_may_write(instruction) && !ir_calls(instruction, "llvm."))
                 return 0;
-            LLVMValueRef origin =
-                plain ? bridge_origin(LLVMGetOperand(instruction, ir_opcode(instruction) == LLVMStore))
-                      : NULL;
+            LLVMValueRef origin = plain ? access_origin(instruction) : NULL;
             bool local = origin && ir_opcode(origin) == LLVMAlloca;
             stores |= ir_opcode(instruction) == LLVMStore && !local;
             doubtful |= plain && !local && !is_separated(instruction);

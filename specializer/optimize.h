@@ -8,8 +8,8 @@
 void optimize_fold(LLVMValueRef function, struct variant variant);
 
 /* The rest, once the guards are branches. A cautious compile leaves out the vectorizers, where LLVM has been
-   seen to go wrong on constants. */
-void optimize_finish(LLVMValueRef function, struct variant variant, bool cautious);
+   seen to go wrong on constants. Returns the traits of the result. */
+unsigned optimize_finish(LLVMValueRef function, struct variant variant, bool cautious);
 
 /* What Clang still does to IR after the plugin has taken it. */
 void optimize_as_built(LLVMValueRef function);
@@ -18,4 +18,6 @@ unsigned variant_vector_bits(struct variant variant);
 
 /* `base` with its `index`th possible change; false past the last. */
 bool variant_change(struct variant base, unsigned index, struct variant *changed);
+/* Whether that change could alter code with these traits. */
+bool variant_may_matter(unsigned index, struct variant base, unsigned traits);
 void variant_name(struct variant variant, char *name, size_t capacity);

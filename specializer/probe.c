@@ -53,7 +53,7 @@ static void consider(struct profile *profile, struct flow *flow, const struct de
     else if (!is_input(value))
         return;
     if (ir_opcode(value) == LLVMLoad) {
-        LLVMValueRef origin = bridge_origin(LLVMGetOperand(value, 0));
+        LLVMValueRef origin = access_origin(value);
         if (origin && ir_opcode(origin) == LLVMAlloca)
             return;
         point.base = table_base(flow, value);
@@ -121,7 +121,7 @@ static LLVMValueRef instrument(const struct profile *profile)
     LLVMValueRef copy = bridge_copy_function(profile->function, (LLVMValueRef *)points, count * POINT_VALUES);
     bridge_strip_debug(copy);
     ir_rename(copy, "autojit.probe");
-    retarget(copy, 128); /* builtins may need the instructions */
+    retarget(copy, 128, false); /* builtins may need the instructions */
     for (size_t i = 0; i < count; i++) {
         if (points[i].call)
             emit_before(points[i].call);

@@ -36,7 +36,16 @@ struct tallies {
 };
 
 /* How a clone is optimized: a setting for each knob, 0 being the first guess. */
-enum knob { KNOB_WIDTH, KNOB_LOOPS, KNOB_UNROLL, KNOB_STRAIGHT, KNOB_COUNT };
+enum knob {
+    KNOB_WIDTH,
+    KNOB_LOOPS,
+    KNOB_UNROLL,
+    KNOB_STRAIGHT,
+    KNOB_TAIL,
+    KNOB_GATHER,
+    KNOB_NO_OVERLAP,
+    KNOB_COUNT
+};
 struct variant {
     uint8_t settings[KNOB_COUNT];
 };
@@ -65,6 +74,7 @@ struct clone {
     struct cost before, after;
     unsigned rehearsals; /* the calls on which it matched the original */
     unsigned fusions;
+    unsigned traits; /* which knobs could change it (optimize.c) */
     bool cautious, cached;
     const struct record *record; /* what the cache needs to store it; see cache.c */
 };

@@ -7,6 +7,7 @@
 #include "specializer/cache.h"
 #include "specializer/counters.h"
 #include "specializer/heat.h"
+#include "specializer/placement.h"
 #include "specializer/report.h"
 #include "specializer/worker.h"
 
@@ -53,6 +54,7 @@ static void take_samples(struct supervisor *supervisor)
     double each = (double)(cpu_ns - MIN(cpu_ns, supervisor->sampled_cpu_ns)) / count;
     supervisor->sampled_cpu_ns = cpu_ns;
     budget_observe(cpu_ns);
+    placement_update(samples, count, supervisor->job.root ? MAX(supervisor->worker, 0) : 0);
     for (int i = 0; i < count; i++)
         heat_add(supervisor->roots, &samples[i], each);
 }

@@ -10,20 +10,31 @@ enum { FOLDING_TRIPS = 256, FOLDING_SIZE = 24000, PEEL_TRIPS = 5 };
 
 struct body {
     size_t size;
-    bool walks_table, calls;
+    bool walks_table, calls, uses_stack;
 };
+
+size_t loop_size(struct loop *loop)
+{
+    struct loop_shape shape = loop_shape(loop);
+    size_t size = 0;
+    for (size_t i = 0; i < shape.block_count; i++)
+        FOR_INSTRUCTIONS (instruction, shape.blocks[i])
+            size += ir_opcode(instruction) != LLVMPHI && ir_opcode(instruction) != LLVMGetElementPtr &&
+                    !ir_calls(instruction, EXPECT);
+    return size;
+}
 
 static struct body inspect(struct flow *flow, struct loop *loop)
 {
     struct loop_shape shape = loop_shape(loop);
-    struct body body = {0};
+    struct body body = {.size = loop_size(loop)};
     for (size_t i = 0; i < shape.block_count; i++)
         FOR_INSTRUCTIONS (instruction, shape.blocks[i]) {
             if (ir_calls(instruction, EXPECT))
                 body.walks_table |= !LLVMIsConstant(LLVMGetOperand(instruction, 1)) &&
                                     flow_loop_of(flow, shape.blocks[i]) == loop;
-            else if (ir_opcode(instruction) != LLVMPHI && ir_opcode(instruction) != LLVMGetElementPtr)
-                body.size++;
+            LLVMValueRef origin = is_plain_access(instruction) ? access_origin(instruction) : NULL;
+            body.uses_stack |= origin && ir_opcode(origin) == LLVMAlloca;
             body.calls |= ir_is_call(instruction) && !ir_calls(instruction, "llvm.") &&
                           !ir_calls(instruction, "autojit.") && shape.latch &&
                           flow_dominates(flow, shape.blocks[i], shape.latch);
@@ -74,7 +85,8 @@ static struct step choose(struct flow *flow, struct loop *loop, struct unroll_li
     if (!trips && loop_most_trips(flow, loop) <= 8)
         trips = loop_most_trips(flow, loop);
     size_t unrolled = trips * body.size;
-    if (!trips || trips > limits.trips || unrolled > limits.loop_size ||
+    if (!trips || trips > limits.trips ||
+        unrolled > (body.uses_stack ? limits.stack_loop_size : limits.loop_size) ||
         *size + unrolled > limits.function_size)
         return (struct step){0};
     *size += unrolled - body.size;

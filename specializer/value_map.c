@@ -31,7 +31,18 @@ void map_set(struct value_map *map, const void *key, double number)
     }
     struct value_entry *entry = find(map, key);
     map->count += !entry->key;
-    *entry = (struct value_entry){key, number};
+    *entry = (struct value_entry){key, {number}};
+}
+
+void *map_get_pointer(const struct value_map *map, const void *key)
+{
+    return map->count ? find(map, key)->pointer : NULL;
+}
+
+void map_set_pointer(struct value_map *map, const void *key, void *pointer)
+{
+    map_set(map, key, 0);
+    find(map, key)->pointer = pointer;
 }
 
 void map_clear(struct value_map *map)

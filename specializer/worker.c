@@ -11,7 +11,9 @@
 #include "specializer/rehearsal.h"
 #include "specializer/trial.h"
 
+#include <malloc.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -38,15 +40,18 @@ static uint64_t patience_ns(const struct worker *worker)
                          : MIN(100 * (uint64_t)MS + 4 * call + program_age_ns() / 20, 5 * (uint64_t)SECOND);
 }
 
-/* A loop cannot be called as the application has it, so its IR stands in, compiled as it was built. */
-static bool compile_original_loop(struct worker *worker)
+/* A loop cannot be called as the application has it, so its IR stands in: compiled quickly for
+   rehearsals, and as it was built for a trial. */
+static bool compile_original_loop(struct worker *worker, enum effort effort)
 {
     LLVMValueRef copy = bridge_copy_function(closure_root(worker->tree.closure), NULL, 0);
     ir_rename(copy, "autojit.original");
-    optimize_as_built(copy);
+    if (effort == EFFORT_FULL)
+        optimize_as_built(copy);
     struct linked linked;
-    bool built = compile_and_link(worker->tree.closure, &copy, 1, EFFORT_FULL, NULL, &linked, &worker->why);
-    worker->root->original_loop = built ? linked_address(&linked, ir_name(copy)) : 0;
+    bool built = compile_and_link(worker->tree.closure, &copy, 1, effort, NULL, &linked, &worker->why);
+    worker->calls.original = built ? linked_address(&linked, ir_name(copy)) : 0;
+    worker->root->original_loop = effort == EFFORT_FULL ? worker->calls.original : 0;
     LLVMDeleteFunction(copy);
     return built;
 }
@@ -101,19 +106,18 @@ static bool lift(struct worker *worker)
     root->probes += root->task != TASK_TUNE;
     root->task = TASK_NONE;
     compile_start(closure_module(worker->tree.closure));
-    if (root->function->loop && !root->original_loop && !compile_original_loop(worker))
-        return false;
     const struct clone *head = root_head(root);
     /* Behind a ledger, each clone has all the cases, so that one dispatch finds any. */
     uint64_t generic = root->ledger.entry ? root->ledger.entry : root->site.original;
     uint64_t fallback = worker->replaced              ? head->fallback
                         : head && !root->ledger.entry ? head->entry
                                                       : generic;
-    worker->recipe = (struct recipe){root->variant, true, worker->job->counts_hits, fallback};
+    worker->recipe = (struct recipe){root->variant, &worker->calls, worker->job->counts_hits, fallback};
     worker->calls =
         (struct calls){.harness = &worker->harness,
                        .original = root->function->loop ? root->original_loop : root->site.original};
-    return harness_build(worker->tree.closure, generic, &worker->harness, &worker->why);
+    return (worker->calls.original || compile_original_loop(worker, EFFORT_QUICK)) &&
+           harness_build(worker->tree.closure, generic, &worker->harness, &worker->why);
 }
 
 /* Calls that older clones take are no business of the new one. */
@@ -203,7 +207,7 @@ static bool is_worth_compiling(struct worker *worker)
 static bool relax_guards(struct worker *worker, const struct built *built)
 {
     bool relaxed = built->checks_overlap;
-    worker->recipe.may_check_overlap = false;
+    worker->recipe.variant.settings[KNOB_NO_OVERLAP] = true;
     FOR_LIST (facts, worker->plan.cases)
         FOR_LIST (fact, facts->facts)
             if (!built->checks_overlap && fact->placement != NOWHERE && !LLVMIsAArgument(fact->point.value)) {
@@ -291,6 +295,17 @@ static bool try_clone(struct worker *worker, struct built *built)
     log_clone(root, clone);
     (void)!write(worker->job->news_fd, "", 1);
 
+    if (worker->harness.is_loop && !root->original_loop) {
+        set_loop_budget(clone, MAX(LEAST_LOOP_BUDGET, 64 * worker->calls.loop_budget));
+        site_divert(&root->site, clone->entry);
+        if (!compile_original_loop(worker, EFFORT_FULL)) {
+            clone_withdraw(clone);
+            return false;
+        }
+        worker->calls.typical_ns = 0;
+        calls_measure(&worker->calls);
+        root->call_ns = (double)worker->calls.typical_ns / (double)worker->calls.loop_budget;
+    }
     /* A loop that no clone takes is not timed, so a new phase is measured against the original. */
     bool against_clone = incumbent && (worker->replaced || !(worker->harness.is_loop || root->ledger.entry));
     struct trial trial = {
@@ -335,6 +350,7 @@ static bool try_clone(struct worker *worker, struct built *built)
         clone_withdraw(older);
     cache_keep(clone, predecessor, built, worker->tree.closure);
     root->print = built->print;
+    root->variant = worker->recipe.variant;
     site_settle(&root->site, clone->entry);
     return true;
 }
@@ -348,7 +364,7 @@ static void specialize(struct worker *worker)
     /* A trial of a long call is dear, so one that is sure to be lost is not held. */
     bool hopeless = false;
     if (options.trial && !options.eager && worker->calls.typical_ns > MS &&
-        worker->calls.typical_ns < 20 * MS) {
+        worker->calls.typical_ns < 20 * MS && !worker->harness.is_loop) {
         double speed =
             rehearse_speed(&worker->calls, &worker->plan, worker->calls.original, built.clone.entry);
         hopeless = speed > 0 && speed < HOPELESS && !refuse(&worker->why, REASON_NOT_FASTER, "in rehearsal");
@@ -369,9 +385,9 @@ static void tune(struct worker *worker)
             root->task = TASK_TUNE;
             return;
         }
-        root->next_variant++;
         struct built built;
-        if (!build_trusted(worker, &built))
+        if (!variant_may_matter(root->next_variant++, root->variant, worker->replaced->traits) ||
+            !build_trusted(worker, &built))
             continue;
         double speed =
             built.print == root->print
@@ -381,7 +397,6 @@ static void tune(struct worker *worker)
         if (speed < TUNING_GAIN) {
             arena_discard(&built.linked.block);
         } else if (try_clone(worker, &built)) {
-            root->variant = worker->recipe.variant;
             cache_save(root, TASK_TUNE, NULL);
         } else {
             site_settle(&root->site, worker->replaced->entry);
@@ -389,9 +404,22 @@ static void tune(struct worker *worker)
     }
 }
 
+/* A compile touches tens of megabytes, and a fault for each small page would be a tenth of its time. */
+static void reserve_heap(void)
+{
+    enum { RESERVE = 24 << 20, HUGE_PAGE = 2 << 20 };
+    mallopt(M_MMAP_THRESHOLD, RESERVE + HUGE_PAGE);
+    mallopt(M_TRIM_THRESHOLD, 4 * RESERVE);
+    char *reserve = reallocate(NULL, RESERVE, 1);
+    size_t skipped = align_up((uintptr_t)reserve, HUGE_PAGE) - (uintptr_t)reserve;
+    madvise(reserve + skipped, RESERVE - HUGE_PAGE, MADV_HUGEPAGE);
+    free(reserve);
+}
+
 void work(const struct job *job)
 {
     struct root *root = job->root;
+    reserve_heap();
     cache_claim(root);
     if (cache_adopt(root))
         return;

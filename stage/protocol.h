@@ -97,14 +97,6 @@ struct store {
     ((struct range){STORE_ADDRESS + offsetof(struct store, field), \
                     STORE_ADDRESS + offsetof(struct store, field) + sizeof(((struct store *)0)->field)})
 
-/* Linux keeps the CPU's number in the limit of this segment, for the vDSO. */
-static inline uint32_t current_cpu(void)
-{
-    uint32_t limit = 0;
-    __asm__ volatile("lsl %1, %0" : "+r"(limit) : "r"(0x7b) : "cc");
-    return limit;
-}
-
 /* The store to `turns` and the load of `asleep` pair with the reverse in turn_wait(): no wake-up is lost. */
 static inline void turn_pass(struct side *mine, const struct side *other, uint32_t turns)
 {

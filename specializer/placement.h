@@ -1,0 +1,7 @@
+/* Keeps the compiler's processes off the cores that the application runs on. Left to itself, the kernel wakes
+   them where their waker ran, and each then waits for the other's time slice to end. Supervisor only. */
+#pragma once
+#include "patcher/app.h"
+
+/* `worker` may be 0. */
+void placement_update(const struct sample *samples, int count, pid_t worker);
