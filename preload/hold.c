@@ -84,7 +84,13 @@ enum hold_state hold_look(struct hold *copy)
     return state;
 }
 
+bool hold_rearm(void)
+{
+    return last && advance(last, HOLD_IDLE, HOLD_ARMED);
+}
+
 void hold_cancel(void)
 {
     hold_release((uint64_t)last);
+    last = NULL;
 }

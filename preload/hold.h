@@ -14,6 +14,7 @@ long hold_release(uint64_t address);
 enum hold_state hold_look(struct hold *copy);
 
 /* Disarms the last hold, and lets its thread go on. */
+bool hold_rearm(void); /* false once it has been cancelled */
 void hold_cancel(void);
 
 /* For autojit_wait(): the thread's memory can be copied meanwhile, as a held call's can. */

@@ -92,7 +92,7 @@ static uint64_t watch_for_heat(struct thread *thread, const greg_t *registers)
         heat = MAX(heat - 1, 0);
     } else if (object_kind(address)) {
         thread->lean_samples = 0;
-        record(registers, NULL);
+        record(registers, &thread->stack);
         if (++heat >= (process.one_cpu ? HOT_ON_ONE_CPU : sites_any_settled() ? HOT_BESIDE_CLONES : HOT))
             keeper_start();
         return DEFAULT_PERIOD_NS;

@@ -64,6 +64,9 @@ static uint64_t tend_hold(struct pending *pending, uint64_t now)
         return EXEC_CHECK_NS;
     struct hold hold;
     enum hold_state state = hold_look(&hold);
+    /* The thread's limit ran out before the keeper had a turn; another call will do. */
+    if (state == HOLD_IDLE && now < pending->deadline && hold_rearm())
+        state = HOLD_ARMED;
     uint64_t deadline = pending->deadline + (state == HOLD_CLAIMED ? CLAIM_GRACE_NS : 0);
     if ((state == HOLD_ARMED || state == HOLD_CLAIMED) && now < deadline)
         return MIN(deadline - now, EXEC_CHECK_NS);

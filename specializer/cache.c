@@ -32,7 +32,7 @@ struct summary {
     double call_ns;
     struct history history;
     struct variant variant;
-    unsigned next_variant, probes, record_count;
+    unsigned next_variant, traits, probes, record_count;
     bool cautious, tuning;
 };
 
@@ -138,6 +138,7 @@ void cache_save(const struct root *root, enum task next, const struct closure *c
                               .history = root->history,
                               .variant = root->variant,
                               .next_variant = root->next_variant,
+                              .traits = root->traits,
                               .probes = root->probes,
                               .record_count = count,
                               .cautious = root->cautious,
@@ -309,6 +310,7 @@ static bool take_entry(struct root *root, const struct entry *entry)
     if ((installed || root->task == TASK_TUNE) && shares_head(root, summary)) {
         root->task = summary->tuning ? TASK_TUNE : TASK_NONE;
         root->variant = summary->variant;
+        root->traits = summary->traits;
         root->next_variant = MAX(root->next_variant, summary->next_variant);
     }
     return installed || root->task == TASK_NONE;

@@ -244,11 +244,10 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
         free(name);
     }
 
-    *built = (struct built){.clone = {.fallback = recipe.fallback,
-                                      .fusions = tree->fusion.count,
-                                      .cautious = tree->cautious,
-                                      .traits = maker.traits},
-                            .checks_overlap = maker.checks_overlap};
+    *built = (struct built){
+        .clone = {.fallback = recipe.fallback, .fusions = tree->fusion.count, .cautious = tree->cautious},
+        .checks_overlap = maker.checks_overlap,
+        .traits = maker.traits};
     struct clone *clone = &built->clone;
     variant_name(recipe.variant, clone->variant, sizeof clone->variant);
     list_guards(plan, clone->guards, sizeof clone->guards);

@@ -18,6 +18,7 @@ struct built {
     struct linked linked;
     LLVMMemoryBufferRef object;
     bool checks_overlap;
+    unsigned traits;
     uint64_t print; /* the same for the same machine code */
 };
 

@@ -5,6 +5,7 @@
 #include "patcher/unwind.h"
 #include "specializer/value_map.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum { WINDOW = 256, MAX_FRAMES = 16 };
@@ -131,6 +132,22 @@ double heat_of(const struct function *function)
 {
     double samples = map_get(&recent, function), share = samples / (double)MIN(trace_count, WINDOW);
     return samples >= (share >= 0.4 ? 2 : share >= 0.1 ? 3 : 5) ? share : 0;
+}
+
+bool heat_has_new_caller(struct roots *roots, const struct function *function)
+{
+    for (struct trace *trace = traces; trace < traces + MIN(trace_count, WINDOW); trace++) {
+        if (trace->frames[0] == function)
+            unwind_trace(roots, trace);
+        for (int i = 1; i < trace->depth; i++) {
+            const struct function *caller = trace->frames[i];
+            const struct root *root = roots_find(roots, caller);
+            if (trace->frames[i - 1] == function && caller != function && is_fat(caller) &&
+                strcmp(caller->name, "main") != 0 && (!root || root->task == TASK_VET))
+                return true;
+        }
+    }
+    return false;
 }
 
 void heat_reset(const struct function *function)

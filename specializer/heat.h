@@ -12,6 +12,9 @@ void heat_update(struct roots *roots);
 
 /* Its share of recent time; 0 until it has had enough samples to be sure. */
 double heat_of(const struct function *function);
+/* Whether its latest samples show a caller that could be a root, and that no worker has seen yet. */
+bool heat_has_new_caller(struct roots *roots, const struct function *function);
+
 void heat_reset(const struct function *function);
 
 /* The hottest function above the threshold that `accept` takes, or NULL. */

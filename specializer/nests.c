@@ -55,8 +55,29 @@ static LLVMValueRef outline_next(LLVMValueRef function)
     return call;
 }
 
+/* The nest hands its results back through stack slots that nothing else can reach. */
+static void mark_results(LLVMValueRef call)
+{
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
+        bool private = ir_opcode(LLVMGetOperand(call, i)) == LLVMAlloca;
+        FOR_USES (use, LLVMGetOperand(call, i)) {
+            if (!private)
+                break;
+            LLVMValueRef user = LLVMGetUser(use);
+            private = user == call || ir_opcode(user) == LLVMLoad || ir_calls(user, "llvm.lifetime.");
+        }
+        FOR_USES (use, LLVMGetParam(ir_callee(call), i))
+            private &= ir_opcode(LLVMGetUser(use)) == LLVMStore &&
+                       LLVMGetOperand(LLVMGetUser(use), 1) == LLVMGetUsedValue(use);
+        if (private)
+            LLVMAddAttributeAtIndex(ir_callee(call), i + 1,
+                                    LLVMCreateEnumAttribute(context, ir_attribute_kind("noalias"), 0));
+    }
+}
+
 static bool add_gate(LLVMValueRef call, LLVMValueRef tallies)
 {
+    mark_results(call);
     LLVMValueRef plain = ir_callee(call), gated = bridge_copy_function(plain, NULL, 0);
     struct hoisting how = {.may_check_overlap = true, .is_nest = true};
     hoist_guards(&gated, &(struct plan_case){0}, &how);

@@ -74,7 +74,6 @@ struct clone {
     struct cost before, after;
     unsigned rehearsals; /* the calls on which it matched the original */
     unsigned fusions;
-    unsigned traits; /* which knobs could change it (optimize.c) */
     bool cautious, cached;
     const struct record *record; /* what the cache needs to store it; see cache.c */
 };
@@ -122,7 +121,8 @@ struct root {
     struct history history;
     struct variant variant; /* the best so far */
     unsigned next_variant;
-    uint64_t print; /* of the newest clone's code */
+    unsigned traits; /* which knobs could change its code (optimize.c) */
+    uint64_t print;  /* of the newest clone's code */
 };
 
 struct roots {

@@ -71,9 +71,13 @@ static void start_worker(struct supervisor *supervisor, struct root *root)
     int news[2];
     if (pipe2(news, O_CLOEXEC) < 0)
         return;
-    supervisor->job =
-        (struct job){supervisor->roots,  root,   heat_of(root->function), !budget_has_idle_core(),
-                     supervisor->report, news[1]};
+    supervisor->job = (struct job){supervisor->roots,
+                                   root,
+                                   heat_of(root->function),
+                                   heat_has_new_caller(supervisor->roots, root->function),
+                                   !budget_has_idle_core(),
+                                   supervisor->report,
+                                   news[1]};
     root->working = true;
     pid_t parent = getpid();
     if ((supervisor->worker = fork()) == 0) {

@@ -18,12 +18,13 @@
 #include <unistd.h>
 
 enum { MAX_GROWTH_ROUNDS = 6, TUNING_SLICE_NS = 500 * MS, LOOP_RETURN_NS = 2 * MS, LEAST_LOOP_BUDGET = 400 };
-static const double TUNING_GAIN = 1.04, HOPELESS = 0.7, DOMINANT_HEAT = 0.6;
+static const double TUNING_GAIN = 1.04, HOPELESS = 0.7, WORTH_TUNING = 0.25;
 
 struct worker {
     const struct job *job;
     struct root *root;
-    struct clone *replaced; /* the clone being tuned */
+    bool tuning;
+    struct clone *replaced; /* the live clone, if any, that tuning tries to beat */
     struct harness harness;
     struct calls calls;
     struct tree tree;
@@ -80,8 +81,8 @@ static bool is_called(struct worker *worker)
     site_settle(&root->site, 0);
     root->task = arrivals < 2 ? TASK_WATCH : TASK_SPECIALIZE;
     root->call_ns = arrivals < 2 ? 0 : gap_ns * MAX(worker->job->heat, 0.01);
-    /* A short call that is only part of the work waits, since its callers are about to share its heat. */
-    bool waits = !root->listed && root->call_ns < SHORT_CALL_NS && worker->job->heat < DOMINANT_HEAT;
+    /* Its caller is about to share its heat, and may leave it nothing to do. */
+    bool waits = !root->listed && root->call_ns < SHORT_CALL_NS && worker->job->has_new_caller;
     return root->task == TASK_SPECIALIZE && !waits;
 }
 
@@ -144,7 +145,7 @@ static bool capture(struct worker *worker)
     bool captured = root->ledger.entry ? ledger_capture(&worker->calls, root, how)
                                        : calls_capture(&worker->calls, &root->site, how);
     worker->job->roots->harm_ns += (double)worker->calls.held_ns;
-    if (!captured && !root->ledger.entry && !worker->replaced && app_is_waiting()) {
+    if (!captured && !root->ledger.entry && !worker->tuning && app_is_waiting()) {
         root->task = TASK_SPECIALIZE;
         root->probes--;
         return false;
@@ -179,9 +180,9 @@ static bool make_plan(struct worker *worker)
                             .no_values = root->probes > options.max_probes,
                             .max_cases = worker->root->listed ? MAX_LISTED_CASES : options.max_cases,
                             .rule = ledger_rule(root)};
-    root->history.round += !worker->replaced;
+    root->history.round += !worker->tuning;
     struct history history = root->history;
-    plan_make(&worker->plan, &worker->profile, wishes, worker->replaced ? &history : &root->history);
+    plan_make(&worker->plan, &worker->profile, wishes, worker->tuning ? &history : &root->history);
     root->ledger.is_full = worker->plan.cases.count == MAX_LISTED_CASES;
     return true;
 }
@@ -199,7 +200,7 @@ static bool has_loop(LLVMValueRef function)
 static bool is_worth_compiling(struct worker *worker)
 {
     bool may_gain = !worker->job->thrifty && (*worker->tree.inlined || has_loop(worker->tree.function));
-    return worker->plan.promising || may_gain || options.eager || worker->root->listed || worker->replaced ||
+    return worker->plan.promising || may_gain || options.eager || worker->root->listed || worker->tuning ||
            refuse(&worker->why, REASON_NOTHING_STABLE, "%s", "");
 }
 
@@ -242,7 +243,7 @@ static bool build_trusted(struct worker *worker, struct built *built)
         if (verdict == VERDICT_DIFFERED)
             root_note(worker->root, "discarded a %s clone that differed in rehearsal (%s)",
                       worker->tree.cautious ? "cautious" : built->clone.variant, worker->why.detail);
-        if (!worker->tree.cautious && !worker->replaced) {
+        if (!worker->tree.cautious && !worker->tuning) {
             worker->root->cautious = true;
             worker->root->task = TASK_SPECIALIZE;
             worker->root->probes--;
@@ -326,7 +327,7 @@ static bool try_clone(struct worker *worker, struct built *built)
             app_read(clone->tallies, &tallies, sizeof tallies);
             struct tally tally = tallies_sum(&tallies);
             bool outdated = (double)(tally.misses + tally.exits) > trial.calls / 4;
-            if (outdated && !worker->replaced && root->probes <= options.max_probes)
+            if (outdated && !worker->tuning && root->probes <= options.max_probes)
                 root->task = TASK_SPECIALIZE;
             return refuse(&worker->why,
                           outdated               ? REASON_GUARDS_FAIL
@@ -344,12 +345,13 @@ static bool try_clone(struct worker *worker, struct built *built)
         clone->before = worker->replaced->before;
         clone->before.ns *= gain > 0 ? clone->after.ns * gain / worker->replaced->after.ns : 1;
         clone_withdraw(worker->replaced);
-        worker->replaced = clone;
     }
+    worker->replaced = worker->tuning ? clone : NULL;
     for (struct clone *older = root->clones; root->ledger.entry && older < clone; older++)
         clone_withdraw(older);
     cache_keep(clone, predecessor, built, worker->tree.closure);
     root->print = built->print;
+    root->traits = built->traits;
     root->variant = worker->recipe.variant;
     site_settle(&root->site, clone->entry);
     return true;
@@ -369,7 +371,12 @@ static void specialize(struct worker *worker)
             rehearse_speed(&worker->calls, &worker->plan, worker->calls.original, built.clone.entry);
         hopeless = speed > 0 && speed < HOPELESS && !refuse(&worker->why, REASON_NOT_FASTER, "in rehearsal");
     }
-    if (!hopeless && try_clone(worker, &built) && options.tune && !options.eager && !worker->tree.cautious) {
+    bool won = !hopeless && try_clone(worker, &built);
+    /* Another variant may win where the first guess lost. */
+    bool has_hope = worker->why.reason == REASON_NOT_FASTER && !root_head(root) && worker->plan.promising &&
+                    worker->job->heat >= WORTH_TUNING;
+    if ((won || has_hope) && options.tune && !options.eager && !worker->tree.cautious) {
+        root->traits = built.traits;
         root->task = TASK_TUNE;
         root->next_variant = 0;
     }
@@ -386,20 +393,21 @@ static void tune(struct worker *worker)
             return;
         }
         struct built built;
-        if (!variant_may_matter(root->next_variant++, root->variant, worker->replaced->traits) ||
+        if (!variant_may_matter(root->next_variant++, root->variant, root->traits) ||
             !build_trusted(worker, &built))
             continue;
-        double speed =
-            built.print == root->print
-                ? 1
-                : rehearse_speed(&worker->calls, &worker->plan, worker->replaced->entry, built.clone.entry);
+        double speed = built.print == root->print ? 1
+                                                  : rehearse_speed(&worker->calls, &worker->plan,
+                                                                   worker->replaced ? worker->replaced->entry
+                                                                                    : worker->calls.original,
+                                                                   built.clone.entry);
         root_log(root, "variant %s: %.2f times as fast in rehearsal", built.clone.variant, speed);
         if (speed < TUNING_GAIN) {
             arena_discard(&built.linked.block);
         } else if (try_clone(worker, &built)) {
             cache_save(root, TASK_TUNE, NULL);
         } else {
-            site_settle(&root->site, worker->replaced->entry);
+            site_settle(&root->site, root->site.settled);
         }
     }
 }
@@ -423,10 +431,12 @@ void work(const struct job *job)
     cache_claim(root);
     if (cache_adopt(root))
         return;
-    struct worker worker = {
-        .job = job, .root = root, .replaced = root->task == TASK_TUNE ? root_head(root) : NULL};
+    struct worker worker = {.job = job,
+                            .root = root,
+                            .tuning = root->task == TASK_TUNE,
+                            .replaced = root->task == TASK_TUNE ? root_head(root) : NULL};
     if (lift(&worker) && capture(&worker) && make_plan(&worker) && is_worth_compiling(&worker))
-        (worker.replaced ? tune : specialize)(&worker);
+        (worker.tuning ? tune : specialize)(&worker);
     root_conclude(root, &worker.why);
     cache_save(root, root->task, worker.tree.closure);
 }

@@ -5,7 +5,8 @@
 struct job {
     struct roots *roots;
     struct root *root;
-    double heat;  /* its share of recent time */
+    double heat; /* its share of recent time */
+    bool has_new_caller;
     bool thrifty; /* no core is idle, so compiling takes time from the application */
     bool counts_hits;
     int news_fd; /* a byte here makes the supervisor write the report */
