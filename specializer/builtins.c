@@ -61,6 +61,7 @@ static const struct row *row_of(LLVMValueRef call)
     return NULL;
 }
 
+/* An attribute, since a call loses its metadata when inlining makes it an invoke. */
 static void mark(LLVMValueRef call, const char *name)
 {
     LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,

@@ -10,7 +10,6 @@ enum {
     LARGEST_DIRECT = 32,
     MOST_BYTES = 256 << 20, /* glibc changes its algorithm at a quarter of the machine's memory */
     SHORT_RUN = 16,
-    LANES = 2,
 };
 
 struct sorter {
@@ -45,15 +44,23 @@ SHARED bool has_both(struct merge merge)
     return merge.left != merge.middle && merge.right != merge.end;
 }
 
+/* The hint keeps the code generator from turning a conditional move back into a branch. */
+SHARED const char *pick(bool condition, const char *if_true, const char *if_false)
+{
+    return __builtin_unpredictable(condition) ? if_true : if_false;
+}
+
 SHARED void take(struct sorter sorter, struct merge *merge, bool right)
 {
-    const char *slot = merge->left;
-    if (__builtin_unpredictable(right))
-        slot = merge->right;
+    const char *slot = pick(right, merge->right, merge->left);
     __builtin_memcpy(merge->out, slot, sorter.width);
     merge->out += sorter.width;
-    merge->right += right * sorter.width;
-    merge->left += !right * sorter.width;
+    /* A choice between two constant steps is quickest, but becomes a branch unless it is a shift. */
+    bool shifts = !(sorter.width & (sorter.width - 1));
+    merge->right =
+        shifts ? merge->right + right * sorter.width : pick(right, slot + sorter.width, merge->right);
+    merge->left =
+        shifts ? merge->left + !right * sorter.width : pick(right, merge->left, slot + sorter.width);
 }
 
 SHARED void step(struct sorter sorter, struct merge *merge)
@@ -65,7 +72,7 @@ SHARED void finish_merge(struct sorter sorter, struct merge merge)
 {
     while (has_both(merge))
         step(sorter, &merge);
-    const char *rest = __builtin_unpredictable(merge.left == merge.middle) ? merge.right : merge.left;
+    const char *rest = pick(merge.left == merge.middle, merge.right, merge.left);
     __builtin_memcpy(merge.out, rest, (merge.middle - merge.left) + (merge.end - merge.right));
 }
 
@@ -85,9 +92,9 @@ SHARED void sort_in_order(struct sorter sorter, char *slots, char *spare)
         end += length * sorter.width;
         if (length == 2) {
             char *first = end - 2 * sorter.width, *second = end - sorter.width;
-            size_t swap = is_after(sorter, first, second) * sorter.width;
-            __builtin_memcpy(spare, second - swap, sorter.width);
-            __builtin_memmove(first, first + swap, sorter.width);
+            bool after = is_after(sorter, first, second);
+            __builtin_memcpy(spare, pick(after, first, second), sorter.width);
+            __builtin_memmove(first, pick(after, second, first), sorter.width);
             __builtin_memcpy(second, spare, sorter.width);
         }
         while (depth && path >> (depth - 1)) {
@@ -126,13 +133,11 @@ SHARED struct merge next_merge(struct sorter sorter, struct level *level)
 SHARED void sort_leaf(struct sorter sorter, struct merge merge)
 {
     char first[LARGEST_DIRECT], second[LARGEST_DIRECT];
-    size_t last = merge.middle - merge.left, swap = 0;
-    if (__builtin_unpredictable(is_after(sorter, merge.left, merge.right)))
-        swap = last;
-    __builtin_memcpy(first, merge.left + swap, sorter.width);
-    __builtin_memcpy(second, merge.right - swap, sorter.width);
+    bool after = is_after(sorter, merge.left, merge.right);
+    __builtin_memcpy(first, pick(after, merge.right, merge.left), sorter.width);
+    __builtin_memcpy(second, pick(after, merge.left, merge.right), sorter.width);
     __builtin_memcpy(merge.out, first, sorter.width);
-    __builtin_memcpy(merge.out + last, second, sorter.width);
+    __builtin_memcpy(merge.out + (merge.right - merge.left), second, sorter.width);
 }
 
 /* No branch depends on the data, so the processor overlaps one merge with the next. Comparisons made after
@@ -146,36 +151,25 @@ SHARED void merge_blindly(struct sorter sorter, struct merge merge)
     while (merge.out != half);
     while (merge.out != last) {
         bool has_right = merge.right != merge.end;
-        const char *right = merge.left;
-        if (__builtin_unpredictable(has_right))
-            right = merge.right;
-        bool after = is_after(sorter, merge.left, right);
+        bool after = is_after(sorter, merge.left, pick(has_right, merge.right, merge.left));
         take(sorter, &merge, (merge.left == merge.middle) | (has_right & after));
     }
     take(sorter, &merge, merge.left == merge.middle);
 }
 
-/* Each step waits for the one before it, so independent merges take turns. */
+/* Each step waits for the one before it, so two independent merges take turns. */
 SHARED void merge_abreast(struct sorter sorter, struct level *level)
 {
-    struct merge lanes[LANES], rest[LANES];
-    unsigned count = (1U << level->depth) < LANES ? 1 : LANES;
-#pragma clang loop unroll(full)
-    for (unsigned i = 0; i < LANES; i++)
-        lanes[i] = i < count ? next_merge(sorter, level) : (struct merge){0};
-    for (bool going = count > 1; going;) {
-#pragma clang loop unroll(full)
-        for (unsigned i = 0; i < LANES; i++)
-            step(sorter, &lanes[i]);
-#pragma clang loop unroll(full)
-        for (unsigned i = 0; i < LANES; i++)
-            going = going && has_both(lanes[i]);
+    struct merge one = next_merge(sorter, level), other = {0};
+    if (level->depth)
+        other = next_merge(sorter, level);
+    while (has_both(one) && has_both(other)) {
+        step(sorter, &one);
+        step(sorter, &other);
     }
-#pragma clang loop unroll(full)
-    for (unsigned i = 0; i < LANES; i++)
-        rest[i] = lanes[i];
-    for (unsigned i = 0; i < count; i++)
-        finish_merge(sorter, rest[i]);
+    finish_merge(sorter, one);
+    if (level->depth)
+        finish_merge(sorter, other);
 }
 
 /* The same merges, each from the front, so that even an inconsistent order ends the same; but a whole level
