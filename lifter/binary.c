@@ -1,6 +1,7 @@
 #include "lifter/binary.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum { VERSION_HIDDEN = 0x8000 };
 
@@ -50,6 +51,12 @@ struct bytes binary_section(const struct binary *binary, const char *name)
     return (struct bytes){0};
 }
 
+/* Had libelf failed to map the file, its copy would not start on a page, and the kernel would refuse. */
+void binary_drop_pages(const struct binary *binary)
+{
+    madvise((void *)binary->file.data, binary->file.size, MADV_DONTNEED);
+}
+
 const Elf64_Phdr *binary_segment(const struct binary *binary, uint32_t type)
 {
     for (size_t i = 0; i < binary->segment_count; i++)
@@ -67,8 +74,7 @@ const uint8_t *binary_bytes(const struct binary *binary, uint64_t address, uint6
 {
     for (const Elf64_Phdr *load = binary->segments; load < binary->segments + binary->segment_count; load++)
         if (load->p_type == PT_LOAD && fits(address - load->p_vaddr, size, load->p_filesz))
-            return (const uint8_t *)elf_rawfile(binary->elf, NULL) + load->p_offset +
-                   (address - load->p_vaddr);
+            return binary->file.data + load->p_offset + (address - load->p_vaddr);
     return NULL;
 }
 
@@ -193,7 +199,7 @@ static bool is_marked_pie(const struct binary *binary)
 
 static bool is_whole(struct binary *binary, const Elf64_Ehdr *header)
 {
-    uint64_t size = binary->status.st_size;
+    uint64_t size = binary->file.size;
     binary->segments = elf64_getphdr(binary->elf);
     if (!binary->segments || elf_getphdrnum(binary->elf, &binary->segment_count) ||
         !fits(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr), size))
@@ -211,10 +217,13 @@ static bool is_whole(struct binary *binary, const Elf64_Ehdr *header)
 
 static const char *check_file(struct binary *binary)
 {
-    const Elf64_Ehdr *header = elf64_getehdr(binary->elf);
-    if (elf_kind(binary->elf) != ELF_K_ELF)
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)binary->file.data;
+    if (!header || binary->file.size < SELFMAG || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
         return "not an ELF file";
-    if (!header || header->e_machine != EM_X86_64)
+    if (binary->file.size < sizeof *header)
+        return "truncated or corrupt";
+    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
+        header->e_machine != EM_X86_64)
         return "not built for x86-64";
     if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
         return "not a linked program or shared library";
@@ -229,9 +238,11 @@ const char *binary_open(struct binary *binary, int fd)
         return "not a regular file";
     elf_version(EV_CURRENT);
     binary->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    binary->file.data = (const uint8_t *)elf_rawfile(binary->elf, &binary->file.size);
     const char *problem = binary->elf ? check_file(binary) : "truncated or corrupt";
     if (problem) {
         elf_end(binary->elf);
+
         *binary = (struct binary){0};
         return problem;
     }

@@ -35,6 +35,7 @@ struct section {
 };
 
 struct binary {
+    struct bytes file; /* mapped */
     Elf *elf;
     struct stat status;
     const Elf64_Phdr *segments;
@@ -56,6 +57,9 @@ struct binary {
 
 /* NULL, or what is wrong with the file. */
 const char *binary_open(struct binary *binary, int fd);
+
+/* Unmaps the pages that have been read; they come back when they are read again. */
+void binary_drop_pages(const struct binary *binary);
 
 /* The data is NULL if there is no such section. */
 struct bytes binary_section(const struct binary *binary, const char *name);

@@ -6,7 +6,7 @@
 #include <llvm/Bitcode/LLVMBitCodes.h>
 #include <llvm/Bitstream/BitstreamReader.h>
 #include <llvm/IR/Constants.h>
-#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/CommandLine.h>
@@ -88,25 +88,27 @@ Expected<std::string> list_module(MemoryBufferRef buffer, void (*visit)(bitcode_
     }
 }
 
-// A unit lists all its globals, enumerations and imports, which each compile would then emit again.
-void adopt_debug_units(Function &function)
+// A unit lists all its globals, enumerations and imports, which each check and compile would walk again.
+void trim_debug_units(Module &module)
 {
-    DebugInfoFinder finder;
-    finder.processSubprogram(function.getSubprogram());
-    for (BasicBlock &block : function)
-        for (Instruction &instruction : block)
-            finder.processInstruction(*function.getParent(), instruction);
-    NamedMDNode *units = function.getParent()->getOrInsertNamedMetadata("llvm.dbg.cu");
-    for (DICompileUnit *unit : finder.compile_units()) {
-        if (is_contained(units->operands(), unit))
-            continue;
-        units->addOperand(unit);
+    for (DICompileUnit *unit : module.debug_compile_units()) {
         unit->replaceEnumTypes(nullptr);
         unit->replaceRetainedTypes(nullptr);
         unit->replaceGlobalVariables(nullptr);
         unit->replaceImportedEntities(nullptr);
         unit->replaceMacros(nullptr);
     }
+}
+
+void share_debug_units(Module &module, const Module &source)
+{
+    NamedMDNode *units = source.getNamedMetadata("llvm.dbg.cu");
+    if (!units || !units->getNumOperands())
+        return;
+    NamedMDNode *shared = module.getOrInsertNamedMetadata("llvm.dbg.cu");
+    if (!is_contained(shared->operands(), units->getOperand(0)))
+        for (MDNode *unit : units->operands())
+            shared->addOperand(unit);
 }
 
 } // namespace
@@ -140,6 +142,7 @@ char *bitcode_materialize(LLVMValueRef function)
     Function *body = unwrap<Function>(function);
     if (char *message = message_of(body->materialize()))
         return message;
+    trim_debug_units(*body->getParent());
     std::string faults;
     raw_string_ostream stream(faults);
     return verifyFunction(*body, &stream) ? strdup(StringRef(faults).split('\n').first.str().c_str())
@@ -207,10 +210,7 @@ LLVMValueRef copy_function(LLVMModuleRef module, LLVMValueRef function, const ch
     CloneFunctionInto(copy, original, values, CloneFunctionChangeType::GlobalChanges, returns, "", nullptr,
                       nullptr, &materializer);
     unwrap(module)->getFunctionList().push_back(copy);
-    if (copy->getSubprogram())
-        adopt_debug_units(*copy);
-    else
-        stripDebugInfo(*copy);
+    share_debug_units(*unwrap(module), *original->getParent());
     return wrap(copy);
 }
 

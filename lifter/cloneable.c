@@ -20,9 +20,7 @@ static const char *const unsupported_attributes[] = {
     "fentry-call",
     "no_caller_saved_registers",
     "instrument-function-entry-inlined",
-    "speculative_load_hardening",
-    "zero-call-used-regs",
-    "fn_ret_thunk_extern",
+
 };
 
 /* These would see the clone's frame or address, or need tables that only the original has. */

@@ -120,14 +120,22 @@ static bool check_thread_locals(const struct closure *closure, const struct need
     return true;
 }
 
+/* The optimizer may have declared a library function before any body needed it. */
+static bool is_taken(const struct closure *closure, const char *name, const struct origin *origin)
+{
+    LLVMValueRef value = value_named(closure, name);
+    return bindings_find(closure->bindings, name) ||
+           (value && !(origin->is_function && LLVMIsAFunction(value) && LLVMIsDeclaration(value) &&
+                       name_is_library_function(name)));
+}
+
 /* A static must not pass for a library function, with LLVM or with the linker. */
 static char *unused_name(const struct closure *closure, const struct origin *origin)
 {
     const char *stem = *origin->symbol ? origin->symbol : "constant";
     bool is_reserved = origin->is_local && (name_is_library_function(stem) || strncmp(stem, "__", 2) == 0);
     char *name = format("%s", stem);
-    for (size_t number = closure->origins.count;
-         is_reserved || bindings_find(closure->bindings, name) || value_named(closure, name); number++) {
+    for (size_t number = closure->origins.count; is_reserved || is_taken(closure, name, origin); number++) {
         free(name);
         name = format("%s.%zu", stem, number);
         is_reserved = false;

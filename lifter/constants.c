@@ -82,7 +82,7 @@ static struct pattern pattern_of(const struct scope *scope, LLVMValueRef constan
     struct pattern pattern = {constant,
                               LLVMABISizeOfType(layout_of(constant), LLVMGlobalGetValueType(constant)),
                               .is_complete = false};
-    if (pattern.size > (uint64_t)scope->source.image->binary.status.st_size)
+    if (pattern.size > scope->source.image->binary.file.size)
         return pattern;
     pattern.bytes = allocate(2, pattern.size);
     pattern.known = pattern.bytes + pattern.size;
@@ -96,11 +96,15 @@ static void pattern_free(struct pattern *pattern)
     free(pattern->pointers.items);
 }
 
+static bool is_constant_with(LLVMValueRef global, LLVMLinkage linkage)
+{
+    return LLVMIsAGlobalVariable(global) && LLVMIsGlobalConstant(global) &&
+           LLVMGetLinkage(global) == linkage && !LLVMIsThreadLocal(global);
+}
+
 bool constant_is_nameless(const struct scope *scope, LLVMValueRef global)
 {
-    return !scope->source.module->is_packed && LLVMIsAGlobalVariable(global) &&
-           LLVMIsGlobalConstant(global) && LLVMGetLinkage(global) == LLVMPrivateLinkage &&
-           !LLVMIsThreadLocal(global);
+    return !scope->source.module->is_packed && is_constant_with(global, LLVMPrivateLinkage);
 }
 
 static bool is_at(const struct scope *scope, LLVMValueRef constant, uint64_t address, struct sightings *inner,
@@ -237,6 +241,8 @@ static bool only_reads(LLVMValueRef body, LLVMUseRef use, struct derived *derive
 
 bool constant_can_be_copied(const struct scope *scope, LLVMValueRef constant)
 {
+    if (!is_constant_with(constant, LLVMPrivateLinkage) && !is_constant_with(constant, LLVMInternalLinkage))
+        return false;
     struct pattern pattern = pattern_of(scope, constant);
     struct derived derived = {0};
     bool can = pattern.is_complete && follow(&derived, constant);

@@ -23,5 +23,5 @@ bool constant_is_at(const struct scope *scope, LLVMValueRef constant, uint64_t a
 uint64_t constant_in_code(const struct scope *scope, LLVMValueRef constant);
 uint64_t constant_in_file(const struct scope *scope, LLVMValueRef constant);
 
-/* Whether the function would behave the same with a copy of the constant. */
+/* Whether the global is one of its module's own constants, and a copy would serve the function as well. */
 bool constant_can_be_copied(const struct scope *scope, LLVMValueRef constant);

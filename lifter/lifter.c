@@ -293,7 +293,7 @@ struct image_id image_identify(struct image *image)
         uint64_t time = (uint64_t)status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec;
         image->id.size = status->st_size;
         image->id.hash = build.size ? XXH3_64bits_withSeed(build.data, build.size, time)
-                                    : XXH3_64bits(elf_rawfile(image->binary.elf, NULL), status->st_size);
+                                    : XXH3_64bits(image->binary.file.data, image->id.size);
     }
     return image->id;
 }
@@ -310,7 +310,7 @@ struct image *image_find(struct image_id id)
     }
     struct image *found = NULL;
     FOR_LIST (image, known.list) {
-        if ((*image)->fault.reason || (uint64_t)(*image)->binary.status.st_size != id.size ||
+        if ((*image)->fault.reason || (*image)->binary.file.size != id.size ||
             image_identify(*image).hash != id.hash)
             continue;
         if (found)

@@ -1,5 +1,6 @@
 #include "lifter/bind.h"
 #include "lifter/bindings.h"
+#include "lifter/bridge.h"
 #include "lifter/relocate.h"
 #include "patcher/app.h"
 
@@ -26,11 +27,11 @@ static bool resolve(const char *name, struct location *location, void *context)
             return true;
         }
     }
+    struct place place;
     if (providers->bindings) {
         const struct binding *binding = bindings_find(providers->bindings, name);
         if (binding)
             return place_locate(binding->place, location);
-        struct place place;
         FOR_LIST (image, providers->bindings->images)
             if (bind_library_call(*image, name, &place))
                 return place_locate(place, location);
@@ -38,6 +39,12 @@ static bool resolve(const char *name, struct location *location, void *context)
     for (size_t i = 0; i < COUNT_OF(runtime); i++)
         if (strcmp(runtime[i], name) == 0)
             location->value = app_facts()->runtime[i];
+    /* With new constants, the optimizer may turn one library call into another that the program never made.
+     */
+    if (!location->value && (name_is_library_function(name) || strcmp(name, "__stack_chk_fail") == 0))
+        FOR_LIST (image, images_loaded()->list)
+            if ((*image)->is_permanent && bind_library_call(*image, name, &place))
+                return place_locate(place, location);
     return location->value;
 }
 

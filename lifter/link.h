@@ -15,7 +15,8 @@ struct linked {
 };
 
 /* An undefined symbol comes from `extra`, else from `bindings`, else from the library functions that
-   their images use, else from the application's runtime functions. `bindings` may be NULL. */
+   their images use, else from the application's runtime functions, else from its C library.
+   `bindings` may be NULL. */
 bool link_object(const void *object, size_t size, const struct bindings *bindings, const struct symbol *extra,
                  size_t extra_count, struct linked *linked, struct refusal *why);
 

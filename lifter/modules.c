@@ -5,8 +5,8 @@
 #include <llvm/Config/llvm-config.h>
 #include <stdlib.h>
 
-/* Past this many searches, listing every module costs less than scanning all string tables again. */
-enum { SCANNING_SEARCHES = 8 };
+/* Past this many scans of its string table, it is cheaper to list a module once. */
+enum { MAX_SCANS = 12, MAX_TOUCHED = 64 << 20 };
 
 /* `.llvmcmd` holds each compiler's arguments, null-terminated. They say when the IR was taken, but only
    if every module has brought its own. */
@@ -49,6 +49,28 @@ static bool check_header(struct module *module)
                                               : check_producer(module->piece.bitcode, &module->fault);
 }
 
+/* The kernel maps much more of a file than is touched, and all of it would count as our memory. */
+static void count_touched(struct modules *modules, struct bytes bitcode)
+{
+    modules->touched += bitcode.size;
+    if (modules->touched < MAX_TOUCHED)
+        return;
+    binary_drop_pages(modules->binary);
+    modules->touched = 0;
+}
+
+static void check_stock(struct modules *modules, struct module *stock, size_t count)
+{
+    read_commands(stock, count, binary_section(modules->binary, ".llvmcmd"));
+    size_t usable = 0;
+    while (usable < count && !check_header(&stock[usable]))
+        usable++;
+    if (usable == count)
+        modules->stock_fault = stock->fault;
+    else if (!modules->binary->has_symbol_table)
+        refuse(&modules->stock_fault, REASON_STRIPPED, "%s", "");
+}
+
 void modules_open(struct modules *modules, struct binary *binary)
 {
     *modules = (struct modules){.binary = binary};
@@ -56,27 +78,21 @@ void modules_open(struct modules *modules, struct binary *binary)
     for (size_t i = 0; i < first; i++)
         LIST_ADD(modules->list,
                  (struct module){.is_packed = true, .is_listed = true, .maturity = MATURITY_OPTIMIZED});
-    struct pieces pieces = {0};
-    if (!split_modules(binary_section(binary, ".llvmbc"), &pieces)) {
+    struct bytes rest = binary_section(binary, ".llvmbc");
+    struct piece piece;
+    enum split result;
+    while ((result = split_next(&rest, &piece)) == SPLIT_PIECE) {
+        LIST_ADD(modules->list, (struct module){.piece = piece});
+        count_touched(modules, piece.bitcode);
+    }
+    if (result == SPLIT_CORRUPT) {
+        modules->list.count = first;
         refuse(&modules->stock_fault, REASON_CORRUPT_IR, "section .llvmbc");
-        pieces.list.count = 0;
-    }
-    FOR_LIST (piece, pieces.list)
-        LIST_ADD(modules->list, (struct module){.piece = *piece});
-    if (pieces.list.count) {
-        struct module *stock = &modules->list.items[first];
-        read_commands(stock, pieces.list.count, binary_section(binary, ".llvmcmd"));
-        size_t usable = 0;
-        while (usable < pieces.list.count && !check_header(&stock[usable]))
-            usable++;
-        if (usable == pieces.list.count)
-            modules->stock_fault = stock->fault;
-        else if (!binary->has_symbol_table)
-            refuse(&modules->stock_fault, REASON_STRIPPED, "%s", "");
-    } else if (!modules->stock_fault.reason) {
+    } else if (modules->list.count == first) {
         refuse(&modules->stock_fault, REASON_NO_IR, "%s", "");
+    } else {
+        check_stock(modules, &modules->list.items[first], modules->list.count - first);
     }
-    free(pieces.list.items);
 }
 
 struct listing {
@@ -119,15 +135,33 @@ static void list_module(struct modules *modules, struct module *module)
     free(source);
 }
 
-const struct names *modules_search(struct modules *modules, const char *name)
+static const struct module *first_with(const struct modules *modules, const char *name,
+                                       enum strength strength)
 {
-    if (modules->searches <= SCANNING_SEARCHES) {
-        bool list_all = modules->searches++ == SCANNING_SEARCHES;
-        FOR_LIST (module, modules->list) {
-            struct bytes strings = module->piece.strings;
-            if (!module->is_listed && (list_all || memmem(strings.data, strings.size, name, strlen(name))))
-                list_module(modules, module);
+    const struct module *first = NULL;
+    FOR_NAMED (i, &modules->member_names, name_of(name)) {
+        const struct member *member = &modules->members.items[i];
+        if (member->strength == strength && (!first || member->module < first))
+            first = member->module;
+    }
+    return first;
+}
+
+const struct names *modules_search(struct modules *modules, const char *name, enum strength sought)
+{
+    bool can_stop = sought == DEFINED_STRONG || sought == DEFINED_ODR;
+    const struct module *found = can_stop ? first_with(modules, name, sought) : NULL;
+    FOR_LIST (module, modules->list) {
+        if (found && (sought == DEFINED_STRONG || found < module))
+            break;
+        if (module->is_listed)
+            continue;
+        struct bytes strings = module->piece.strings;
+        if (module->scans++ == MAX_SCANS || memmem(strings.data, strings.size, name, strlen(name))) {
+            list_module(modules, module);
+            found = can_stop ? first_with(modules, name, sought) : NULL;
         }
+        count_touched(modules, module->piece.bitcode);
     }
     return &modules->member_names;
 }

@@ -39,7 +39,8 @@ static bool has_certain_contents(const struct need *need)
 {
     LLVMValueRef global = need->global;
     return need->place.kind == PLACE_DIRECT && LLVMIsAGlobalVariable(global) &&
-           LLVMIsGlobalConstant(global) && LLVMGetInitializer(global);
+           LLVMIsGlobalConstant(global) && LLVMGetInitializer(global) &&
+           LLVMGetLinkage(global) != LLVMWeakAnyLinkage;
 }
 
 /* Contents only help the optimizer, so a constant does without them if they cannot be bound. */
@@ -62,32 +63,30 @@ static void add_contents(struct needs *needs, struct need *need, int depth)
     free(inner.list.items);
 }
 
-static bool need_nameless(struct needs *needs, LLVMValueRef constant, int depth, struct refusal *why)
-{
-    const struct scope *scope = &needs->scope;
-    uint64_t address = depth ? 0 : constant_in_code(scope, constant);
-    if (!address && !depth && constant_can_be_copied(scope, constant)) {
-        add(needs, (struct need){.global = constant, .is_copied = true, .has_contents = true});
-        return need_constant(needs, LLVMGetInitializer(constant), depth + 1, why);
-    }
-    address = address ? address : constant_in_file(scope, constant);
-    if (!address)
-        return refuse(why, REASON_UNBOUND, "the constant %s", ir_name(constant));
-    struct place place = {PLACE_DIRECT, scope->source.image, address, 0};
-    add_contents(needs, add(needs, (struct need){.global = constant, .place = place}), depth);
-    return true;
-}
-
 static struct need *need_global(struct needs *needs, LLVMValueRef global, int depth, struct refusal *why)
 {
+    const struct scope *scope = &needs->scope;
     struct need *need = needs_find(needs, global);
-    if (need)
-        return need;
-    if (constant_is_nameless(&needs->scope, global))
-        return need_nameless(needs, global, depth, why) ? needs_find(needs, global) : NULL;
-    struct place place = {0};
-    if (!is_intrinsic(global) && !bind_global(&needs->scope, global, &place, why))
-        return NULL;
+    if (need || is_intrinsic(global))
+        return need ? need : add(needs, (struct need){.global = global});
+    bool is_nameless = constant_is_nameless(scope, global);
+    struct place place = {PLACE_DIRECT, scope->source.image,
+                          is_nameless && !depth ? constant_in_code(scope, global) : 0, 0};
+    if (is_nameless ? !place.offset : !bind_global(scope, global, &place, why)) {
+        /* The code generator may have folded a constant away, and then the linker may have dropped it. */
+        if (!depth && (is_nameless || why->reason == REASON_UNBOUND) &&
+            constant_can_be_copied(scope, global)) {
+            need = add(needs, (struct need){.global = global, .is_copied = true, .has_contents = true});
+            return need_constant(needs, LLVMGetInitializer(global), depth + 1, why) ? need : NULL;
+        }
+        if (!is_nameless)
+            return NULL;
+        place.offset = constant_in_file(scope, global);
+        if (!place.offset) {
+            refuse(why, REASON_UNBOUND, "the constant %s", ir_name(global));
+            return NULL;
+        }
+    }
     need = add(needs, (struct need){.global = global, .place = place});
     add_contents(needs, need, depth);
     return need;
@@ -121,14 +120,14 @@ static bool check_against_code(const struct scope *scope, LLVMValueRef instructi
     const struct binary *binary = &scope->source.image->binary;
     if (scope->source.module->is_packed || need->is_copied || need->place.kind != PLACE_DIRECT)
         return true;
-    uint64_t address = need->place.offset;
-    if (ir_is_call(instruction)
-            ? name_is_library_function(symbol_name(need->global)) || binary_jump_slot(binary, address)
-            : LLVMABISizeOfType(LLVMGetModuleDataLayout(scope->source.module->ir),
-                                LLVMGlobalGetValueType(need->global)) > LARGE_DATA)
+    uint64_t address = need->place.offset, size = 1;
+    if (!ir_is_call(instruction))
+        size = LLVMABISizeOfType(LLVMGetModuleDataLayout(scope->source.module->ir),
+                                 LLVMGlobalGetValueType(need->global));
+    else if (name_is_library_function(symbol_name(need->global)) || binary_jump_slot(binary, address))
         return true;
-    /* Stores to neighbouring fields may have been merged, but never across variables. */
-    return references_touch(&scope->references, (struct range){address, address + 1}) ||
+    return !size || size > LARGE_DATA ||
+           references_touch(&scope->references, (struct range){address, address + size}) ||
            refuse(why, REASON_MISMATCH, "its code does not use %s", ir_name(need->global));
 }
 

@@ -32,7 +32,7 @@ const struct definition *static_by_rank(struct image *image, const struct module
     }
     if (!model)
         return NULL;
-    const struct names *members = modules_search(&image->modules, name);
+    const struct names *members = modules_search(&image->modules, name, DEFINED_LOCAL);
     FOR_NAMED (i, members, name_of(name)) {
         const struct member *member = &image->modules.members.items[i];
         if (member->strength == DEFINED_LOCAL && is_static_of(member->module, model)) {
@@ -126,33 +126,43 @@ struct choice {
     bool is_doubtful; /* some module defines the name, but may not be the one */
 };
 
-static struct choice choose_static(struct image *image, const struct definition *symbol, size_t first)
+static bool could_be(const struct member *member, const struct definition *symbol)
 {
-    const struct member *only = NULL, *anchored = NULL;
-    size_t count = 0, anchored_count = 0;
+    return member->is_function && member->strength == DEFINED_LOCAL && is_static_of(member->module, symbol);
+}
+
+static struct module *anchored_static(const struct image *image, const struct definition *symbol,
+                                      size_t first)
+{
     FOR_NAMED (i, &image->modules.member_names, name_of(symbol->name)) {
         const struct member *member = &image->modules.members.items[i];
-        if (!member->is_function || member->strength != DEFINED_LOCAL ||
-            !is_static_of(member->module, symbol))
-            continue;
-        only = member;
-        count++;
-        if (is_anchored(image, member, first)) {
-            anchored = member;
-            anchored_count++;
-        }
+        if (could_be(member, symbol) && is_anchored(image, member, first))
+            return member->module;
     }
-    if (anchored_count == 1)
-        return (struct choice){anchored->module, false};
-    if (count == 1 && !has_twin(&image->binary, symbol, only->module))
-        return (struct choice){only->module, false};
+    return NULL;
+}
+
+static struct choice choose_static(struct image *image, const struct definition *symbol, size_t first)
+{
+    /* Its module is often its caller's, which is listed already. */
+    struct module *module = anchored_static(image, symbol, first);
+    if (!module) {
+        modules_search(&image->modules, symbol->name, DEFINED_LOCAL);
+        module = anchored_static(image, symbol, first);
+    }
+    size_t count = 0;
+    struct module *only = NULL;
     FOR_NAMED (i, &image->modules.member_names, name_of(symbol->name)) {
         struct member member = image->modules.members.items[i];
-        if (member.is_function && member.strength == DEFINED_LOCAL && is_static_of(member.module, symbol) &&
-            static_by_rank(image, member.module, symbol->name) == symbol)
-            return (struct choice){member.module, false};
+        if (module || !could_be(&member, symbol))
+            continue;
+        only = count++ ? NULL : member.module;
+        if (static_by_rank(image, member.module, symbol->name) == symbol)
+            module = member.module;
     }
-    return (struct choice){NULL, count > 0};
+    if (!module && only && !has_twin(&image->binary, symbol, only))
+        module = only;
+    return (struct choice){module, !module && count};
 }
 
 /* The linker takes a strong definition, else the first. All copies of an inline function are alike, but a
@@ -164,11 +174,13 @@ static struct choice choose_global(struct image *image, const struct definition 
     if (symbol->is_old_version ||
         (is_local && !symbol->is_hidden && has_global_namesake(&image->binary, symbol)))
         return (struct choice){0};
+    modules_search(&image->modules, symbol->name, symbol->binding == STB_WEAK ? DEFINED_ODR : DEFINED_STRONG);
     FOR_NAMED (i, &image->modules.member_names, name_of(symbol->name)) {
         const struct member *member = &image->modules.members.items[i];
         bool is_strong = member->strength == DEFINED_STRONG;
         if (member->strength == DEFINED_LOCAL ||
-            (is_local ? !symbol->is_hidden && !module_may_own(member->module, symbol)
+            (is_local ? !symbol->is_hidden && !module_may_own(member->module, symbol) &&
+                            !is_anchored(image, member, first)
                       : is_strong != (symbol->binding == STB_GLOBAL)))
             continue;
         if (member->strength == DEFINED_WEAK && !is_anchored(image, member, first))
@@ -198,8 +210,9 @@ static bool choose_stock(struct source *source, size_t first, struct refusal *wh
          i < image->binary.functions.count && functions[i]->address == functions[first]->address; i++) {
         if (functions[i]->is_exported)
             continue;
-        modules_search(&image->modules, functions[i]->name);
-        struct choice choice = choose_static(image, functions[i], first);
+        struct choice choice = functions[i]->binding == STB_LOCAL && !functions[i]->is_hidden
+                                   ? choose_static(image, functions[i], first)
+                                   : (struct choice){0};
         if (!choice.module && !choice.is_doubtful)
             choice = choose_global(image, functions[i], first);
         is_doubtful |= choice.is_doubtful;

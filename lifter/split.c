@@ -13,42 +13,31 @@ static uint32_t word_at(struct bytes section, size_t offset)
     return word;
 }
 
-/* Gives a piece of size 0 if there is no whole module at `start`. */
-static struct piece piece_at(struct bytes section, size_t start)
+enum split split_next(struct bytes *rest, struct piece *piece)
 {
-    struct piece piece = {{section.data + start, 0}, {0}};
-    if (section.size - start < WORD || memcmp(section.data + start, "BC\xc0\xde", WORD) != 0)
-        return piece;
-    size_t at = start + WORD, module_count = 0;
+    while (rest->size && !*rest->data)
+        *rest = (struct bytes){rest->data + 1, rest->size - 1};
+    if (!rest->size)
+        return SPLIT_END;
+    if (rest->size < WORD || memcmp(rest->data, "BC\xc0\xde", WORD) != 0)
+        return SPLIT_CORRUPT;
+    struct bytes strings = {0};
+    size_t at = WORD, module_count = 0;
     /* Neither padding nor the next module's magic word looks like a block. */
-    while (section.size - at >= BLOCK_HEADER && section.data[at] % (1 << ABBREVIATION_BITS) == ENTER_BLOCK) {
-        uint8_t kind = word_at(section, at) >> ABBREVIATION_BITS;
-        size_t size = (size_t)word_at(section, at + WORD) * WORD;
+    while (rest->size - at >= BLOCK_HEADER && rest->data[at] % (1 << ABBREVIATION_BITS) == ENTER_BLOCK) {
+        uint8_t kind = word_at(*rest, at) >> ABBREVIATION_BITS;
+        size_t size = (size_t)word_at(*rest, at + WORD) * WORD;
         at += BLOCK_HEADER;
-        if (size > section.size - at)
-            return piece;
+        if (size > rest->size - at)
+            return SPLIT_CORRUPT;
         module_count += kind == MODULE_BLOCK;
         if (kind == STRING_TABLE_BLOCK)
-            piece.strings = (struct bytes){section.data + at, size};
+            strings = (struct bytes){rest->data + at, size};
         at += size;
     }
-    if (module_count == 1 && piece.strings.data)
-        piece.bitcode.size = at - start;
-    return piece;
-}
-
-bool split_modules(struct bytes section, struct pieces *pieces)
-{
-    for (size_t at = 0; at < section.size;) {
-        if (!section.data[at]) {
-            at++;
-            continue;
-        }
-        struct piece piece = piece_at(section, at);
-        if (!piece.bitcode.size)
-            return false;
-        LIST_ADD(pieces->list, piece);
-        at += piece.bitcode.size;
-    }
-    return true;
+    if (module_count != 1 || !strings.data)
+        return SPLIT_CORRUPT;
+    *piece = (struct piece){{rest->data, at}, strings};
+    *rest = (struct bytes){rest->data + at, rest->size - at};
+    return SPLIT_PIECE;
 }

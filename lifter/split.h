@@ -12,9 +12,7 @@ struct piece {
     struct bytes strings; /* within it: the block that holds the names of its symbols */
 };
 
-struct pieces {
-    LIST(struct piece) list; /* in link order */
-};
+enum split { SPLIT_PIECE, SPLIT_END, SPLIT_CORRUPT };
 
-/* False unless the section is whole modules and padding. */
-bool split_modules(struct bytes section, struct pieces *pieces);
+/* Takes the next module, and the padding before it, off the front of `rest`. */
+enum split split_next(struct bytes *rest, struct piece *piece);
