@@ -16,6 +16,8 @@
 
 enum { DEFAULT_LIMIT = 200, LOOP_LIMIT = 256, FUNCTIONS_PER_UNLOAD = 2000 };
 
+static const uint64_t typical_base = 0x555555554000;
+
 struct verdict {
     const struct function *function;
     struct refusal why;
@@ -116,9 +118,11 @@ static bool can_be_lifted(const struct function *function, struct refusal *why)
 static void judge(struct verdict *verdict)
 {
     const struct function *function = verdict->function, *loops[LOOP_LIMIT];
+    /* Some jumps need room below the code, which a movable file has once it is loaded. */
+    uint64_t base = function->image->binary.is_movable ? typical_base : 0;
     struct function_code code = {
-        function->code.start, binary_bytes(&function->image->binary, function->code.start, size_of(verdict)),
-        size_of(verdict)};
+        base + function->code.start,
+        binary_bytes(&function->image->binary, function->code.start, size_of(verdict)), size_of(verdict)};
     static struct candidates candidates;
     struct refusal why = {0};
     if (!can_be_lifted(function, &why) || !plan_candidates(&code, &candidates, &why))

@@ -58,7 +58,9 @@ Expected<std::string> list_module(MemoryBufferRef buffer, void (*visit)(bitcode_
         BitstreamEntry entry = {};
         if (Error error = cursor.advance().moveInto(entry))
             return error;
-        if (entry.Kind == BitstreamEntry::Error)
+        bool is_early_end = entry.Kind == BitstreamEntry::EndBlock &&
+                            cursor.getCurrentByteNo() != modules->front().getBuffer().size();
+        if (entry.Kind == BitstreamEntry::Error || is_early_end)
             return errorCodeToError(std::make_error_code(std::errc::illegal_byte_sequence));
         bool is_block = entry.Kind == BitstreamEntry::SubBlock;
         // The records of all globals come before the first body.

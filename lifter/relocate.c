@@ -81,7 +81,7 @@ static bool lay_out_part(struct job *job, size_t index, const char *name)
     part->is_data =
         header->sh_flags & SHF_WRITE && strncmp(name, ".data.rel.ro", strlen(".data.rel.ro")) != 0;
     bool is_frames = strcmp(name, ".eh_frame") == 0;
-    job->frame_part = is_frames ? index : job->frame_part;
+    job->frame_part = is_frames && !part->is_data ? index : job->frame_part;
     /* A zero length ends the frames. */
     return grow(job, part->is_data ? &job->out->data_size : &job->code_size,
                 MAX(header->sh_addralign, header->sh_flags & SHF_EXECINSTR || part->is_data ? LINE : 1),

@@ -1,5 +1,5 @@
-/* lift BINARY NAME: prints the closure of each function of that name, by address, with every body that it
-   offers and its bindings. */
+/* lift BINARY NAME...: prints the closure of each function of that name, by address, with every body that it
+   offers and its bindings. The function named by $POINTER is added by its address. */
 #include "common/config.h"
 #include "common/ir.h"
 #include "lifter/bindings.h"
@@ -28,6 +28,30 @@ static void print_place(struct place place)
     printf(" %#" PRIx64 " %+" PRId64 "\n", place.offset, (int64_t)place.addend);
 }
 
+static void declare_if_pointed_to(const struct function *function, void *closure)
+{
+    const char *name = getenv("POINTER");
+    if (!name || strcmp(function->name, name) != 0)
+        return;
+    LLVMValueRef declaration = closure_declare(closure, function->code.start);
+    printf("pointer %s\n", declaration ? ir_name(declaration) : "refused");
+}
+
+/* A body that has been erased must come back when it is asked for again. */
+static void take_bodies(struct closure *closure)
+{
+    for (LLVMValueRef callee = LLVMGetFirstFunction(closure_module(closure)); callee;
+         callee = LLVMGetNextFunction(callee)) {
+        LLVMValueRef body = closure_body(closure, callee);
+        if (!body)
+            continue;
+        LLVMDeleteFunction(body);
+        body = closure_body(closure, callee);
+        if (!body || body != closure_body(closure, callee))
+            abort();
+    }
+}
+
 static void lift(const struct function *function)
 {
     struct refusal why;
@@ -39,8 +63,8 @@ static void lift(const struct function *function)
         return;
     }
     LLVMModuleRef module = closure_module(closure);
-    for (LLVMValueRef callee = LLVMGetFirstFunction(module); callee; callee = LLVMGetNextFunction(callee))
-        closure_body(closure, callee);
+    image_visit(function->image, declare_if_pointed_to, closure);
+    take_bodies(closure);
     LLVMVerifyModule(module, LLVMAbortProcessAction, NULL);
     char *text = LLVMPrintModuleToString(module);
     printf("lifted %s, loop %u\n%s", function->name, function->loop, text);

@@ -1,7 +1,8 @@
 /* Plays `autojit serve`, copied beside the library as `autojit`: compiles each function whose name matches
    AUTOJIT_MATCH, unspecialized and with every body that the lifter offers, and diverts its site to the copy.
    The file AUTOJIT_TRACE gets a line for each function. Clones are saved in the directory AUTOJIT_SAVED, if
-   that is set, and a later run takes them from there. */
+   that is set, and a later run takes them from there. With AUTOJIT_LOOPS, a function's first loop is taken
+   instead. */
 #include "common/config.h"
 #include "common/files.h"
 #include "common/ir.h"
@@ -151,15 +152,14 @@ static void reclone(const struct function *function)
 
 static void consider(const struct function *function, void *pattern)
 {
+    if (fnmatch(pattern, function->name, 0) != 0)
+        return;
+    if (getenv("AUTOJIT_LOOPS"))
+        function_loops(function, &function, 1);
     FOR_LIST (clone, clones)
         if (clone->function == function)
             return;
-    if (fnmatch(pattern, function->name, 0) != 0)
-        return;
     reclone(function);
-    const struct function *loop = NULL;
-    if (getenv("AUTOJIT_LOOPS") && function_loops(function, &loop, 1))
-        reclone(loop);
 }
 
 static void print_marks(void)

@@ -30,7 +30,7 @@ static int doubled(int x)
 
 static int (*resolve_indirect(void))(int)
 {
-    return doubled;
+    return hidden_data ? doubled : NULL;
 }
 
 static int indirect(int) __attribute__((ifunc("resolve_indirect")));
