@@ -499,7 +499,13 @@ bool term_distance(flow *flow, const term *from, const term *to, int64_t *distan
 LLVMValueRef term_expand(flow *flow, const term *term, LLVMValueRef place)
 {
     SCEVExpander expander(*flow->evolution, "", false);
-    if (!expander.isSafeToExpandAt(unwrap(term), instruction_of(place)))
+    /* isSafeToExpandAt() refuses whatever is defined in the block of `place`. */
+    const auto comes_later = [&](const SCEV *part) {
+        const auto *leaf = dyn_cast<SCEVUnknown>(part);
+        return isa<SCEVAddRecExpr>(part) ||
+               (leaf && !flow->dominators.dominates(leaf->getValue(), instruction_of(place)));
+    };
+    if (SCEVExprContains(unwrap(term), comes_later) || !expander.isSafeToExpand(unwrap(term)))
         return nullptr;
     return wrap(expander.expandCodeFor(unwrap(term), nullptr, instruction_of(place)->getIterator()));
 }
