@@ -22,7 +22,7 @@ struct maker {
     const struct tree *tree;
     struct recipe recipe;
     LLVMValueRef tallies;
-    bool checks_overlap;
+    bool checks_overlap, gates_nests;
     unsigned traits;
 };
 
@@ -48,8 +48,8 @@ static void emit_miss(const struct maker *maker, LLVMValueRef next)
 static LLVMValueRef build_case(struct maker *maker, struct plan_case *facts, LLVMValueRef next)
 {
     struct oracle oracle = {.closure = maker->tree->closure, .calls = maker->recipe.calls, .facts = facts};
-    struct hoisting hoisting = {.may_check_overlap = !maker->recipe.variant.settings[KNOB_NO_OVERLAP],
-                                .oracle = &oracle};
+    struct hoisting hoisting = {
+        .may_check_overlap = maker->recipe.variant.settings[KNOB_CHECKS] != CHECKS_NONE, .oracle = &oracle};
     LLVMValueRef function = NULL;
     do {
         if (function)
@@ -69,8 +69,8 @@ static LLVMValueRef build_case(struct maker *maker, struct plan_case *facts, LLV
     gate_lower(function, miss);
     if (maker->recipe.counts_hits)
         emit_add_to(emit_shard(maker->tallies), offsetof(struct tally, hits), word(1));
-    if (hoisting.may_check_overlap)
-        maker->checks_overlap |= gate_nests(function, maker->tallies);
+    if (maker->recipe.variant.settings[KNOB_CHECKS] == CHECKS_ALL)
+        maker->gates_nests |= gate_nests(function, maker->tallies);
     maker->traits |= optimize_finish(function, maker->recipe.variant, maker->tree->cautious);
     return function;
 }
@@ -232,8 +232,8 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
 {
     uint64_t start = now_ns();
     LLVMModuleRef module = closure_module(tree->closure);
-    struct maker maker = {tree, recipe, add_variable(module, CLONE_TALLIES, sizeof(struct tallies)), false,
-                          0};
+    struct maker maker = {tree,  recipe, add_variable(module, CLONE_TALLIES, sizeof(struct tallies)),
+                          false, false,  0};
     LLVMValueRef *functions = allocate(plan->cases.count + 1, sizeof *functions);
     size_t count = build_functions(&maker, plan, functions);
     const struct function *root = tree->root->function;
@@ -247,6 +247,7 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
     *built = (struct built){
         .clone = {.fallback = recipe.fallback, .fusions = tree->fusion.count, .cautious = tree->cautious},
         .checks_overlap = maker.checks_overlap,
+        .gates_nests = maker.gates_nests,
         .traits = maker.traits};
     struct clone *clone = &built->clone;
     variant_name(recipe.variant, clone->variant, sizeof clone->variant);

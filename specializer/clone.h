@@ -17,7 +17,7 @@ struct built {
     struct clone clone;
     struct linked linked;
     LLVMMemoryBufferRef object;
-    bool checks_overlap;
+    bool checks_overlap, gates_nests;
     unsigned traits;
     uint64_t print; /* the same for the same machine code */
 };

@@ -64,9 +64,21 @@ void gate_require(struct gate *gate, LLVMValueRef condition)
 {
     if (condition == LLVMConstAllOnes(bit_type))
         return;
-    /* It may come from a path that this call does not take, where anything goes. */
     emit_before(gate->end);
-    emit_require(LLVMBuildFreeze(builder, condition, ""));
+    gate_require_here(condition);
+}
+
+LLVMValueRef gate_require_here(LLVMValueRef condition)
+{
+    /* It may come from a path that this call does not take, where anything goes. */
+    return emit_require(LLVMBuildFreeze(builder, condition, ""));
+}
+
+LLVMValueRef emit_same_page(LLVMValueRef base, int64_t start, int64_t end)
+{
+    LLVMValueRef place =
+        LLVMBuildAnd(builder, LLVMBuildAdd(builder, emit_word(base), word(start), ""), word(PAGE - 1), "");
+    return LLVMBuildICmp(builder, LLVMIntULE, place, word(PAGE - (end - start)), "");
 }
 
 /* Each check runs as soon as its operands are there. A pointer that was loaded early is thus known not to be

@@ -16,6 +16,11 @@ void gate_close(struct gate *gate);
 /* Whether the value is known at the gate's end. */
 bool gate_knows(const struct gate *gate, LLVMValueRef value);
 void gate_require(struct gate *gate, LLVMValueRef condition);
+/* The same where the builder stands, which must be in the gate. Returns the requirement. */
+LLVMValueRef gate_require_here(LLVMValueRef condition);
+
+/* Whether the bytes from `start` to before `end`, as offsets from `base`, lie in one page. */
+LLVMValueRef emit_same_page(LLVMValueRef base, int64_t start, int64_t end);
 
 /* The clone's own counters are out of the application's reach, so they are in no access's way. */
 bool is_tally_access(LLVMValueRef instruction);

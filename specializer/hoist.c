@@ -3,6 +3,7 @@
 #include "specializer/demand.h"
 #include "specializer/disjoint.h"
 #include "specializer/guards.h"
+#include "specializer/merge.h"
 #include "specializer/widen.h"
 
 #include <stdlib.h>
@@ -25,6 +26,7 @@ struct hoister {
     struct value_map wants, accesses; /* the latter by instruction: an index from 1 */
     LIST(LLVMValueRef) writers, stops;
     LIST(struct hoisted) loads;
+    load_guards guards;
     unsigned optional_loads;
     LLVMValueRef *originals; /* by access: its twin in the function that was copied */
     bool pinned;
@@ -117,11 +119,8 @@ static bool borrow_page(struct hoister *hoister, const struct hoisted *load)
     if (!nearest || llabs(nearest->offset - load->offset) > NEIGHBOUR_BYTES)
         return false;
     emit_before(hoister->gate.end);
-    LLVMValueRef base = emit_word(load->base);
-    LLVMValueRef first = LLVMBuildAdd(builder, base, word(MIN(load->offset, nearest->offset)), "");
-    LLVMValueRef last = LLVMBuildAdd(builder, base, word(MAX(end - 1, nearest->offset)), "");
     LLVMValueRef together =
-        LLVMBuildICmp(builder, LLVMIntULT, LLVMBuildXor(builder, first, last, ""), word(PAGE), "");
+        emit_same_page(load->base, MIN(load->offset, nearest->offset), MAX(end, nearest->offset + 1));
     bool safe = oracle_allows(hoister->gate.surveyor.oracle, together);
     if (safe)
         gate_require(&hoister->gate, together);
@@ -153,14 +152,25 @@ static void hoist_load(struct hoister *hoister, LLVMValueRef instruction, bool n
         (!needed && hoister->optional_loads == MAX_OPTIONAL_LOADS))
         return;
     load.base = bridge_strip_offset(instruction, load.load->pointer, &load.offset);
+    LLVMValueRef twin = NULL;
+    FOR_LIST (other, hoister->loads)
+        if (!twin && other->base == load.base && other->offset == load.offset &&
+            LLVMTypeOf(other->load->instruction) == LLVMTypeOf(instruction))
+            twin = other->load->instruction;
     bool pays = needed || flow_loop_of(hoister->gate.flow, LLVMGetInstructionParent(instruction));
     if (!find_rivals(hoister, &load) ||
-        !(bridge_is_dereferenceable(instruction) || is_always_loaded(hoister, instruction) ||
+        !(twin || bridge_is_dereferenceable(instruction) || is_always_loaded(hoister, instruction) ||
           (pays && borrow_page(hoister, &load)))) {
         free(load.rivals.items);
         return;
     }
-    hoister->optional_loads += !needed;
+    hoister->optional_loads += !needed && !twin;
+    /* It stays only to be cleared of its own rivals. One pointer must have one name, to be one base. */
+    if (twin) {
+        LLVMReplaceAllUsesWith(instruction, twin);
+        FOR_LIST (access, hoister->gate.accesses)
+            access->pointer = access->pointer == instruction ? twin : access->pointer;
+    }
     bridge_hoist(instruction, hoister->gate.end);
     LIST_ADD(hoister->loads, load);
 }
@@ -173,14 +183,19 @@ static bool knows_operands(const struct gate *gate, LLVMValueRef instruction)
     return true;
 }
 
-static bool hoist_guard(struct gate *gate, LLVMValueRef guard)
+static bool hoist_guard(struct hoister *hoister, LLVMValueRef guard)
 {
+    struct gate *gate = &hoister->gate;
     LLVMValueRef actual = LLVMGetOperand(guard, 0), expected = LLVMGetOperand(guard, 1);
     if (actual != expected) {
         if (LLVMIsAConstantInt(actual) || !LLVMIsConstant(expected) || !gate_knows(gate, actual))
             return false;
         emit_before(gate->end);
-        gate_require(gate, emit_equal(actual, expected));
+        LLVMValueRef requirement = gate_require_here(emit_equal(actual, expected));
+        LLVMValueRef load = ir_opcode(actual) == LLVMZExt ? LLVMGetOperand(actual, 0) : actual;
+        if (ir_opcode(load) == LLVMLoad && LLVMIsAConstantInt(expected))
+            LIST_ADD(hoister->guards,
+                     (struct load_guard){load, requirement, LLVMConstIntGetZExtValue(expected)});
     }
     LLVMInstructionEraseFromParent(guard);
     return true;
@@ -197,7 +212,7 @@ static void sweep(struct hoister *hoister, bool *failed)
             double level = map_get(&hoister->wants, instruction);
             if (ir_calls(instruction, EXPECT)) {
                 LLVMValueRef fact = LLVMGetOperand(instruction, 2);
-                if (!hoist_guard(gate, instruction))
+                if (!hoist_guard(hoister, instruction))
                     failed[LLVMConstIntGetZExtValue(fact)] = true;
             } else if (level == 0 || !knows_operands(gate, instruction)) {
                 continue;
@@ -337,6 +352,8 @@ bool hoist_guards(LLVMValueRef *function, struct plan_case *facts, struct hoisti
         done = !demoted && clear_rivals(&hoister, &how->checks_overlap);
         if (done && how->may_check_overlap)
             how->checks_overlap |= separate_pointers(&hoister.gate);
+        if (done)
+            merge_guards(&hoister.gate, &hoister.guards);
         gate_close(&hoister.gate);
         FOR_BODY (instruction, copy)
             LLVMSetMetadata(instruction, metadata_kind(PINNED), NULL);
@@ -346,6 +363,7 @@ bool hoist_guards(LLVMValueRef *function, struct plan_case *facts, struct hoisti
         FOR_LIST (load, hoister.loads)
             free(load->rivals.items);
         free(hoister.loads.items);
+        free(hoister.guards.items);
         free(hoister.writers.items);
         free(hoister.stops.items);
         free(hoister.originals);

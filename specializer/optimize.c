@@ -37,7 +37,8 @@ static const struct {
     {KNOB_WIDTH, 1, WIDE, "half-width"},
     {KNOB_TAIL, 1, VECTOR_LOOPS, "masked-tails"},
     {KNOB_GATHER, 1, INDIRECT_LOADS, "gathers"},
-    {KNOB_NO_OVERLAP, 1, 0, "no-overlap-checks"},
+    {KNOB_CHECKS, CHECKS_AT_ENTRY, 0, "no-nest-gates"},
+    {KNOB_CHECKS, CHECKS_NONE, 0, "no-overlap-checks"},
 };
 
 static const struct unroll_limits unroll_limits[] = {

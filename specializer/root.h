@@ -43,9 +43,10 @@ enum knob {
     KNOB_STRAIGHT,
     KNOB_TAIL,
     KNOB_GATHER,
-    KNOB_NO_OVERLAP,
+    KNOB_CHECKS,
     KNOB_COUNT
 };
+enum { CHECKS_ALL, CHECKS_AT_ENTRY, CHECKS_NONE }; /* of overlap */
 struct variant {
     uint8_t settings[KNOB_COUNT];
 };

@@ -207,11 +207,13 @@ static bool is_worth_compiling(struct worker *worker)
 /* Falls back on checks that cannot fail for no reason. */
 static bool relax_guards(struct worker *worker, const struct built *built)
 {
-    bool relaxed = built->checks_overlap;
-    worker->recipe.variant.settings[KNOB_NO_OVERLAP] = true;
+    worker->recipe.variant.settings[KNOB_CHECKS] = built->gates_nests ? CHECKS_AT_ENTRY : CHECKS_NONE;
+    if (built->gates_nests || built->checks_overlap)
+        return true;
+    bool relaxed = false;
     FOR_LIST (facts, worker->plan.cases)
         FOR_LIST (fact, facts->facts)
-            if (!built->checks_overlap && fact->placement != NOWHERE && !LLVMIsAArgument(fact->point.value)) {
+            if (fact->placement != NOWHERE && !LLVMIsAArgument(fact->point.value)) {
                 fact_demote(fact);
                 relaxed = true;
             }
