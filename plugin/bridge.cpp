@@ -260,15 +260,6 @@ const char *source_name(LLVMValueRef value)
     return name;
 }
 
-void name_argument(LLVMValueRef argument, const char *name)
-{
-    LLVMContext &context = unwrap(argument)->getContext();
-    bool discards = context.shouldDiscardValueNames();
-    context.setDiscardValueNames(false);
-    unwrap(argument)->setName(name);
-    context.setDiscardValueNames(discards);
-}
-
 LLVMMemoryBufferRef write_bitcode(LLVMModuleRef module)
 {
     SmallVector<char, 0> bytes;
@@ -286,7 +277,7 @@ void adopt_debug_locations(LLVMValueRef function, LLVMValueRef from)
     DISubprogram *original = unwrap<Function>(from)->getSubprogram();
     if (!original)
         return;
-    DISubprogram *own = MDNode::replaceWithDistinct(original->clone());
+    auto *own = cast<DISubprogram>(MDNode::replaceWithDistinct(original->MDNode::clone()));
     own->replaceRetainedNodes({});
     body.setSubprogram(own);
     DenseMap<const MDNode *, MDNode *> cache;

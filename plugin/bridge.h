@@ -58,8 +58,6 @@ void retarget_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlo
 
 const char *source_name(LLVMValueRef value); /* of a variable that holds it; NULL if none is known */
 
-void name_argument(LLVMValueRef argument, const char *name); /* even if Clang discards local names */
-
 /* Without the symbol table that only linkers read. The caller disposes of it. */
 LLVMMemoryBufferRef write_bitcode(LLVMModuleRef module);
 

@@ -117,10 +117,10 @@ static void list_symbols(struct embedding *embedding, const plan_list *plans)
             list_global(embedding, function);
     FOR_GLOBALS (variable, module)
         list_global(embedding, variable);
-    FOR_CHAIN(LLVMValueRef, alias, LLVMGetFirstGlobalAlias(module), LLVMGetNextGlobalAlias)
-    list_global(embedding, alias);
-    FOR_CHAIN(LLVMValueRef, ifunc, LLVMGetFirstGlobalIFunc(module), LLVMGetNextGlobalIFunc)
-    list_global(embedding, ifunc);
+    for (LLVMValueRef alias = LLVMGetFirstGlobalAlias(module); alias; alias = LLVMGetNextGlobalAlias(alias))
+        list_global(embedding, alias);
+    for (LLVMValueRef ifunc = LLVMGetFirstGlobalIFunc(module); ifunc; ifunc = LLVMGetNextGlobalIFunc(ifunc))
+        list_global(embedding, ifunc);
     for (unsigned depth = 1; depth <= MAX_DEPTH; depth++)
         for (size_t i = 0; i < plans->count; i++)
             if (plans->items[i].depth == depth)

@@ -93,6 +93,9 @@ static LLVMValueRef declare(struct pass *pass, const struct plan *plan, const ch
 {
     LLVMContextRef context = context_of(plan->function);
     unsigned count = FIXED_ARGUMENTS + plan->live.count;
+    /* Clang discards local names, but reports show the arguments'. */
+    bool discards_names = LLVMContextShouldDiscardValueNames(context);
+    LLVMContextSetDiscardValueNames(context, false);
     LLVMTypeRef *types = allocate(count, sizeof *types);
     types[0] = LLVMInt64TypeInContext(context), types[1] = LLVMPointerTypeInContext(context, 0);
     for (unsigned i = FIXED_ARGUMENTS; i < count; i++)
@@ -110,7 +113,7 @@ static LLVMValueRef declare(struct pass *pass, const struct plan *plan, const ch
     describe(function, 1, "dereferenceable", plan->results_size);
     for (unsigned i = FIXED_ARGUMENTS; i < count; i++) {
         LLVMValueRef value = plan->live.items[i - FIXED_ARGUMENTS];
-        name_argument(LLVMGetParam(function, i), argument_name(value));
+        ir_rename(LLVMGetParam(function, i), argument_name(value));
         if (is_narrow(value))
             describe(function, i, "zeroext", 0);
         if (plan_holds(plan, value))
@@ -120,8 +123,9 @@ static LLVMValueRef declare(struct pass *pass, const struct plan *plan, const ch
         else if (ir_kind(value) == LLVMPointerTypeKind)
             describe_pointer(pass, plan, function, i, value);
     }
-    name_argument(LLVMGetParam(function, 0), "budget");
-    name_argument(LLVMGetParam(function, 1), "results");
+    ir_rename(LLVMGetParam(function, 0), "budget");
+    ir_rename(LLVMGetParam(function, 1), "results");
+    LLVMContextSetDiscardValueNames(context, discards_names);
     return function;
 }
 
@@ -216,8 +220,7 @@ static void build_exit(const struct outliner *out, const struct loop_exit *exit,
         LLVMBuildUnreachable(out->builder);
         return;
     }
-    FOR_PHIS(phi, exit->block)
-    {
+    FOR_PHIS (phi, exit->block) {
         copy_instruction(out, phi);
         fill_phi(out, phi);
     }
@@ -228,8 +231,8 @@ static void build_exit(const struct outliner *out, const struct loop_exit *exit,
         LLVMBuildStore(out->builder, result_code(out, code), LLVMGetParam(out->function, 1));
     }
     size_t end = 0;
-    FOR_PHIS(phi, exit->block)
-    store_result(out, &end, phi, copy_of(out, phi));
+    FOR_PHIS (phi, exit->block)
+        store_result(out, &end, phi, copy_of(out, phi));
     if (pad)
         LLVMBuildResume(out->builder, pad);
     else

@@ -90,8 +90,7 @@ static bool can_pass(LLVMValueRef value)
 static bool can_return_phis(struct plan *plan, LLVMBasicBlockRef block)
 {
     size_t end = 0;
-    FOR_PHIS(phi, block)
-    {
+    FOR_PHIS (phi, block) {
         if (!LLVMTypeIsSized(LLVMTypeOf(phi)) ||
             LLVMABIAlignmentOfType(layout_of(phi), LLVMTypeOf(phi)) > RESULTS_ALIGNMENT)
             return false;
@@ -191,8 +190,8 @@ static bool note_exit(struct plan *plan, LLVMBasicBlockRef block)
         return false;
     if (pad && (!plan->landing_pad || LLVMIsCleanup(pad)))
         plan->landing_pad = pad;
-    FOR_PHIS(phi, block)
-    note_operands(plan, phi);
+    FOR_PHIS (phi, block)
+        note_operands(plan, phi);
     return plan->exits.count <= MAX_EXITS && can_return_phis(plan, block);
 }
 
@@ -381,8 +380,8 @@ bool plan_loop(struct plan *plan)
     if (plan->live.count > MAX_INVARIANTS) /* some were not noted */
         return false;
     sort_stack_objects(plan);
-    FOR_PHIS(phi, plan->header)
-    LIST_ADD(plan->live, phi);
+    FOR_PHIS (phi, plan->header)
+        LIST_ADD(plan->live, phi);
     FOR_LIST (value, plan->live)
         if (!can_pass(*value) || ir_calls(*value, "llvm.eh.typeid.for"))
             return false;

@@ -117,8 +117,7 @@ static void build_restart(struct site_builder *site)
     const struct plan *plan = site->plan;
     site->restart = begin_block(site, "restart");
     LLVMMoveBasicBlockBefore(site->restart, plan->header);
-    FOR_PHIS(phi, plan->header)
-    {
+    FOR_PHIS (phi, plan->header) {
         LLVMValueRef first = LLVMBuildPhi(site->builder, LLVMTypeOf(phi), "");
         add_incoming(first, incoming_value(phi, plan->preheader), plan->preheader);
         LLVMSetOperand(phi, incoming_index(phi, plan->preheader), first);
@@ -140,8 +139,7 @@ static void build_arrival(const struct site_builder *site, LLVMBasicBlockRef fro
     LLVMBasicBlockRef here = LLVMGetInsertBlock(site->builder);
     LLVMValueRef receiver = LLVMGetFirstInstruction(to);
     size_t end = 0;
-    FOR_PHIS(phi, from)
-    {
+    FOR_PHIS (phi, from) {
         LLVMValueRef address = build_result_address(site->builder, site->results, &end, phi);
         add_incoming(receiver, LLVMBuildLoad2(site->builder, LLVMTypeOf(phi), address, ""), here);
         receiver = LLVMGetNextInstruction(receiver);
@@ -217,8 +215,7 @@ static void build_cold_path(const struct site_builder *site, LLVMBasicBlockRef t
     const struct plan *plan = site->plan;
     LLVMBasicBlockRef unchanged = begin_block(site, "unchanged"), enter = new_block(site, "enter");
     LLVMValueRef receiver = LLVMGetFirstInstruction(site->restart);
-    FOR_PHIS(phi, plan->header)
-    {
+    FOR_PHIS (phi, plan->header) {
         add_incoming(receiver, incoming_value(phi, test), unchanged);
         receiver = LLVMGetNextInstruction(receiver);
     }

@@ -23,7 +23,7 @@ static void read_all(const struct packed *packed)
     }
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) // NOLINT(misc-use-internal-linkage)
 {
     char *file = memcpy(allocate(size, 1), bytes, size);
     elf_version(EV_CURRENT);

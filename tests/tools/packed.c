@@ -109,8 +109,8 @@ static LLVMValueRef with_budget(LLVMValueRef loop, LLVMValueRef loop_budget)
 static void keep_only_loops(const struct packed *packed, size_t index, LLVMModuleRef module)
 {
     LIST(LLVMValueRef) globals = {0};
-    FOR_CHAIN(LLVMValueRef, alias, LLVMGetFirstGlobalAlias(module), LLVMGetNextGlobalAlias)
-    LIST_ADD(globals, alias);
+    for (LLVMValueRef alias = LLVMGetFirstGlobalAlias(module); alias; alias = LLVMGetNextGlobalAlias(alias))
+        LIST_ADD(globals, alias);
     FOR_GLOBALS (variable, module)
         if (LLVMGetLinkage(variable) == LLVMAppendingLinkage)
             LLVMDeleteGlobal(variable);

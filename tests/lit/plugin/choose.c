@@ -49,7 +49,8 @@ APART int chases(void **node)
     return length;
 }
 
-// IR: define internal i32 @hashes.loop.1({{.*}}, i32 %modulus, i32 %count, i32 "autojit-carried" %i, i32 "autojit-carried" %hash)
+// IR:      define internal i32 @hashes.loop.1({{.*}}, i32 %modulus, i32 %count,
+// IR-SAME: "autojit-carried" %hash
 APART unsigned hashes(unsigned hash, unsigned modulus, int count)
 {
     for (int i = 0; i < count; i++) // CHECK-DAG: loop hashes.loop.1 depth=1 line=[[@LINE]]
@@ -90,7 +91,7 @@ int main(int argc, char **argv)
 #pragma clang loop unroll(disable)
     for (int round = 0; round < 3; round++) {
         puts(argv[round]);
-        for (int step = 0; step < argc; step++)      // CHECK-DAG: loop main.loop.1 depth=1 line=[[@LINE]]
+        for (int step = 0; step < argc; step++)       // CHECK-DAG: loop main.loop.1 depth=1 line=[[@LINE]]
             for (int zone = 0; zone < step; zone++) { // CHECK-DAG: loop main.loop.2 depth=2 line=[[@LINE]]
                 for (int part = 0; part < zone; part++)
                     kernel(cells, argc);

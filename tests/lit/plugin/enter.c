@@ -8,7 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#define APART __attribute__((noinline))
+// As if in another file: neither inlined, nor known to be called from a loop.
+#define APART __attribute__((noinline, used))
 
 static volatile int fifty = 50;
 _Thread_local unsigned calls;
@@ -40,7 +41,8 @@ APART static long exits(int rows, int columns, unsigned stop)
                 goto found;
             if (value % 31 == stop % 31)
                 break;
-            sum += value;
+            for (unsigned bits = value; bits; bits >>= 3)
+                sum += mix(bits);
         }
     sum++;
 found:
@@ -160,7 +162,8 @@ int main(void)
         printf("%ld %u\n", exits(fifty, fifty - stop, stop), stack_objects(fifty, stop));
     types(fifty, fifty & 2, (signed char)-fifty, fifty / 64.0L);
     types(fifty, fifty & 1, (signed char)fifty, fifty / 32.0L);
-    printf("%u %u %u\n", recurse(4, fifty / 8), variadic(fifty / 5 - 1, 1, 2, 3, 4, 5, 6, 7, 8, 9), grows(fifty));
+    printf("%u %u %u\n", recurse(4, fifty / 8), variadic(fifty / 5 - 1, 1, 2, 3, 4, 5, 6, 7, 8, 9),
+           grows(fifty));
     catches_jumps();
     pthread_t threads[4];
     unsigned results[4] = {1, 2, 3, 4};

@@ -71,7 +71,8 @@ APART unsigned catches_outside(unsigned sum, int count)
         for (; row < count; row++) {
             sum ^= risky(sum + row);
             for (column = 0; column < count / 8; column++)
-                sum += risky(sum + column);
+                for (int part = 0; part < column; part++)
+                    sum += risky(sum + part);
         }
     } catch (const High &high) {
         return high.value + row;
