@@ -229,9 +229,10 @@ static bool install(struct root *root, struct offer offer)
 {
     const struct record *record = offer.record;
     struct clone *head = root_head(root), *replaced = live_relative(root, record), clone = record->clone;
-    /* A clone that has another in front cannot be swapped; nor can one that has all of a ledger's cases. */
-    bool has_place = replaced ? replaced == head && root->clone_count < MAX_CLONES
-                              : !(head && root->ledger.entry) && root->clone_count < MAX_CHAIN;
+    /* A clone that has another in front cannot be swapped, and one that a ledger fed has to stay in front. */
+    bool has_place = replaced
+                         ? replaced == head && root->clone_count < MAX_CLONES
+                         : !(head && root->ledger.entry && !head->cached) && root->clone_count < MAX_CHAIN;
     struct refusal why;
     if (!has_place || !open_site(root, &why))
         return false;
@@ -307,8 +308,10 @@ static bool take_entry(struct root *root, const struct entry *entry)
         root->task = TASK_NONE;
         root->next_variant = 0;
     }
-    if ((installed || root->task == TASK_TUNE) && shares_head(root, summary)) {
-        root->task = summary->tuning ? TASK_TUNE : TASK_NONE;
+    if ((installed || root->task == TASK_TUNE) && root_head(root) && shares_head(root, summary)) {
+        /* A ledger has no calls for the cases that came from the cache, so tuning would lose them. */
+        bool tunable = !root->ledger.entry || !root_head(root)->cached;
+        root->task = summary->tuning && tunable ? TASK_TUNE : TASK_NONE;
         root->variant = summary->variant;
         root->traits = summary->traits;
         root->next_variant = MAX(root->next_variant, summary->next_variant);

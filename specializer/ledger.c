@@ -178,8 +178,9 @@ void ledger_catch_up(struct root *root)
 /* Each clone takes over all the cases of the one before, so the report loses little. */
 static void make_room(struct root *root)
 {
-    if (root->clone_count == MAX_CLONES && root->clones[0].withdrawn_at_ns)
-        memmove(root->clones, root->clones + 1, --root->clone_count * sizeof *root->clones);
+    for (unsigned i = 0; root->clone_count == MAX_CLONES && i < MAX_CLONES; i++)
+        if (root->clones[i].withdrawn_at_ns)
+            memmove(root->clones + i, root->clones + i + 1, (--root->clone_count - i) * sizeof *root->clones);
 }
 
 void ledger_review(struct root *root)

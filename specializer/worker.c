@@ -108,11 +108,10 @@ static bool lift(struct worker *worker)
     root->task = TASK_NONE;
     compile_start(closure_module(worker->tree.closure));
     const struct clone *head = root_head(root);
-    /* Behind a ledger, each clone has all the cases, so that one dispatch finds any. */
+    /* Behind a ledger, each clone has all the cases but the cached ones, so that one dispatch finds any. */
     uint64_t generic = root->ledger.entry ? root->ledger.entry : root->site.original;
-    uint64_t fallback = worker->replaced              ? head->fallback
-                        : head && !root->ledger.entry ? head->entry
-                                                      : generic;
+    bool supersedes = worker->replaced || (head && root->ledger.entry && !head->cached);
+    uint64_t fallback = !head ? generic : supersedes ? head->fallback : head->entry;
     worker->recipe = (struct recipe){root->variant, &worker->calls, worker->job->counts_hits, fallback};
     worker->calls =
         (struct calls){.harness = &worker->harness,
@@ -350,7 +349,8 @@ static bool try_clone(struct worker *worker, struct built *built)
     }
     worker->replaced = worker->tuning ? clone : NULL;
     for (struct clone *older = root->clones; root->ledger.entry && older < clone; older++)
-        clone_withdraw(older);
+        if (!older->cached)
+            clone_withdraw(older);
     cache_keep(clone, predecessor, built, worker->tree.closure);
     root->print = built->print;
     root->traits = built->traits;

@@ -51,7 +51,8 @@ int main(int argc, char **argv)
 #ifdef MPI
     MPI_Init(&argc, &argv);
 #endif
-    round_function *round = argc > 2 ? (round_function *)dlsym(dlopen(argv[2], RTLD_NOW), "round_of") : round_of;
+    round_function *round =
+        argc > 2 ? (round_function *)dlsym(dlopen(argv[2], RTLD_NOW), "round_of") : round_of;
     const char *until = getenv("LD_PRELOAD") ? getenv("UNTIL") : NULL;
     unsigned long before = until ? cache_state() : 0, result = round(atoi(argv[1]));
     while (until && (strcmp(until, "entry") ? !report_holds(until) : cache_state() == before))
