@@ -3,10 +3,10 @@
 rm -rf "$1" && mkdir "$1" && cd "$1" || return
 export AUTOJIT_CACHE=$PWD/cache AUTOJIT_OPTIONS=tune=false
 
-# Prints, for each clone of a report, where it came from and whether calls passed its guards.
+# Prints, for each clone in the report, where it came from and whether calls passed its guards.
 origins() {
     jq -r '[.functions[].clones[] | (if .cached and .compile_ms == 0 then "cached" else "compiled" end)
-            + (if .hits > 0 then "" else "-idle" end)] | join(" ")' "${1:-r.json}"
+            + (if .hits > 0 then "" else "-idle" end)] | join(" ")' r.json
 }
 
 expect() {
