@@ -123,7 +123,8 @@ static void read_maps(void)
 
 const struct images *images_loaded(void)
 {
-    read_maps();
+    if (!maps_read_at || now_ns() - maps_read_at > MAPS_LIFETIME)
+        read_maps();
     FOR_LIST (mapping, maps.list)
         image_of(mapping);
     return &known;

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { SMALL_BODY = 60, LARGE_BODY = 1500, SLOW_CALL_NS = 2 * US };
+enum { BYTES_PER_INSTRUCTION = 12, SMALL_BODY = 60, LARGE_BODY = 1500, SLOW_CALL_NS = 2 * US };
 
 /* Such a pragma let the original's vectorizer reorder sums, in a way that this IR does not show. */
 static bool reorders_floats(LLVMValueRef body)
@@ -71,6 +71,10 @@ static bool try_inline(struct tree *tree, LLVMValueRef call, size_t most, size_t
     if (!callee || LLVMGetIntrinsicID(callee) || ir_calls(call, "autojit.") ||
         fusion_holds_back(tree, callee))
         return false;
+    /* Lifting a body takes time, so its machine code is asked first. */
+    const struct function *function = closure_callee(tree->closure, callee);
+    if (function && function->code.end - function->code.start > most * BYTES_PER_INSTRUCTION)
+        return false;
     LLVMValueRef body = closure_body(tree->closure, callee);
     if (!body || LLVMGlobalGetValueType(body) != LLVMGetCalledFunctionType(call) ||
         LLVMGetFunctionCallConv(body) != LLVMGetInstructionCallConv(call))
@@ -85,7 +89,6 @@ static bool try_inline(struct tree *tree, LLVMValueRef call, size_t most, size_t
         LLVMSetOperand(call, callee_operand, callee);
         return false;
     }
-    const struct function *function = closure_callee(tree->closure, callee);
     add_line(tree->inlined, sizeof tree->inlined, function ? function->name : ir_name(callee));
     *size += added;
     return true;
