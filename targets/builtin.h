@@ -1,9 +1,29 @@
 /* For the builtins: C that is compiled to bitcode and inlined into clones. `builtin_NAME` stands for the C
    library's NAME, and may still call it. A level's directory replaces builtins of the levels before it. */
 #pragma once
+#include <math.h>
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Each has its original's type. */
+#define BUILTIN(name) __typeof__(name) builtin_##name
+BUILTIN(qsort);
+BUILTIN(qsort_r);
+BUILTIN(bsearch);
+BUILTIN(strlen);
+BUILTIN(strcmp);
+BUILTIN(strncmp);
+BUILTIN(strchr);
+BUILTIN(strspn);
+BUILTIN(strcspn);
+BUILTIN(lrint);
+BUILTIN(lrintf);
+BUILTIN(lround);
+BUILTIN(lroundf);
+BUILTIN(round);
+BUILTIN(roundf);
 
 /* A builtin is copied alone, so whatever it shares with others must be inlined. */
 #define SHARED static inline __attribute__((always_inline))

@@ -4,7 +4,6 @@
 #include "targets/builtin.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 enum {
     LARGEST_DIRECT = 32,
@@ -243,21 +242,19 @@ SHARED bool sort(char *base, size_t count, size_t size, bool has_argument, void 
     return true;
 }
 
-void builtin_qsort(void *base, size_t count, size_t size, __typeof__(known_compare) *compare)
+void builtin_qsort(void *base, size_t count, size_t size, __compar_fn_t compare)
 {
     if (compare != known_compare || !sort(base, count, size, false, NULL))
         qsort(base, count, size, compare);
 }
 
-void builtin_qsort_r(void *base, size_t count, size_t size, __typeof__(known_compare_r) *compare,
-                     void *argument)
+void builtin_qsort_r(void *base, size_t count, size_t size, __compar_d_fn_t compare, void *argument)
 {
     if (compare != known_compare_r || !sort(base, count, size, true, argument))
         qsort_r(base, count, size, compare, argument);
 }
 
-void *builtin_bsearch(const void *key, const void *base, size_t count, size_t size,
-                      __typeof__(known_compare) *compare)
+void *builtin_bsearch(const void *key, const void *base, size_t count, size_t size, __compar_fn_t compare)
 {
     if (compare != known_compare)
         return bsearch(key, base, count, size, compare);
