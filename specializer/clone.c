@@ -58,7 +58,8 @@ static LLVMValueRef build_case(struct maker *maker, struct plan_case *facts, LLV
         retarget(function, variant_vector_bits(maker->recipe.variant),
                  maker->recipe.variant.settings[KNOB_GATHER]);
         optimize_fold(function, maker->recipe.variant);
-        if (stack_temporaries(maker->tree->closure, function))
+        bool fixed = fix_stack_arrays(function);
+        if (stack_temporaries(maker->tree->closure, function) || fixed)
             optimize_fold(function, maker->recipe.variant);
     } while (!hoist_guards(&function, facts, &hoisting));
     maker->checks_overlap |= hoisting.checks_overlap;

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-enum { SHORT_LOOP_TRIPS = 64, LONG_LOOP_TRIPS = 2048, SLICE_LIMIT = 96 };
+enum { SHORT_LOOP_TRIPS = 64, SLICE_LIMIT = 96 };
 
 bool is_division(LLVMValueRef instruction)
 {
@@ -122,8 +122,8 @@ static void want_branch(struct demand *demand, struct flow *flow, LLVMBasicBlock
         double trips = count / MAX(map_get(counts, loop_shape(loop).preheader), 1);
         if (trips <= SHORT_LOOP_TRIPS)
             want(demand, condition, ROLE_SHAPE, 4 * count);
-        else if (trips <= LONG_LOOP_TRIPS)
-            want(demand, condition, ROLE_EXTENT, count);
+        else /* It saves only a remainder. */
+            want(demand, condition, ROLE_EXTENT, count * SHORT_LOOP_TRIPS / trips);
     } else if (folds) {
         want(demand, condition, ROLE_BRANCH, 3 * count);
     }
@@ -141,6 +141,8 @@ void demand_find(struct demand *demand, struct flow *flow, const struct value_ma
             LLVMOpcode opcode = ir_opcode(instruction);
             if (opcode == LLVMLoad || opcode == LLVMStore)
                 want(demand, LLVMGetOperand(instruction, opcode == LLVMStore), ROLE_OFFSET, count);
+            else if (opcode == LLVMAlloca)
+                want(demand, LLVMGetOperand(instruction, 0), ROLE_SHAPE, 20 * count);
             else if (is_division(instruction))
                 want(demand, LLVMGetOperand(instruction, 1), ROLE_DIVISOR, 20 * count);
             else if (LLVMIsAMemIntrinsic(instruction) || ir_calls(instruction, "memcmp") ||

@@ -8,7 +8,7 @@
 #include <xxhash.h>
 
 /* Shares of all the work that was seen. */
-static const double MAJOR_SCORE = 0.04, MINOR_SCORE = 0.002, LEAST_CASE = 0.08, LEAST_COVERAGE = 0.4;
+static const double MAJOR_SCORE = 0.04, MINOR_SCORE = 0.01, LEAST_CASE = 0.08, LEAST_COVERAGE = 0.4;
 /* What a further guard may leave of the coverage. */
 static const double MAJOR_LOSS = 0.8, MINOR_LOSS = 0.995;
 enum { UNCOVERED = -1, MAX_FACTS = 48, SIGHTINGS_FOR_PROPERTY = 16 };

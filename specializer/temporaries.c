@@ -163,3 +163,44 @@ bool stack_temporaries(struct closure *closure, LLVMValueRef function)
     map_clear(&going);
     return changed;
 }
+
+/* A plain alloca() in a loop makes a new block each time; an array's is released by a restore. */
+static bool is_released(struct flow *flow, LLVMValueRef array)
+{
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(array);
+    struct loop *loop = flow_loop_of(flow, block);
+    LLVMValueRef save = array;
+    while (save && !ir_calls(save, "llvm.stacksave"))
+        save = LLVMGetPreviousInstruction(save);
+    if (!flow_reaches(flow, LLVMGetBasicBlockTerminator(block), array))
+        return true;
+    if (!loop || !save || !loop_shape(loop).latch)
+        return false;
+    FOR_USES (use, save) {
+        LLVMBasicBlockRef restore = LLVMGetInstructionParent(LLVMGetUser(use));
+        if (ir_calls(LLVMGetUser(use), "llvm.stackrestore") && loop_holds(loop, restore) &&
+            flow_dominates(flow, restore, loop_shape(loop).latch))
+            return true;
+    }
+    return false;
+}
+
+bool fix_stack_arrays(LLVMValueRef function)
+{
+    struct flow *flow = NULL;
+    bool changed = false;
+    FOR_BODY (array, function) {
+        if (ir_opcode(array) != LLVMAlloca || !LLVMIsAConstantInt(LLVMGetOperand(array, 0)) ||
+            LLVMGetInstructionParent(array) == LLVMGetEntryBasicBlock(function))
+            continue;
+        flow = flow ? flow : flow_open(function);
+        uint64_t size = size_of(LLVMGetGlobalParent(function), LLVMGetAllocatedType(array));
+        if (size * LLVMConstIntGetZExtValue(LLVMGetOperand(array, 0)) > PAGE || !is_released(flow, array))
+            continue;
+        bridge_hoist(array, ir_first_in_body(function));
+        changed = true;
+    }
+    if (flow)
+        flow_close(flow);
+    return changed;
+}

@@ -17,7 +17,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { MAX_GROWTH_ROUNDS = 6, TUNING_SLICE_NS = 500 * MS, LOOP_RETURN_NS = 2 * MS, LEAST_LOOP_BUDGET = 400 };
+enum { MAX_GROWTH_ROUNDS = 6, TUNING_SLICE_NS = 500 * MS, LOOP_RETURN_NS = 2 * MS };
+/* Each time that a loop returns, the original runs one iteration. The clone then runs this many times as
+ * long. */
+enum { LOOP_RETURN_RATIO = 200 };
 static const double TUNING_GAIN = 1.04, HOPELESS = 0.7, WORTH_TUNING = 0.25;
 
 struct worker {
@@ -135,11 +138,13 @@ static bool drop_handled_calls(struct worker *worker)
 static bool capture(struct worker *worker)
 {
     struct root *root = worker->root;
-    struct capture how = {.moments = options.eager             ? 2
-                                     : root->call_ns > 20 * MS ? 2
-                                                               : 3,
+    /* Values that have changed once may go round in a cycle, which a longer look can show. */
+    bool is_wary = root->probes > 1 && !worker->tuning && !options.eager;
+    struct capture how = {.moments = options.eager || root->call_ns > 20 * MS ? 2
+                                     : is_wary                                ? 6
+                                                                              : 3,
                           .neighbours = worker->root->listed ? RING_RECORDS : 24,
-                          .spacing_ns = MIN(program_age_ns() / 64, 8 * (uint64_t)MS),
+                          .spacing_ns = MIN(program_age_ns() / (is_wary ? 16 : 64), 8 * (uint64_t)MS),
                           .patience_ns = patience_ns(worker)};
     bool captured = root->ledger.entry ? ledger_capture(&worker->calls, root, how)
                                        : calls_capture(&worker->calls, &root->site, how);
@@ -298,7 +303,7 @@ static bool try_clone(struct worker *worker, struct built *built)
     (void)!write(worker->job->news_fd, "", 1);
 
     if (worker->harness.is_loop && !root->original_loop) {
-        set_loop_budget(clone, MAX(LEAST_LOOP_BUDGET, 64 * worker->calls.loop_budget));
+        set_loop_budget(clone, (worker->calls.typical_is_exact ? 256 : 4) * worker->calls.loop_budget);
         site_divert(&root->site, clone->entry);
         if (!compile_original_loop(worker, EFFORT_FULL)) {
             clone_withdraw(clone);
@@ -338,7 +343,8 @@ static bool try_clone(struct worker *worker, struct built *built)
         }
     }
     if (worker->harness.is_loop)
-        set_loop_budget(clone, MAX(LEAST_LOOP_BUDGET, (uint64_t)(LOOP_RETURN_NS / MAX(clone->after.ns, 1))));
+        set_loop_budget(clone, 1 + (uint64_t)(MAX(LOOP_RETURN_NS, LOOP_RETURN_RATIO * root->call_ns) /
+                                              MAX(clone->after.ns, 0.1)));
     const struct clone *predecessor = worker->replaced;
     if (worker->replaced) {
         /* The report compares a tuned clone with the original too. */
