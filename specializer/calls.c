@@ -118,6 +118,17 @@ void calls_measure(struct calls *calls)
     calls->typical_ns = MAX(total_ns / MAX(held, 1), 1);
 }
 
+bool calls_are_short(const struct calls *calls)
+{
+    enum { TRIES = 4 };
+    FOR_LIST (call, calls->list)
+        for (unsigned tries = 1;
+             call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1).duration_ns >= SHORT_CALL_NS; tries++)
+            if (tries == TRIES)
+                return false;
+    return true;
+}
+
 bool calls_capture(struct calls *calls, struct site *site, struct capture how)
 {
     calls->loop_budget = 1;

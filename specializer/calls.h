@@ -36,6 +36,9 @@ bool calls_capture(struct calls *calls, struct site *site, struct capture how);
 enum run_end calls_touch(struct calls *calls, const struct call *call);
 void calls_measure(struct calls *calls);
 
+/* Whether each runs within SHORT_CALL_NS at its best; one preempted run does not change the answer. */
+bool calls_are_short(const struct calls *calls);
+
 /* The scratch memory that calls leave free. */
 enum { SCRATCH_RESULT = MAX_RECORD_SIZE, SCRATCH_FREE = 2 * MAX_RECORD_SIZE };
 

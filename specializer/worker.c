@@ -286,7 +286,7 @@ static enum trial_result judge(struct worker *worker, struct trial *trial)
     double speed =
         rehearse_speed(&worker->calls, &worker->plan, trial->targets[ARM_BEFORE], trial->targets[ARM_AFTER]);
     root_log(worker->root, "no calls for a trial; %.2f times as fast in rehearsal", speed);
-    bool is_unclear = speed == 0 || worker->calls.typical_ns < SHORT_CALL_NS;
+    bool is_unclear = speed == 0 || calls_are_short(&worker->calls);
     return (is_wanted ? is_unclear || speed > 1 / TUNING_GAIN : speed > TUNING_GAIN) ? TRIAL_WON : TRIAL_LOST;
 }
 
