@@ -11,7 +11,8 @@
 #include <sys/param.h>
 
 /* A chain leaves a later run half of a root's table for clones of its own. */
-enum { MAX_CHAIN = MAX_CLONES / 2, SHELF_SIZE = 64 << 20, ALIGNMENT = 16, LEAST_POLL_NS = 20 * MS };
+enum { MAX_CHAIN = MAX_CLONES / 2, SHELF_SIZE = 64 << 20, ALIGNMENT = 16 };
+enum { LEAST_POLL_NS = 20 * MS, INDEX_PATIENCE_NS = 200 * MS };
 
 /* A clone, as it is stored. Its object follows, and then its bindings. */
 struct record {
@@ -53,15 +54,51 @@ struct shelf {
     _Alignas(ALIGNMENT) char bytes[];
 };
 
+/* The roots that have had clones. It is stored under `setting`, so a start never lists the directory. */
+struct index {
+    struct function_id *items;
+    size_t count;
+};
+
 static struct store *store;
 static struct shelf *shelf;
 static struct store_key setting, command;
-static LIST(struct function_id) stored; /* the roots that had clones when the run began */
+static struct index stored; /* as it was when the run began */
 
-/* A program's entries share their high half. */
 static struct store_key key_of(struct function_id id)
 {
-    return (struct store_key){setting.high, store_hash(setting, &id, sizeof id).low};
+    return store_hash(setting, &id, sizeof id);
+}
+
+static struct index read_index(void)
+{
+    size_t size = 0;
+    struct function_id *ids = store_get(store, setting, &size);
+    return (struct index){ids, ids ? size / sizeof *ids : 0};
+}
+
+static bool index_holds(struct index index, struct function_id id)
+{
+    FOR_LIST (known, index)
+        if (memcmp(known, &id, sizeof id) == 0)
+            return true;
+    return false;
+}
+
+/* A root that is missing from the index only gets its clones later, once it is hot. */
+static void add_to_index(struct function_id id)
+{
+    if (index_holds(stored, id))
+        return;
+    (void)store_claim(store, setting, INDEX_PATIENCE_NS);
+    struct index index = read_index();
+    if (!index_holds(index, id)) {
+        index.items = reallocate(index.items, index.count + 1, sizeof id);
+        index.items[index.count++] = id;
+        (void)store_put(store, setting, index.items, index.count * sizeof id);
+    }
+    store_release(store, setting);
+    free(index.items);
 }
 
 static size_t record_size(const struct record *record)
@@ -154,6 +191,8 @@ void cache_save(const struct root *root, enum task next, const struct closure *c
         end = mempcpy(end, chain[i], record_size(chain[i]));
     if (grounds)
         memcpy(end, grounds, size);
+    if (count)
+        add_to_index(summary.id);
     int result = store_put(store, key_of(summary.id), bytes, total);
     if (result < 0)
         root_log(root, "not cached: %s", strerror(-result));
@@ -304,6 +343,7 @@ static bool take_entry(struct root *root, const struct entry *entry)
         installed |= install(root, entry->offers[i]);
     if (installed) {
         recall(root, entry);
+        add_to_index(summary->id);
         ledger_catch_up(root);
         root->task = TASK_NONE;
         root->next_variant = 0;
@@ -362,16 +402,6 @@ static bool restore(struct roots *roots, struct function_id id)
     return root;
 }
 
-static void note_entry(struct store_key key, void *unused)
-{
-    (void)unused;
-    size_t size = 0;
-    struct summary *summary = key.high == setting.high ? store_get(store, key, &size) : NULL;
-    if (summary && size >= sizeof *summary && summary->record_count)
-        LIST_ADD(stored, summary->id);
-    free(summary);
-}
-
 void cache_open(const char *path, struct roots *roots, bool counts_hits)
 {
     /* Only a compile has IR to dump. */
@@ -382,7 +412,7 @@ void cache_open(const char *path, struct roots *roots, bool counts_hits)
         return;
     setting = key_of_setting(counts_hits);
     command = key_of_command();
-    store_list(store, note_entry, NULL);
+    stored = read_index();
     FOR_LIST (id, stored)
         restore(roots, *id);
 }

@@ -12,7 +12,8 @@
 __attribute__((noinline, cold)) static int waits_for_entry(void)
 {
     glob_t found = {0};
-    int waits = getenv("LD_PRELOAD") && getenv("UNTIL") && glob("cache/*.entry", 0, NULL, &found);
+    int waits = getenv("LD_PRELOAD") && getenv("UNTIL") &&
+                (glob("cache/*.entry", 0, NULL, &found) || found.gl_pathc < 2); // one is the index
     globfree(&found);
     return waits;
 }

@@ -27,9 +27,16 @@ static unsigned long cache_state(void)
     unsigned long state = 0;
     struct stat status;
     for (size_t i = 0; i < found.gl_pathc; i++)
-        state += stat(found.gl_pathv[i], &status) ? 0 : status.st_ino * 65537 + status.st_size;
+        if (stat(found.gl_pathv[i], &status) == 0 && status.st_size > 1000) // not the index
+            state += status.st_ino * 65537 + status.st_size;
     globfree(&found);
     return state;
+}
+
+static bool cache_has_changed(unsigned long before)
+{
+    unsigned long state = cache_state();
+    return state && state != before;
 }
 
 static bool report_holds(const char *text)
@@ -55,7 +62,7 @@ int main(int argc, char **argv)
         argc > 2 ? (round_function *)dlsym(dlopen(argv[2], RTLD_NOW), "round_of") : round_of;
     const char *until = getenv("LD_PRELOAD") ? getenv("UNTIL") : NULL;
     unsigned long before = until ? cache_state() : 0, result = round(atoi(argv[1]));
-    while (until && (strcmp(until, "entry") ? !report_holds(until) : cache_state() == before))
+    while (until && (strcmp(until, "entry") ? !report_holds(until) : !cache_has_changed(before)))
         for (int i = 0; i < 10; i++)
             if (round(atoi(argv[1])) != result)
                 return 1;
