@@ -59,7 +59,8 @@ static LLVMValueRef build_case(struct maker *maker, struct plan_case *facts, LLV
                  maker->recipe.variant.settings[KNOB_GATHER]);
         optimize_fold(function, maker->recipe.variant);
         bool fixed = fix_stack_arrays(function);
-        if (stack_temporaries(maker->tree->closure, function) || fixed)
+        if ((!calls_root(maker->tree, function) && stack_temporaries(maker->tree->closure, function)) ||
+            fixed)
             optimize_fold(function, maker->recipe.variant);
     } while (!hoist_guards(&function, facts, &hoisting));
     maker->checks_overlap |= hoisting.checks_overlap;

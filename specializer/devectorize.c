@@ -51,6 +51,20 @@ static bool leads_to_vector_loop(struct flow *flow, LLVMBasicBlockRef way, struc
     return found;
 }
 
+/* Then the remainder's own vector code lies after `join`, and whatever comes before is another loop. */
+static bool has_vectors_between(struct flow *flow, LLVMBasicBlockRef join, LLVMBasicBlockRef header)
+{
+    size_t count;
+    for (LLVMBasicBlockRef *block = flow_blocks(flow, &count); *block != header; block++)
+        if (flow_dominates(flow, join, *block))
+            FOR_INSTRUCTIONS (instruction, *block)
+                if (ir_kind(instruction) == LLVMVectorTypeKind ||
+                    (ir_opcode(instruction) == LLVMStore &&
+                     ir_kind(LLVMGetOperand(instruction, 0)) == LLVMVectorTypeKind))
+                    return true;
+    return false;
+}
+
 static bool bypass_vector_loop(struct flow *flow, struct loop *remainder)
 {
     LLVMBasicBlockRef join = loop_shape(remainder).header;
@@ -58,7 +72,7 @@ static bool bypass_vector_loop(struct flow *flow, struct loop *remainder)
         LLVMBasicBlockRef check = flow_dominator(flow, join);
         LLVMValueRef branch = check ? LLVMGetBasicBlockTerminator(check) : NULL;
         if (!branch || ir_opcode(branch) != LLVMBr || !LLVMIsConditional(branch) ||
-            !resumes_at(remainder, join))
+            !resumes_at(remainder, join) || has_vectors_between(flow, join, loop_shape(remainder).header))
             continue;
         for (unsigned side = 0; side < 2; side++) {
             LLVMBasicBlockRef other = LLVMGetSuccessor(branch, !side);

@@ -12,6 +12,7 @@
 #include <sys/param.h>
 
 enum { BYTES_PER_INSTRUCTION = 12, SMALL_BODY = 60, LARGE_BODY = 1500, SLOW_CALL_NS = 2 * US };
+enum { SMALL_FRAME = 128 }; /* bytes */
 
 /* Such a pragma let the original's vectorizer reorder sums, in a way that this IR does not show. */
 static bool reorders_floats(LLVMValueRef body)
@@ -65,6 +66,26 @@ static bool can_share_target(LLVMValueRef function, LLVMValueRef body)
            is_portable(body);
 }
 
+bool calls_root(const struct tree *tree, LLVMValueRef body)
+{
+    FOR_BODY (call, body)
+        if (ir_callee(call) && closure_callee(tree->closure, ir_callee(call)) == tree->root->function)
+            return true;
+    return false;
+}
+
+/* Once inlined, a buffer is on the stack for the whole call: where it is not needed, and at each level of a
+   recursion. */
+static bool bloats_frame(const struct tree *tree, LLVMValueRef body, bool is_hot)
+{
+    uint64_t bytes = 0;
+    FOR_INSTRUCTIONS (slot, LLVMGetEntryBasicBlock(body))
+        if (ir_opcode(slot) == LLVMAlloca && LLVMIsAConstantInt(LLVMGetOperand(slot, 0)))
+            bytes += size_of(LLVMGetGlobalParent(body), LLVMGetAllocatedType(slot)) *
+                     LLVMConstIntGetZExtValue(LLVMGetOperand(slot, 0));
+    return bytes > SMALL_FRAME && (!is_hot || calls_root(tree, tree->function) || calls_root(tree, body));
+}
+
 static bool try_inline(struct tree *tree, LLVMValueRef call, size_t most, size_t *size)
 {
     LLVMValueRef callee = ir_callee(call);
@@ -81,7 +102,8 @@ static bool try_inline(struct tree *tree, LLVMValueRef call, size_t most, size_t
         return false;
     size_t added = ir_size(body);
     if (added > most || *size + added > MIN(TREE_LIMIT, options.max_instructions) ||
-        !can_share_target(tree->function, body) || is_better_alone(tree, callee) || !prepare(tree, body))
+        !can_share_target(tree->function, body) || is_better_alone(tree, callee) ||
+        bloats_frame(tree, body, most > SMALL_BODY) || !prepare(tree, body))
         return false;
     unsigned callee_operand = LLVMGetNumOperands(call) - 1;
     LLVMSetOperand(call, callee_operand, body);

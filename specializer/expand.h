@@ -21,6 +21,9 @@ bool tree_plant(struct tree *tree, struct refusal *why);
 /* Inlines the calls that the profile found hot. If there were any, the profile is out of date. */
 bool tree_grow(struct tree *tree, const struct profile *profile);
 
+/* Whether `body` calls the root by name, so that its frame may be on the stack many times. */
+bool calls_root(const struct tree *tree, LLVMValueRef body);
+
 /* Marks an indirect call whose targets have been looked at. */
 #define PROMOTED "autojit.promoted"
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #define SEAL "autojit.seal."
+enum { LEAST_NORMAL_BITS = 1 << 23 };
 
 static LLVMTypeKind element_kind(LLVMTypeRef type)
 {
@@ -92,6 +93,27 @@ static bool holds_float(LLVMTypeRef type)
     return is_float(type);
 }
 
+/* A zero may still arrive through memory or a join. It does harm beside a constant, and as a divisor. */
+static bool may_fold(LLVMValueRef instruction, LLVMValueRef operand)
+{
+    LLVMOpcode opcode = ir_opcode(instruction), source = ir_opcode(operand);
+    if ((opcode != LLVMFAdd && opcode != LLVMFSub && opcode != LLVMFMul && opcode != LLVMFDiv) ||
+        (source != LLVMPHI && source != LLVMSelect && source != LLVMLoad))
+        return false;
+    LLVMValueRef right = LLVMGetOperand(instruction, 1);
+    return LLVMIsConstant(LLVMGetOperand(instruction, 0)) || LLVMIsConstant(right) ||
+           (opcode == LLVMFDiv && operand == right);
+}
+
+/* LLVM copies floats as integers. Those of counters and flags are too small to be normal floats. */
+static bool stores_float_bits(LLVMValueRef instruction)
+{
+    LLVMValueRef bits = ir_opcode(instruction) == LLVMStore ? LLVMGetOperand(instruction, 0) : NULL;
+    return bits && LLVMIsAConstantInt(bits) && is_word_sized(bits) &&
+           (LLVMConstIntGetSExtValue(bits) >= LEAST_NORMAL_BITS ||
+            LLVMConstIntGetSExtValue(bits) < -LEAST_NORMAL_BITS);
+}
+
 void floats_seal(LLVMValueRef function)
 {
     FOR_GLOBALS (global, LLVMGetGlobalParent(function))
@@ -106,14 +128,19 @@ void floats_seal(LLVMValueRef function)
             LLVMSetOperand(seal, 0, instruction);
         }
         for (int i = 0; i < LLVMGetNumOperands(instruction); i++) {
-            LLVMValueRef constant = LLVMGetOperand(instruction, i);
-            if (!is_telling_constant(constant) || !passes_on(instruction, constant))
+            LLVMValueRef operand = LLVMGetOperand(instruction, i);
+            if (may_fold(instruction, operand)) {
+                emit_before(instruction);
+                LLVMSetOperand(instruction, i, emit_seal(operand));
+            }
+            if (!(is_telling_constant(operand) && passes_on(instruction, operand)) &&
+                !(i == 0 && stores_float_bits(instruction)))
                 continue;
             emit_before(first_after_allocas(function));
-            LLVMValueRef seal = emit_seal(constant);
+            LLVMValueRef seal = emit_seal(operand);
             /* A phi may name one predecessor twice, and must then agree with itself. */
             for (int same = i; same < LLVMGetNumOperands(instruction); same++)
-                if (LLVMGetOperand(instruction, same) == constant)
+                if (LLVMGetOperand(instruction, same) == operand)
                     LLVMSetOperand(instruction, same, seal);
         }
     }

@@ -28,6 +28,8 @@ struct hoister {
     LIST(struct hoisted) loads;
     load_guards guards;
     unsigned optional_loads;
+    unsigned objects;        /* that the gate has read from so far, and that might not be there */
+    struct value_map stages; /* by store: `objects` when the sweep passed it */
     LLVMValueRef *originals; /* by access: its twin in the function that was copied */
     bool pinned;
 };
@@ -127,11 +129,27 @@ static bool borrow_page(struct hoister *hoister, const struct hoisted *load)
     return safe;
 }
 
+/* Whether another thread's stores may have to be seen after it. LLVM says of a lock function that it touches
+   only its argument, and code from before C11 waits on a volatile flag. */
+static bool may_synchronize(LLVMValueRef writer)
+{
+    if (ir_opcode(writer) == LLVMLoad)
+        return !access_origin(writer) || ir_opcode(access_origin(writer)) != LLVMAlloca;
+    LLVMValueRef callee = ir_callee(writer);
+    if (!callee || LLVMGetIntrinsicID(callee) || *text_attribute(callee, "alloc-family") ||
+        LLVMGetEnumAttributeAtIndex(callee, LLVMAttributeFunctionIndex, ir_attribute_kind("nosync")))
+        return false;
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(writer); i++)
+        if (ir_kind(LLVMGetOperand(writer, i)) == LLVMPointerTypeKind)
+            return true;
+    return false;
+}
+
 static bool find_rivals(struct hoister *hoister, struct hoisted *load)
 {
     LLVMValueRef instruction = load->load->instruction;
     FOR_LIST (writer, hoister->writers) {
-        if (!flow_may_clobber(hoister->gate.flow, *writer, instruction) ||
+        if (!(may_synchronize(*writer) || flow_may_clobber(hoister->gate.flow, *writer, instruction)) ||
             !flow_reaches(hoister->gate.flow, *writer, instruction))
             continue;
         const struct access *store = access_of(hoister, *writer);
@@ -164,6 +182,10 @@ static void hoist_load(struct hoister *hoister, LLVMValueRef instruction, bool n
         free(load.rivals.items);
         return;
     }
+    bool is_new = !bridge_is_dereferenceable(instruction);
+    FOR_LIST (other, hoister->loads)
+        is_new &= other->base != load.base;
+    hoister->objects += is_new;
     hoister->optional_loads += !needed && !twin;
     /* It stays only to be cleared of its own rivals. One pointer must have one name, to be one base. */
     if (twin) {
@@ -210,6 +232,8 @@ static void sweep(struct hoister *hoister, bool *failed)
     for (size_t i = 0; i < count; i++)
         FOR_INSTRUCTIONS (instruction, blocks[i]) {
             double level = map_get(&hoister->wants, instruction);
+            if (bridge_may_write(instruction))
+                map_set(&hoister->stages, instruction, hoister->objects);
             if (ir_calls(instruction, EXPECT)) {
                 LLVMValueRef fact = LLVMGetOperand(instruction, 2);
                 if (!hoist_guard(hoister, instruction))
@@ -230,11 +254,14 @@ static void pin(struct hoister *hoister, const struct access *load)
     hoister->pinned = true;
 }
 
-/* Loads from one object are checked together against the stores through each other pointer. */
+/* Loads from one object are checked together against the stores through each other pointer. Stores of
+   different stages are not, or the check of an early one would wait for loads that are only safe once it has
+   passed. */
 static void keep_from_rivals(struct hoister *hoister, struct hoisted *load)
 {
     while (load->rivals.count) {
         LLVMValueRef target = (*load->rivals.items)->base;
+        double stage = map_get(&hoister->stages, (*load->rivals.items)->instruction);
         access_set loads = {0}, stores = {0};
         struct value_map listed = {0};
         for (struct hoisted *other = load; other < hoister->loads.items + hoister->loads.count; other++) {
@@ -242,11 +269,13 @@ static void keep_from_rivals(struct hoister *hoister, struct hoisted *load)
                 continue;
             size_t kept = 0;
             FOR_LIST (store, other->rivals) {
-                if ((*store)->base != target)
+                bool belongs =
+                    (*store)->base == target && map_get(&hoister->stages, (*store)->instruction) == stage;
+                if (!belongs)
                     other->rivals.items[kept++] = *store;
                 else if (map_get(&listed, *store) == 0)
                     LIST_ADD(stores, *store);
-                map_set(&listed, *store, (*store)->base == target);
+                map_set(&listed, *store, belongs);
             }
             if (kept < other->rivals.count)
                 LIST_ADD(loads, other->load);
@@ -368,6 +397,7 @@ bool hoist_guards(LLVMValueRef *function, struct plan_case *facts, struct hoisti
         free(hoister.stops.items);
         free(hoister.originals);
         map_clear(&hoister.wants);
+        map_clear(&hoister.stages);
         map_clear(&hoister.accesses);
     }
     free(failed);

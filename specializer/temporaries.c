@@ -108,8 +108,21 @@ static void erase_call(LLVMValueRef call)
     LLVMInstructionEraseFromParent(bridge_plain_call(call));
 }
 
+/* A call marked `tail` promises to stay off the caller's stack, and a `delete` may promise a real block. */
+static void retract_promises(struct closure *closure, LLVMValueRef function)
+{
+    static const char *const names[] = {"nonnull", "dereferenceable"};
+    FOR_BODY (call, function) {
+        if (LLVMIsAMemIntrinsic(call))
+            LLVMSetTailCall(call, false);
+        for (size_t i = 0; i < COUNT_OF(names) && frees(closure, call); i++)
+            LLVMRemoveCallSiteEnumAttribute(call, 1, ir_attribute_kind(names[i]));
+    }
+}
+
 static void move_to_stack(const struct temporary *temporary, LLVMValueRef function)
 {
+    retract_promises(temporary->closure, function);
     FOR_LIST (release, temporary->releases) {
         for (int i = 0; ir_opcode(*release) == LLVMPHI && i < LLVMGetNumOperands(*release); i++)
             if (LLVMGetOperand(*release, i) == temporary->call)
