@@ -22,6 +22,7 @@ struct standing {
     const struct function *loops[MAX_LOOPS];
     struct site loop_sites[MAX_LOOPS];
     size_t loop_count;
+    bool loop_was_pending;
     /* At the start of the window in which guard failures are weighed. */
     struct tally failures;
     double clone_ns, all_ns;
@@ -157,9 +158,11 @@ static bool review_watch(struct root *root)
         loop_pending |= loop && (loop->task == TASK_SPECIALIZE || loop->working);
     }
     /* Heat from before a loop had its clone says nothing about the other loops. */
-    if (loop_pending)
+    if (standing->loop_was_pending && !loop_pending)
         heat_reset(root->function);
-    else if (!standing->watched_since && hot && loops_may_help)
+    hot &= !standing->loop_was_pending;
+    standing->loop_was_pending = loop_pending;
+    if (!loop_pending && !standing->watched_since && hot && loops_may_help)
         start_watching(root);
     if (!standing->watched_since || choose_site(root))
         return false;
@@ -257,7 +260,7 @@ static bool is_new(const struct function *function)
 
 static double urgency(const struct root *root)
 {
-    double heat = heat_of(root->function);
+    double heat = heat_of_root(root);
     if (root->unloaded || root->task == TASK_NONE || root->task == TASK_WATCH)
         return 0;
     /* A short run with a warm cache compiles nothing. */

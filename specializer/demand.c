@@ -157,3 +157,21 @@ void demand_clear(struct demand *demand)
     for (enum role role = 0; role < ROLE_COUNT; role++)
         map_clear(&demand->scores[role]);
 }
+
+static bool is_anchored_within(LLVMValueRef value, unsigned depth)
+{
+    if (!LLVMIsAInstruction(value))
+        return true;
+    if (!depth || ir_opcode(value) == LLVMPHI ||
+        (ir_opcode(value) != LLVMLoad && !bridge_is_speculatable(value)))
+        return false;
+    for (int i = 0; i < LLVMGetNumOperands(value); i++)
+        if (!is_anchored_within(LLVMGetOperand(value, i), depth - 1))
+            return false;
+    return true;
+}
+
+bool is_anchored(LLVMValueRef value)
+{
+    return is_anchored_within(value, 8);
+}

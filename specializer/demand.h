@@ -31,6 +31,9 @@ bool is_input(LLVMValueRef value);
 /* Whether it follows from constants, loop counters, `base` and steady inputs alone. */
 bool follows_from(LLVMValueRef value, LLVMValueRef base, const struct value_map *steady);
 
+/* Whether nothing but arguments, globals and loads lead to it, so that the entry may be able to check it. */
+bool is_anchored(LLVMValueRef value);
+
 /* The condition on which this block's branch leaves its loop, or NULL. */
 LLVMValueRef exit_condition(struct flow *flow, LLVMBasicBlockRef block);
 bool is_division(LLVMValueRef instruction);

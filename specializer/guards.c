@@ -39,8 +39,7 @@ static LLVMValueRef emit_lookup(const struct fact *fact, struct point point)
     LLVMSetGlobalConstant(table, true);
     LLVMSetLinkage(table, LLVMPrivateLinkage);
 
-    LLVMValueRef offset =
-        LLVMBuildSub(builder, emit_word(LLVMGetOperand(point.value, 0)), emit_word(point.base), "");
+    LLVMValueRef offset = emit_table_offset(point);
     LLVMValueRef index =
         LLVMBuildUDiv(builder, LLVMBuildSub(builder, offset, word(first), ""), word(step), "");
     index = emit_intrinsic("llvm.umin", word_type, VALUES(index, word(slots - 1)));

@@ -150,6 +150,12 @@ bool heat_has_new_caller(struct roots *roots, const struct function *function)
     return false;
 }
 
+double heat_of_root(const struct root *root)
+{
+    return heat_of(root->function) +
+           (root->function->loop ? heat_of(function_at(root->function->code.start)) : 0);
+}
+
 void heat_reset(const struct function *function)
 {
     map_set(&recent, function, 0);

@@ -15,6 +15,9 @@ double heat_of(const struct function *function);
 /* Whether its latest samples show a caller that could be a root, and that no worker has seen yet. */
 bool heat_has_new_caller(struct roots *roots, const struct function *function);
 
+/* The same for a root. A loop has the heat of its function too, whose code it is. */
+double heat_of_root(const struct root *root);
+
 void heat_reset(const struct function *function);
 
 /* The hottest function above the threshold that `accept` takes, or NULL. */

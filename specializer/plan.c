@@ -11,7 +11,7 @@
 static const double MAJOR_SCORE = 0.04, MINOR_SCORE = 0.01, LEAST_CASE = 0.08, LEAST_COVERAGE = 0.4;
 /* What a further guard may leave of the coverage. */
 static const double MAJOR_LOSS = 0.8, MINOR_LOSS = 0.995;
-enum { UNCOVERED = -1, MAX_FACTS = 48, SIGHTINGS_FOR_PROPERTY = 16 };
+enum { UNCOVERED = -1, MAX_FACTS = 48, MOST_VISITED_OBJECTS = 16, SIGHTINGS_FOR_PROPERTY = 16 };
 
 /* The sightings that agree on every value chosen so far share a group. */
 struct grouping {
@@ -120,20 +120,6 @@ static struct observation seen_in(const struct profile *profile, const struct gr
     return whole;
 }
 
-/* Whether nothing but arguments, globals and loads lead to it, so that the entry may be able to check it. */
-static bool is_anchored(LLVMValueRef value, unsigned depth)
-{
-    if (!LLVMIsAInstruction(value))
-        return true;
-    if (!depth || ir_opcode(value) == LLVMPHI ||
-        (ir_opcode(value) != LLVMLoad && !bridge_is_speculatable(value)))
-        return false;
-    for (int i = 0; i < LLVMGetNumOperands(value); i++)
-        if (!is_anchored(LLVMGetOperand(value, i), depth - 1))
-            return false;
-    return true;
-}
-
 struct candidate {
     size_t point;
     double score;
@@ -151,7 +137,16 @@ static bool is_short_walk(const struct profile *profile, struct flow *flow, cons
                           const struct value_map *steady)
 {
     struct loop *loop = flow_loop_of(flow, LLVMGetInstructionParent(point->value));
-    return map_get(&profile->trips, loop_shape(loop).header) <= MAX_TABLE_ENTRIES &&
+    double trips = map_get(&profile->trips, loop_shape(loop).header);
+    if (is_word_sized(point->base))
+        return trips <= MOST_VISITED_OBJECTS;
+    /* The remainder of a loop that was unrolled at build time stays at one place in the table. */
+    bool moves = false;
+    FOR_LIST (sighting, profile->sightings) {
+        const struct observation *seen = sighting->seen[point - profile->points.items];
+        moves |= seen && (seen->not_table || seen->entry_count > 1);
+    }
+    return (trips <= MAX_TABLE_ENTRIES || !moves) &&
            follows_from(LLVMGetOperand(point->value, 0), point->base, steady);
 }
 
@@ -191,17 +186,21 @@ static struct candidate *rank_candidates(const struct planner *planner, const st
             scores[role] = point->call ? 0 : map_get(&demand.scores[role], point->value) / profile->work;
         bool walks = point->base && is_short_walk(profile, flow, point, &steady);
         double shaping = scores[ROLE_SHAPE] + scores[ROLE_DIVISOR] + scores[ROLE_STRIDE];
-        double score = shaping + scores[ROLE_BRANCH] + (walks ? scores[ROLE_OFFSET] : 0);
+        double score =
+            shaping + scores[ROLE_BRANCH] + (walks && !is_word_sized(point->base) ? scores[ROLE_OFFSET] : 0);
         struct candidate *candidate = &candidates[i];
         *candidate = (struct candidate){i,
                                         score + scores[ROLE_EXTENT],
                                         score >= MAJOR_SCORE,
-                                        walks || is_anchored(point->value, 8),
+                                        walks || is_anchored(point->value),
                                         scores[ROLE_DIVISOR] >= MAJOR_SCORE,
                                         scores[ROLE_SHAPE] >= MAJOR_SCORE,
                                         false};
-        if (!candidate->anchored && (shaping < MAJOR_SCORE || point->base))
+        if (!candidate->anchored && (shaping < MAJOR_SCORE || (point->base && !is_word_sized(point->base))))
             candidate->score = 0;
+        /* Without a table, it must be one value throughout. */
+        if (point->base && !walks)
+            profile->points.items[i].base = NULL;
         if (rule && rule->arguments.count && !point->call && LLVMIsAArgument(point->value)) {
             candidate->major = rule_names(rule, point->value);
             candidate->score = candidate->major ? 1e9 : 0;
@@ -325,7 +324,7 @@ char *fact_text(const struct fact *fact)
 {
     char *name = describe(fact->point.value), *text = NULL;
     LLVMValueRef value = fact->point.value;
-    if (ir_opcode(value) == LLVMICmp) {
+    if (ir_opcode(value) == LLVMICmp && fact->kind == FACT_CONSTANT) {
         if ((LLVMGetICmpPredicate(value) == LLVMIntEQ) != (fact->seen.ors != 0))
             strstr(name, " == ")[1] = '!';
         return name;
@@ -342,7 +341,7 @@ char *fact_text(const struct fact *fact)
                                   : format("%s %% %llu == 0", name, (unsigned long long)-fact->seen.ors);
         break;
     case FACT_TABLE:
-        text = format("%s == {", name);
+        text = format(ir_opcode(value) == LLVMICmp ? "(%s) == {" : "%s == {", name);
         for (uint32_t i = 0; i < fact->seen.entry_count; i++) {
             char *longer = format("%s%lld%s", text, signed_value(fact, fact->seen.entries[i].value),
                                   i + 1 < fact->seen.entry_count ? ", " : "}");

@@ -1,5 +1,6 @@
 #include "specializer/probe.h"
 
+#include "lifter/packed.h"
 #include "specializer/builtins.h"
 #include "specializer/compile.h"
 #include "specializer/demand.h"
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#define COUNTER "autojit.counter"
 enum { MAX_POINTS = 512, GUESSED_TRIPS = 8 };
 
 /* In scratch memory: an observation for each point, then two words for each block. */
@@ -41,6 +43,31 @@ static LLVMValueRef table_base(struct flow *flow, LLVMValueRef load)
     return follows_from(pointer, base, NULL) ? base : NULL;
 }
 
+static LLVMValueRef loop_counter(struct flow *flow, LLVMValueRef instruction)
+{
+    struct loop *loop = flow_loop_of(flow, LLVMGetInstructionParent(instruction));
+    struct loop_shape shape = loop ? loop_shape(loop) : (struct loop_shape){0};
+    if (!shape.preheader || !shape.latch)
+        return NULL;
+    LLVMValueRef first = LLVMGetFirstInstruction(shape.header);
+    if (has_mark(first, COUNTER))
+        return first;
+    emit_before(first);
+    LLVMValueRef counter = LLVMBuildPhi(builder, word_type, "");
+    set_mark(counter, COUNTER);
+    emit_before(LLVMGetBasicBlockTerminator(shape.latch));
+    LLVMValueRef values[] = {word(0), LLVMBuildAdd(builder, counter, word(1), "")};
+    LLVMAddIncoming(counter, values, (LLVMBasicBlockRef[]){shape.preheader, shape.latch}, COUNT_OF(values));
+    return counter;
+}
+
+LLVMValueRef emit_table_offset(struct point point)
+{
+    return is_word_sized(point.base)
+               ? point.base
+               : LLVMBuildSub(builder, emit_word(LLVMGetOperand(point.value, 0)), emit_word(point.base), "");
+}
+
 static void consider(struct profile *profile, struct flow *flow, const struct demand *demand,
                      LLVMValueRef value)
 {
@@ -58,6 +85,9 @@ static void consider(struct profile *profile, struct flow *flow, const struct de
             return;
         point.base = table_base(flow, value);
     }
+    /* The objects that a short loop visits, such as the stages of a pipeline, may be the same each time. */
+    if (!point.base && !point.call && ir_opcode(value) && !is_anchored(value))
+        point.base = loop_counter(flow, value);
     bool wanted = point.call || LLVMIsAArgument(value); /* which a rule may name */
     for (enum role role = 0; role < ROLE_COUNT; role++)
         wanted |= map_get(&demand->scores[role], value) > 0 && (role != ROLE_OFFSET || point.base);
@@ -72,7 +102,8 @@ static void find_points(struct profile *profile, struct flow *flow, bool is_loop
     guess_counts(flow, &guesses, 1);
     demand_find(&demand, flow, &guesses, NULL);
     for (unsigned i = is_loop ? LOOP_FIXED_ARGUMENTS : 0; i < LLVMCountParams(profile->function); i++)
-        consider(profile, flow, &demand, LLVMGetParam(profile->function, i));
+        if (!LLVMGetStringAttributeAtIndex(profile->function, i + 1, LOOP_CARRIED, strlen(LOOP_CARRIED)))
+            consider(profile, flow, &demand, LLVMGetParam(profile->function, i));
     FOR_BODY (instruction, profile->function)
         consider(profile, flow, &demand, instruction);
     demand_clear(&demand);
@@ -127,10 +158,7 @@ static LLVMValueRef instrument(const struct profile *profile)
             emit_before(points[i].call);
         else
             emit_after(points[i].value);
-        LLVMValueRef offset = points[i].base
-                                  ? LLVMBuildSub(builder, emit_word(LLVMGetOperand(points[i].value, 0)),
-                                                 emit_word(points[i].base), "")
-                                  : word(0);
+        LLVMValueRef offset = points[i].base ? emit_table_offset(points[i]) : word(0);
         /* Filed under themselves, a call's targets make a set. */
         if (points[i].call)
             offset = emit_word(points[i].value);

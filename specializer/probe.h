@@ -12,11 +12,14 @@
 /* A value that the probe watches. */
 struct point {
     LLVMValueRef value;
-    LLVMValueRef base; /* for a load that may walk a table: the table */
+    LLVMValueRef base; /* where it may walk a table: the pointer to that, or else its loop's counter */
     LLVMValueRef call; /* for a call target: the indirect call; for a builtin's argument: its call */
 };
 
 enum { POINT_VALUES = sizeof(struct point) / sizeof(LLVMValueRef) }; /* it is copied as an array */
+
+/* The place in its table of a point that has a base. */
+LLVMValueRef emit_table_offset(struct point point);
 
 struct sighting {
     struct call *call;

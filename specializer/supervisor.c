@@ -73,7 +73,7 @@ static void start_worker(struct supervisor *supervisor, struct root *root)
         return;
     supervisor->job = (struct job){supervisor->roots,
                                    root,
-                                   heat_of(root->function),
+                                   heat_of_root(root),
                                    heat_has_new_caller(supervisor->roots, root->function),
                                    !budget_has_idle_core(),
                                    supervisor->report,
