@@ -22,9 +22,11 @@ struct standing {
     const struct function *loops[MAX_LOOPS];
     struct site loop_sites[MAX_LOOPS];
     size_t loop_count;
-    bool loop_was_pending;
+    bool loop_was_pending, has_loop_root;
+    double own_ns; /* when the watch began */
     /* At the start of the window in which guard failures are weighed. */
     struct tally failures;
+    unsigned clone_count;
     double clone_ns, all_ns;
 };
 
@@ -108,6 +110,7 @@ static void start_watching(struct root *root)
         if (is_watchable(root, i) && site_count(watched_site(root, i)) >= 0) {
             standing->base_arrivals[i] = site_arrivals(watched_site(root, i));
             standing->watched_since = now_ns();
+            standing->own_ns = heat_own_ns(root->function);
         }
 }
 
@@ -139,6 +142,7 @@ static bool choose_site(struct root *root)
         chosen->call_ns = (double)MIN(age, SECOND) * share / (double)arrivals;
         chosen->task = TASK_SPECIALIZE;
         chosen->hidden = false;
+        standing->has_loop_root |= i > 0;
         root->hidden |= i && !root->clone_count && root->state == ROOT_GENERIC;
         return true;
     }
@@ -168,11 +172,14 @@ static bool review_watch(struct root *root)
         return false;
     if (now_ns() - standing->watched_since < RARE_CALL_NS || root->why.reason != REASON_PENDING)
         return false;
-    /* A caller that only shared its callee's heat has nothing to report. */
-    bool busy = heat_own_ns(root->function) > roots->cpu_ns * options.hot_percent / 100;
-    root->hidden |= !busy && !root->listed;
+    /* One that only shared a callee's heat, or whose caller has inlined it, has nothing to report. */
+    double own_ns = heat_own_ns(root->function) - standing->own_ns;
+    bool busy = own_ns > RARE_CALL_NS && own_ns > roots->cpu_ns * options.hot_percent / 100;
+    root->hidden = busy ? standing->has_loop_root : !root->listed;
+    if (!busy && !root->listed)
+        return false;
     refuse(&root->why, busy ? REASON_LONG_CALL : REASON_NOT_CALLED, "%s", "");
-    if (busy)
+    if (busy && !root->hidden)
         root_log(root, "generic: one long call");
     return true;
 }
@@ -204,7 +211,8 @@ static bool review_guards(struct root *root)
     double exiting_ns = ((double)failures.exits - (double)standing->failures.exits) * root->call_ns;
     double failing_ns =
         ((double)failures.misses - (double)standing->failures.misses) * root->call_ns + exiting_ns;
-    bool restarts = failing_ns < 0 || root->task == TASK_SPECIALIZE;
+    bool restarts = standing->clone_count != root->clone_count || root->task == TASK_SPECIALIZE;
+    standing->clone_count = root->clone_count;
     if (!restarts && failing_ns < FAILING_NS)
         return false;
     double serving_ns = clone_ns - standing->clone_ns, all_ns = roots->cpu_ns - standing->all_ns;

@@ -402,7 +402,7 @@ static bool restore(struct roots *roots, struct function_id id)
     return root;
 }
 
-void cache_open(const char *path, struct roots *roots, bool counts_hits)
+void cache_open(const char *path, struct roots *roots)
 {
     /* Only a compile has IR to dump. */
     if (!path || options.dump)
@@ -410,7 +410,7 @@ void cache_open(const char *path, struct roots *roots, bool counts_hits)
     shelf = mmap(NULL, SHELF_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (shelf == MAP_FAILED || !(store = store_open(path)))
         return;
-    setting = key_of_setting(counts_hits);
+    setting = key_of_setting();
     command = key_of_command();
     stored = read_index();
     FOR_LIST (id, stored)

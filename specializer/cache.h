@@ -5,7 +5,7 @@
 
 /* For the supervisor, once the configuration and the marks are loaded: opens the directory (or NULL), and
    installs the clones of every binary that is loaded now. It needs no IR and compiles nothing. */
-void cache_open(const char *path, struct roots *roots, bool counts_hits);
+void cache_open(const char *path, struct roots *roots);
 
 /* For the supervisor: installs what belongs to binaries that have a new root, and what other processes have
    made for roots that wait for a worker. Returns whether a state has changed. */

@@ -90,14 +90,13 @@ static void add_program(struct store_key *key)
     free(path);
 }
 
-struct store_key key_of_setting(bool counts_hits)
+struct store_key key_of_setting(void)
 {
     struct store_key key = {0};
     add_own_build(&key);
     add_text(&key, clone_target()->cpu);
     add_text(&key, clone_target()->tune);
     add_text(&key, clone_target()->features);
-    add_number(&key, counts_hits);
     add_options(&key);
     add_rules(&key);
     add_marks(&key);

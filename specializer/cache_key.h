@@ -3,7 +3,7 @@
 #include "specializer/store.h"
 
 /* Autojit's build, the CPU, the options, the rules, the marks and the program. */
-struct store_key key_of_setting(bool counts_hits);
+struct store_key key_of_setting(void);
 
 /* The program's arguments. */
 struct store_key key_of_command(void);

@@ -246,11 +246,13 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
         free(name);
     }
 
-    *built = (struct built){
-        .clone = {.fallback = recipe.fallback, .fusions = tree->fusion.count, .cautious = tree->cautious},
-        .checks_overlap = maker.checks_overlap,
-        .gates_nests = maker.gates_nests,
-        .traits = maker.traits};
+    *built = (struct built){.clone = {.fallback = recipe.fallback,
+                                      .fusions = tree->fusion.count,
+                                      .cautious = tree->cautious,
+                                      .counts_hits = recipe.counts_hits},
+                            .checks_overlap = maker.checks_overlap,
+                            .gates_nests = maker.gates_nests,
+                            .traits = maker.traits};
     struct clone *clone = &built->clone;
     variant_name(recipe.variant, clone->variant, sizeof clone->variant);
     list_guards(plan, clone->guards, sizeof clone->guards);

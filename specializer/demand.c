@@ -107,6 +107,14 @@ LLVMValueRef exit_condition(struct flow *flow, LLVMBasicBlockRef block)
     return NULL;
 }
 
+/* The back edge may have an empty block of its own. */
+static bool ends_iteration(struct flow *flow, struct loop *loop, LLVMBasicBlockRef block)
+{
+    LLVMBasicBlockRef latch = loop_shape(loop).latch;
+    return latch == block || (latch && flow_dominator(flow, latch) == block && !branch_condition(latch) &&
+                              ir_opcode(LLVMGetFirstInstruction(latch)) != LLVMPHI);
+}
+
 static void want_branch(struct demand *demand, struct flow *flow, LLVMBasicBlockRef block,
                         const struct value_map *counts, const struct value_map *steady)
 {
@@ -118,7 +126,7 @@ static void want_branch(struct demand *demand, struct flow *flow, LLVMBasicBlock
         want(demand, condition, ROLE_SHAPE, 10 * count);
     bool folds = follows_from(condition, NULL, steady);
     struct loop *loop = flow_loop_of(flow, block);
-    if (exit_condition(flow, block) && (folds || loop_shape(loop).latch == block)) {
+    if (exit_condition(flow, block) && (folds || ends_iteration(flow, loop, block))) {
         double trips = count / MAX(map_get(counts, loop_shape(loop).preheader), 1);
         if (trips <= SHORT_LOOP_TRIPS)
             want(demand, condition, ROLE_SHAPE, 4 * count);

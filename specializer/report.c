@@ -134,6 +134,8 @@ static json_t *describe_dispatch(const struct clone *clone, unsigned number)
                   "inlined", take_lines(COPY_OF(clone->inlined), demangled), "code_bytes",
                   (json_int_t)(clone->code.end - clone->code.start), "rehearsals", clone->rehearsals,
                   "fusions", clone->fusions, "cautious", clone->cautious, "cached", clone->cached);
+    if (!clone->counts_hits)
+        json_object_del(object, "hits");
     put_number(object, "compile_ms", (double)clone->compile_ns / MS);
     put_number(object, "live_at_ms", (double)clone->live_at_ns / MS);
     if (clone->withdrawn_at_ns)

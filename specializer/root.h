@@ -75,7 +75,7 @@ struct clone {
     struct cost before, after;
     unsigned rehearsals; /* the calls on which it matched the original */
     unsigned fusions;
-    bool cautious, cached;
+    bool cautious, cached, counts_hits;
     const struct record *record; /* what the cache needs to store it; see cache.c */
 };
 

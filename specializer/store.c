@@ -113,18 +113,6 @@ static DIR *open_listing(const struct store *store)
     return fd < 0 ? NULL : fdopendir(fd);
 }
 
-void store_list(struct store *store, void (*visit)(struct store_key, void *), void *context)
-{
-    DIR *listing = open_listing(store);
-    if (!listing)
-        return;
-    struct store_key key;
-    for (struct dirent *file = NULL; (file = readdir(listing));)
-        if (key_of(file->d_name, &key))
-            visit(key, context);
-    closedir(listing);
-}
-
 void store_remove(struct store *store, struct store_key key)
 {
     unlinkat(store->directory, name_of(key).text, 0);

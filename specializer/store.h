@@ -27,9 +27,6 @@ void *store_get(struct store *store, struct store_key key, size_t *size);
 
 void store_remove(struct store *store, struct store_key key);
 
-/* Reads only names, so entries that belong together are cheap to find if they share `high`. */
-void store_list(struct store *store, void (*visit)(struct store_key, void *), void *context);
-
 /* Waits until no other process claims `key`, and claims it; the caller then looks for the entry again before
    making it. The claim ends at store_release() or with the process; children do not inherit it. After any
    error, -ETIMEDOUT included, the caller may go on unclaimed, at the risk of doing the work twice. */

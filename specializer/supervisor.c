@@ -246,7 +246,7 @@ int supervise(void)
     if (configured) {
         agenda_open(supervisor.roots);
         agenda_add_listed();
-        cache_open(variable("AUTOJIT_CACHE"), supervisor.roots, supervisor.report);
+        cache_open(variable("AUTOJIT_CACHE"), supervisor.roots);
     }
     if (supervisor.report) {
         counters_open(app_facts()->pid);

@@ -45,12 +45,7 @@ static void expect_text(const char *text)
     free(blob);
 }
 
-static void add_high(struct store_key visited, void *sum)
-{
-    *(uint64_t *)sum += visited.high;
-}
-
-static void puts_gets_lists_and_removes(void **state)
+static void puts_gets_and_removes(void **state)
 {
     (void)state;
     assert_false(has(key));
@@ -59,10 +54,6 @@ static void puts_gets_lists_and_removes(void **state)
     assert_int_equal(store_put(store, key, "second", 6), 0);
     expect_text("second");
     assert_int_equal(store_put(store, other, "x", 1), 0);
-    scratch_write("cache/deep/notes.txt", "mine");
-    uint64_t sum = 0;
-    store_list(store, add_high, &sum);
-    assert_int_equal(sum, 3);
     store_remove(store, key);
     assert_false(has(key));
     assert_true(has(other));
@@ -210,7 +201,7 @@ int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
-        TEST(puts_gets_lists_and_removes),
+        TEST(puts_gets_and_removes),
         TEST(keys_depend_on_the_pieces),
         TEST(any_cut_or_flipped_byte_reads_as_absent),
         TEST(refuses_what_others_can_write),
