@@ -72,6 +72,13 @@ EXPORTED int thrd_create(thrd_t *id, thrd_start_t routine, void *argument)
                                            thread ? thread : argument));
 }
 
+/* For SIGEV_THREAD the C library starts a thread, and with its first it takes the sampler's signal. */
+EXPORTED int timer_create(clockid_t clock, struct sigevent *event, timer_t *timer)
+{
+    life_start();
+    return after_creation(NULL, next_timer_create(clock, event, timer));
+}
+
 static int read_unloads(struct dl_phdr_info *object, size_t size, void *count)
 {
     (void)size;
@@ -161,6 +168,20 @@ static void before_prctl(const long *arguments)
 {
     if ((int)arguments[0] == PR_SET_SECCOMP || (int)arguments[0] == PR_SET_SYSCALL_USER_DISPATCH)
         before_filter();
+    /* Compiler processes are orphaned as they end, and would come to it as children. */
+    if ((int)arguments[0] == PR_SET_CHILD_SUBREAPER && arguments[1])
+        life_end();
+}
+
+/* A program that goes past the C library can see the sampler's signal, or die of it. */
+static void before_signal_mask(int how, uint64_t set)
+{
+    if (how == SIG_UNBLOCK || !set || !process_is_ours())
+        return;
+    /* The kernel reads the set before it rejects the operation. */
+    bool readable = SYS(rt_sigprocmask, -1, set, NULL, sizeof(uint64_t)) == -EINVAL;
+    if (readable && *(const uint64_t *)pointer_to(set) >> (SAMPLE_SIGNAL - 1) & 1)
+        life_end();
 }
 
 static void before_syscall(const long *arguments)
@@ -169,6 +190,13 @@ static void before_syscall(const long *arguments)
     case SYS_seccomp:
         if ((unsigned)arguments[1] <= SECCOMP_SET_MODE_FILTER)
             before_filter();
+        break;
+    case SYS_rt_sigprocmask:
+        before_signal_mask((int)arguments[1], arguments[2]);
+        break;
+    case SYS_rt_sigaction:
+        if ((int)arguments[1] == SAMPLE_SIGNAL && arguments[2])
+            life_end();
         break;
     case SYS_prctl:
         before_prctl(arguments + 1);

@@ -6,7 +6,7 @@
 // clang-format off
 #define EXPORTS(OWN, WRAPPED, HOOKED) \
     OWN(autojit_wait) OWN(sigaltstack) \
-    WRAPPED(pthread_create) WRAPPED(thrd_create) WRAPPED(dlclose) \
+    WRAPPED(pthread_create) WRAPPED(thrd_create) WRAPPED(timer_create) WRAPPED(dlclose) \
     WRAPPED(setuid) WRAPPED(seteuid) WRAPPED(setreuid) WRAPPED(setresuid) WRAPPED(setgid) WRAPPED(unshare) \
     HOOKED(chroot, before_end) HOOKED(setns, before_end) HOOKED(_exit, before_end) \
     HOOKED(prctl, before_prctl) HOOKED(syscall, before_syscall) \

@@ -9,10 +9,12 @@
 
 #include <linux/membarrier.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/single_threaded.h>
 #include <sys/wait.h>
 
 enum { STACK_SIZE = 64 << 10, WATCH_NS = 5 * MS, TURN_NS = 50 * US };
+enum { LONGEST_GAP_NS = 100 * MS, SILENCE_LIMIT_NS = 2 * SECOND };
 
 struct keeper keeper;
 
@@ -36,6 +38,7 @@ static enum keeper_state launch(void)
     process.facts.hold_function = (uint64_t)hold_thread;
     process.facts.waiter = (uint64_t)&hold_waiter;
     keeper.exiting = false;
+    keeper.silent_ns = 0;
     keeper.resumed = keeper.raised;
     /* With exit signal 0, neither wait() nor SIGCHLD tells the program of this child. */
     const long flags = CLONE_VM | CLONE_FILES | CLONE_UNTRACED | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
@@ -87,6 +90,15 @@ enum keeper_state keeper_state(void)
     if (state == KEEPER_RUNNING && !keeper.pid)
         finish(KEEPER_LOST);
     return state;
+}
+
+void keeper_check(void)
+{
+    static _Atomic uint64_t checked_at;
+    uint64_t now = monotonic_ns(), last = atomic_exchange(&checked_at, now), gap = now - MIN(now, last);
+    /* In a long gap, the program may have been stopped too. */
+    if ((keeper.silent_ns += MIN(gap, LONGEST_GAP_NS)) > SILENCE_LIMIT_NS)
+        finish(KEEPER_ABSENT);
 }
 
 void keeper_stop(void)

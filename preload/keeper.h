@@ -15,12 +15,16 @@ struct keeper {
     _Atomic uint32_t pid; /* the kernel clears it when the keeper ends */
     _Atomic uint32_t ready;
     _Atomic uint32_t raised, resumed; /* tickets of events */
+    _Atomic uint64_t silent_ns;       /* the keeper clears it on each turn */
     _Atomic bool exiting, compiler_started;
 };
 extern struct keeper keeper;
 
 /* Also clears up after a keeper that has ended. */
 enum keeper_state keeper_state(void);
+
+/* At each sample: ends a keeper that has stood still for long while the program ran. */
+void keeper_check(void);
 
 void keeper_start(void);
 void keeper_forked(void);

@@ -70,8 +70,9 @@ void process_init(void)
     process.report = variable("AUTOJIT_REPORT=");
     process.configured =
         variable("AUTOJIT_CONFIG=") || variable("AUTOJIT_OPTIONS=") || variable("AUTOJIT_CACHE=");
-    /* Under `ld.so PROGRAM` there is no interpreter, and /proc/self/exe is the loader. */
-    process.executable = getauxval(AT_BASE) ? "/proc/self/exe" : pointer_to(getauxval(AT_EXECFN));
+    /* Under `ld.so PROGRAM` there is no interpreter, and the link leads to the loader. /proc/self would be
+       empty once the main thread has ended. */
+    process.executable = getauxval(AT_BASE) ? "/proc/thread-self/exe" : pointer_to(getauxval(AT_EXECFN));
     SYS(sched_getaffinity, 0, sizeof process.affinity, &process.affinity);
     process.one_cpu = CPU_COUNT(&process.affinity) == 1;
     dl_iterate_phdr(note_object, NULL);

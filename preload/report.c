@@ -1,11 +1,15 @@
 #include "preload/report.h"
 
+#include "common/report_path.h"
 #include "preload/objects.h"
 #include "preload/process.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
 
 struct version {
     uint64_t inode;
@@ -13,29 +17,33 @@ struct version {
 };
 
 static struct version at_start;
+static long rank;
 
 /* Static, because the program may exit on a small stack. Only one thread gets to write the report. */
 static char path_bytes[PATH_MAX], temporary_bytes[PATH_MAX];
 
-/* Returns whether the name has %p. */
-static bool expand_path(void)
+static void expand_path(void)
 {
     struct text path = {path_bytes, PATH_MAX, 0, false};
-    bool own = false;
+    *path_bytes = '\0';
     if (*process.report != '/')
         process_path(&path, "");
-    for (const char *next = process.report; *next; next++) {
-        if (after_prefix(next, "%p")) {
-            text_add_number(&path, process.facts.pid);
-            own = true;
-            next++;
-        } else {
-            text_add_char(&path, *next);
-        }
-    }
-    if (path.cut)
+    struct utsname names = {0};
+    SYS(uname, &names);
+    report_path(path_bytes + path.length, PATH_MAX - path.length, process.report, process.facts.pid, rank,
+                names.nodename);
+    if (path.cut || !path_bytes[path.length])
         *path_bytes = '\0';
-    return own;
+}
+
+static long find_rank(void)
+{
+    static const char *const names[] = {RANK_VARIABLES};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        for (char **variable = environ; variable && *variable; variable++)
+            if (after_prefix(*variable, names[i]))
+                return strtol(after_prefix(*variable, names[i]), NULL, 10);
+    return 0;
 }
 
 static struct version current_version(bool *regular)
@@ -48,13 +56,15 @@ static struct version current_version(bool *regular)
 void report_note_start(void)
 {
     bool regular;
+    rank = find_rank();
     expand_path();
     at_start = current_version(&regular);
 }
 
 void report_write_empty(void)
 {
-    bool own = expand_path(), regular;
+    bool own = report_names_pid(process.report), regular;
+    expand_path();
     struct version now = current_version(&regular);
     if (!*path_bytes || !regular ||
         (!own && (process.facts.forked || (now.inode && !same_bytes(&now, &at_start, sizeof now)))))

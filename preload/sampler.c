@@ -113,6 +113,7 @@ static void take_sample(const greg_t *registers)
     } else if (state == KEEPER_RUNNING) {
         record(registers, &thread->stack);
         thread_set_period(thread, period_ns);
+        keeper_check();
     } else if (state == KEEPER_ABSENT) {
         thread_set_period(thread, watch_for_heat(thread, registers));
     }

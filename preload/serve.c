@@ -15,7 +15,7 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
-enum { EXEC_CHECK_NS = 100 * MS, CLAIM_GRACE_NS = 100 * MS };
+enum { EXEC_CHECK_NS = 100 * MS, CLAIM_GRACE_NS = 100 * MS, LEASE_NS = SECOND };
 enum { SUPERVISOR, WORKER, NUDGES, COMPILER, APPLICATION, WATCHED };
 
 /* A request for a hold, which is answered later. */
@@ -25,6 +25,9 @@ struct pending {
 };
 
 static struct message message;
+
+/* A diversion lasts only while its lane speaks, so a stopped compiler leaves no harness in the way. */
+static uint8_t diverted_by[MAX_SITES]; /* the lane's descriptor, or 0 */
 
 static void reply(int fd, uint64_t sequence, struct answer answer)
 {
@@ -50,6 +53,8 @@ static void take_request(struct pollfd *lane, struct pending *pending)
     }
     const struct request *request = &message.request;
     struct answer answer = answer_request(&message, size);
+    if (answer.result == 0 && request->kind == REQUEST_aim_site)
+        diverted_by[request->arguments[0]] = request->arguments[2] ? 0 : lane->fd;
     if (answer.result == -EINPROGRESS)
         *pending = (struct pending){lane->fd, request->sequence,
                                     monotonic_ns() + MIN(request->arguments[1], INT64_MAX)};
@@ -78,6 +83,18 @@ static uint64_t tend_hold(struct pending *pending, uint64_t now)
     return EXEC_CHECK_NS;
 }
 
+static void tend_lease(int fd, uint64_t *end, bool speaks)
+{
+    if (speaks) {
+        *end = monotonic_ns() + LEASE_NS;
+    } else if (*end && monotonic_ns() > *end) {
+        *end = 0;
+        for (size_t i = 0; i < MAX_SITES; i++)
+            if (diverted_by[i] == fd)
+                sites_end_diversion(i);
+    }
+}
+
 static void pass_on_event(uint32_t *passed)
 {
     struct event event = {keeper.raised, keeper.exiting};
@@ -100,6 +117,7 @@ static bool shares_memory(void)
 static bool answer_until_the_end(struct pollfd *watched)
 {
     struct pending pending = {0};
+    uint64_t lease_ends[WORKER + 1] = {0};
     uint32_t passed = keeper.resumed;
     uint64_t next_check = shares_memory() ? 0 : UINT64_MAX; /* a sandbox may deny the check */
     for (;;) {
@@ -109,6 +127,7 @@ static bool answer_until_the_end(struct pollfd *watched)
                 return false;
             next_check = now + EXEC_CHECK_NS;
         }
+        keeper.silent_ns = 0;
         pass_on_event(&passed);
         struct timespec limit = {0, (long)tend_hold(&pending, now)};
         SYS(ppoll, watched, WATCHED, &limit);
@@ -117,9 +136,12 @@ static bool answer_until_the_end(struct pollfd *watched)
         struct signalfd_siginfo nudge;
         if (watched[NUDGES].revents)
             SYS(read, watched[NUDGES].fd, &nudge, sizeof nudge);
-        for (int lane = SUPERVISOR; lane <= WORKER; lane++)
+        for (int lane = SUPERVISOR; lane <= WORKER; lane++) {
             if (watched[lane].revents)
                 take_request(&watched[lane], &pending);
+            tend_lease(watched[lane].fd, &lease_ends[lane],
+                       watched[lane].revents || pending.fd == watched[lane].fd);
+        }
     }
 }
 

@@ -159,6 +159,12 @@ void sites_inherit(void)
     }
 }
 
+void sites_end_diversion(uint64_t index)
+{
+    if (index < count)
+        aim_patiently(index, entries[index].settled, monotonic_ns() + PATIENCE_NS);
+}
+
 void sites_leave(void)
 {
     uint64_t deadline = monotonic_ns() + PATIENCE_NS;

@@ -8,6 +8,7 @@
 long sites_find(uint64_t key, struct site_facts *facts);
 long sites_open(uint64_t index, uint64_t unload_count, const struct site_plan *plan);
 long sites_aim(uint64_t index, uint64_t target, bool settle);
+void sites_end_diversion(uint64_t index);
 
 /* For a keeper that starts: withdraws from all that an earlier one left. */
 void sites_inherit(void);

@@ -28,7 +28,7 @@ static struct {
 
 static long find_rank(const char *environment, size_t size)
 {
-    static const char *const names[] = {"OMPI_COMM_WORLD_RANK=", "PMIX_RANK=", "PMI_RANK=", "SLURM_PROCID="};
+    static const char *const names[] = {RANK_VARIABLES};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         for (const char *entry = environment; entry < environment + size; entry += strlen(entry) + 1)
             if (strncmp(entry, names[i], strlen(names[i])) == 0)
@@ -218,26 +218,6 @@ static char *render(const struct roots *roots)
     return line;
 }
 
-static char *expand(const char *pattern)
-{
-    char *path = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&path, &size);
-    for (const char *at = pattern; *at; at++) {
-        char field = report_field(&at);
-        if (field == 'h')
-            (void)fputs(process.host, out);
-        else if (field == 'r')
-            (void)fprintf(out, "%ld", process.rank < 0 ? 0 : process.rank);
-        else if (field == 'p')
-            (void)fprintf(out, "%d", app_facts()->pid);
-        else
-            (void)fputc(*at, out);
-    }
-    (void)fclose(out);
-    return path;
-}
-
 /* The descriptor of the application that the path means, or -1. */
 static int named_descriptor(const char *path)
 {
@@ -291,7 +271,8 @@ static int publish(const char *pattern, const struct roots *roots, bool last)
 {
     static bool complained;
     identify_process();
-    char *path = expand(pattern);
+    char path[PATH_MAX];
+    report_path(path, sizeof path, pattern, app_facts()->pid, process.rank, process.host);
     struct stat status;
     int descriptor = named_descriptor(path), result = 0;
     bool is_stream =
@@ -302,9 +283,8 @@ static int publish(const char *pattern, const struct roots *roots, bool last)
         free(json);
     }
     if (result && !complained)
-        complain("%s: cannot write the report: %s", path, strerror(-result));
+        complain("%s: cannot write the report: %s", *path ? path : pattern, strerror(-result));
     complained |= result != 0;
-    free(path);
     return result;
 }
 
