@@ -12,7 +12,7 @@ struct image {
     bool is_permanent;
     struct refusal fault; /* if the file could not be read; `binary` is then empty */
     struct binary binary;
-    bool has_modules;
+    bool has_modules, was_visited;
     struct modules modules;
     struct function nameless;
     struct function *loops; /* one for each of the plugin's, once any is needed */

@@ -203,12 +203,33 @@ void image_visit(struct image *image, void (*visit)(const struct function *, voi
             visit(image_function(image, (*symbol)->address), context);
 }
 
-void functions_visit(void (*visit)(const struct function *, void *), void *context)
+void functions_visit_new(void (*visit)(const struct function *, void *), void *context)
 {
     /* By index, as a visitor may find more images. */
-    for (size_t i = 0, count = images_loaded()->list.count; i < count; i++)
-        if (image_is_fat(known.list.items[i], &(struct refusal){0}))
-            image_visit(known.list.items[i], visit, context);
+    for (size_t i = 0; i < known.list.count; i++) {
+        struct image *image = known.list.items[i];
+        if (!image->was_visited && image_is_fat(image, &(struct refusal){0}))
+            image_visit(image, visit, context);
+        image->was_visited = true;
+    }
+}
+
+void functions_visit(void (*visit)(const struct function *, void *), void *context)
+{
+    FOR_LIST (image, images_loaded()->list)
+        (*image)->was_visited = false;
+    functions_visit_new(visit, context);
+}
+
+bool program_imports(const char *const *names, size_t count)
+{
+    FOR_LIST (image, known.list) {
+        bool counts = (*image)->binary.is_program || image_is_fat(*image, &(struct refusal){0});
+        for (size_t i = 0; counts && i < count; i++)
+            if (names_next(binary_relocations(&(*image)->binary), name_of(names[i]), SIZE_MAX) != SIZE_MAX)
+                return true;
+    }
+    return false;
 }
 
 struct modules *image_modules(struct image *image)

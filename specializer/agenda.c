@@ -74,15 +74,20 @@ static void add_if_listed(const struct function *function, void *unused)
         add_root(function, true);
 }
 
-void agenda_add_listed(void)
+static bool lists_by_name(void)
 {
     size_t rules;
     config_hot_rules(&rules);
+    return rules || options.eager;
+}
+
+void agenda_add_listed(void)
+{
     const struct marks *marks = marks_load();
     for (size_t i = 0; i < marks->list.count; i++)
         if (marks->list.items[i]->kind == AUTOJIT_MARK_SPECIALIZE && marks->list.items[i]->first.function)
             add_if_listed(marks->list.items[i]->first.function, NULL);
-    if (rules || options.eager)
+    if (lists_by_name())
         functions_visit(add_if_listed, NULL);
 }
 
@@ -287,6 +292,8 @@ static double urgency(const struct root *root)
 
 struct root *agenda_next(bool only_listed)
 {
+    if (lists_by_name())
+        functions_visit_new(add_if_listed, NULL);
     for (const struct function *function; roots->count < MAX_ROOTS && (function = heat_hottest(is_new));)
         agenda_add(function);
     struct root *best = NULL;

@@ -1,5 +1,6 @@
 #include "specializer/floats.h"
 
+#include "lifter/lifter.h"
 #include "specializer/emit.h"
 #include "targets/levels.h"
 
@@ -45,6 +46,15 @@ void floats_fix_rounding(LLVMValueRef function)
         replace(instruction, fused ? emit_intrinsic("llvm.fma", type, VALUES(a, b, c))
                                    : LLVMBuildFAdd(builder, LLVMBuildFMul(builder, a, b, ""), c, ""));
     }
+}
+
+bool floats_are_watched(LLVMValueRef function)
+{
+    static const char *const watchers[] = {"feenableexcept", "fetestexcept", "fegetexceptflag"};
+    FOR_BODY (instruction, function)
+        if (LLVMCanValueUseFastMathFlags(instruction))
+            return program_imports(watchers, COUNT_OF(watchers));
+    return false;
 }
 
 static LLVMValueRef emit_seal(LLVMValueRef value)

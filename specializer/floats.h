@@ -1,6 +1,7 @@
 /* Keeps floating-point results bit for bit while constants spread and the target changes. */
 #pragma once
-#include <llvm-c/Core.h>
+#include <llvm-c/Types.h>
+#include <stdbool.h>
 
 /* Fixes whether a * b + c rounds once or twice, as the function's own target decided. */
 void floats_fix_rounding(LLVMValueRef function);
@@ -11,3 +12,7 @@ void floats_seal(LLVMValueRef function);
 
 /* Once constants have stopped spreading: those that were hidden become loads. */
 void floats_unseal(LLVMValueRef function);
+
+/* Whether it computes with floats in a program that traps on their exceptions or reads the flags. Vector code
+   also computes the lanes that the original skips. */
+bool floats_are_watched(LLVMValueRef function);

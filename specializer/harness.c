@@ -9,6 +9,8 @@
 #define DATA "autojit.harness"
 #define FIELD(field) offsetof(struct harness_data, field)
 
+enum { MAX_TIMED_DEPTH = 16 << 10 };
+
 void harness_emit_record(const struct harness *harness, LLVMValueRef function, LLVMValueRef record)
 {
     for (unsigned i = 0; i < LLVMCountParams(function); i++)
@@ -73,7 +75,17 @@ static LLVMValueRef build_time(const struct harness *harness, LLVMValueRef root,
     LLVMBasicBlockRef timed = emit_if(LLVMBuildICmp(builder, LLVMIntUGT, draw, odds, ""));
     emit_jump(target, arguments);
 
+    /* Each timed call adds a frame, so in a recursion or a chain of tail calls only the first levels are. */
     LLVMPositionBuilderAtEnd(builder, timed);
+    LLVMValueRef here = emit_word(emit_intrinsic("llvm.stacksave", pointer_type, NULL, 0));
+    LLVMValueRef top = emit_load(word_type, timing, offsetof(struct timing, stack_top));
+    top = emit_intrinsic("llvm.umax", word_type, VALUES(top, here));
+    emit_store(top, timing, offsetof(struct timing, stack_top));
+    LLVMValueRef depth = LLVMBuildSub(builder, top, here, "");
+    LLVMBasicBlockRef shallow = emit_if(LLVMBuildICmp(builder, LLVMIntUGT, depth, word(MAX_TIMED_DEPTH), ""));
+    emit_jump(target, arguments);
+
+    LLVMPositionBuilderAtEnd(builder, shallow);
     LLVMValueRef start = emit_clock(), result = emit_call_like(root, target, arguments);
     LLVMValueRef ticks = LLVMBuildSub(builder, emit_clock(), start, "");
     /* A loop whose guards fail returns at once, which is no gain. */

@@ -13,6 +13,7 @@ struct timing {
     struct {
         uint64_t ticks, calls;
     } timed[ARM_COUNT];
+    uint64_t stack_top; /* the highest of a call that was drawn for timing */
 };
 
 struct trial_setup {

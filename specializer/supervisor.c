@@ -219,6 +219,16 @@ static void release_stderr(void)
     }
 }
 
+/* A name may yet match in a library that is opened later; the report then has the last word. */
+static void warn_of_unmatched_names(void)
+{
+    static const char *const openers[] = {"dlopen", "dlmopen"};
+    size_t rules;
+    config_hot_rules(&rules);
+    if (rules && !app_facts()->forked && !program_imports(openers, COUNT_OF(openers)))
+        config_warn_unmatched();
+}
+
 static const char *variable(const char *name)
 {
     const char *value = getenv(name);
@@ -236,7 +246,7 @@ int supervise(void)
     struct supervisor supervisor = {
         .report = variable("AUTOJIT_REPORT"), .news_fd = -1, .active_at_ns = now_ns()};
     /* A forked child would overwrite its parent's report. */
-    if (supervisor.report && app_facts()->forked && !strstr(supervisor.report, "%p"))
+    if (supervisor.report && app_facts()->forked && !report_names_pid(supervisor.report))
         supervisor.report = NULL;
     supervisor.roots = mmap(NULL, sizeof *supervisor.roots, PROT_READ | PROT_WRITE,
                             MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -246,6 +256,7 @@ int supervise(void)
     if (configured) {
         agenda_open(supervisor.roots);
         agenda_add_listed();
+        warn_of_unmatched_names();
         cache_open(variable("AUTOJIT_CACHE"), supervisor.roots);
     }
     if (supervisor.report) {

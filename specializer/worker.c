@@ -5,6 +5,7 @@
 #include "specializer/cache.h"
 #include "specializer/clone.h"
 #include "specializer/compile.h"
+#include "specializer/floats.h"
 #include "specializer/ledger.h"
 #include "specializer/optimize.h"
 #include "specializer/profilers.h"
@@ -180,6 +181,7 @@ static bool make_plan(struct worker *worker)
         profile_clear(&worker->profile);
     }
     profile_annotate(&worker->profile);
+    worker->tree.cautious |= floats_are_watched(worker->tree.function);
     struct wishes wishes = {.at_once = options.eager || worker->root->listed,
                             .no_values = root->probes > options.max_probes,
                             .max_cases = worker->root->listed ? MAX_LISTED_CASES : options.max_cases,
