@@ -1,7 +1,7 @@
 // A comparator that throws leaves the array as glibc leaves it.
 // RUN: %cxx %stock %s -o %t
 // RUN: %same --specialized hot_sort --inlined qsort --inlined picky -- %t
-#include "Inputs/repeat.h"
+#include "../cases/repeat.h"
 
 static int picky(const void *a, const void *b)
 {

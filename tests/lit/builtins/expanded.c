@@ -3,7 +3,7 @@
 // RUN: rm -rf %t.dump
 // RUN: %same --options dump=%t.dump --specialized hot_shuffle --guard '== 12' -- %t
 // RUN: cat %t.dump/hot_shuffle.*.s | not grep call
-#include "Inputs/repeat.h"
+#include "../cases/repeat.h"
 #include <math.h>
 
 enum { COUNT = 200 };

@@ -5,7 +5,7 @@
 // RUN: %cc -O2 -shared -fPIC %S/Inputs/interposer.c -o %t.so
 // RUN: %cc %stock %s %t.so -lm -o %t.interposed
 // RUN: %same --specialized hot_quantize --inlined lrint --not-inlined lround -- %t.interposed
-#include "Inputs/repeat.h"
+#include "../cases/repeat.h"
 #include <fenv.h>
 #include <math.h>
 

@@ -15,7 +15,7 @@
 // RUN: %cc -O2 -shared -fPIC %S/Inputs/interposer.c -o %t.so
 // RUN: %cc %stock %s %t.so -o %t.interposed
 // RUN: %same --specialized hot_records --not-inlined qsort -- %t.interposed records
-#include "Inputs/repeat.h"
+#include "../cases/repeat.h"
 
 enum { MOST = 600 };
 static unsigned words[MOST * 12 + 12];

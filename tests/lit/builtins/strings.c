@@ -13,7 +13,7 @@
 // RUN: %cc -O2 -shared -fPIC %S/Inputs/interposer.c -o %t.so
 // RUN: %cc %stock %s %t.so -o %t.interposed
 // RUN: %same --specialized hot_spans --not-inlined strspn -- %t.interposed s
-#include "Inputs/repeat.h"
+#include "../cases/repeat.h"
 
 enum { COUNT = 4096 };
 static char text[COUNT + 16];
