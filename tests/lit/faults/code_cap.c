@@ -1,7 +1,7 @@
 // Once generated code has reached its cap, further functions are declined and the earlier clones stay.
-// RUN: %cc %stock %s -o %t
-// RUN: UNTIL='size cap' %same --options eager=true,max-code-mb=1 --function 'hot_*' --reason CODE_LIMIT \
-// RUN:     --function 'hot_*' --state specialized -- %t
+// RUN: %cc %stock %s -o %t && printf '[functions]\nhot = hot_*\n' > %t.ini && export AUTOJIT_CONFIG=%t.ini
+// RUN: UNTIL='size cap' %same --options only-listed=true,trial=false,tune=false,max-code-mb=1 \
+// RUN:     --function 'hot_*' --reason CODE_LIMIT --function 'hot_*' --state specialized -- %t
 #include "../cases/repeat.h"
 
 #define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)

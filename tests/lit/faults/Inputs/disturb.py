@@ -59,7 +59,7 @@ def disturb(role: str, blow: signal.Signals, step: str) -> bool:
                     said.extend(os.read(pipe, 4096))
 
         def is_over() -> bool:
-            return b"reverted" in said or b"generic" in said
+            return b"reverted" in said or b"not called" in said
 
         def victims() -> list[int]:
             return generations(app.pid)[ROLES.index(role)]

@@ -22,7 +22,7 @@ int main(void)
         if (patched != was_patched)
             puts(patched ? "patched" : "restored");
         was_patched = patched;
-        poll(NULL, 0, patched ? 50 : 0); // draws each step out, so that it can be hit
+        poll(NULL, 0, patched ? 20 : 0); // draws each step out, so that it can be hit
         CHECK(work(1, 20000) == first);
     }
     show("hash", first);
