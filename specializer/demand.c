@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-enum { SHORT_LOOP_TRIPS = 64, SLICE_LIMIT = 96 };
+enum { SHORT_LOOP_TRIPS = 64, LONG_LOOP_TRIPS = 256, SLICE_LIMIT = 96 };
 
 bool is_division(LLVMValueRef instruction)
 {
@@ -130,7 +130,7 @@ static void want_branch(struct demand *demand, struct flow *flow, LLVMBasicBlock
         double trips = count / MAX(map_get(counts, loop_shape(loop).preheader), 1);
         if (trips <= SHORT_LOOP_TRIPS)
             want(demand, condition, ROLE_SHAPE, 4 * count);
-        else /* It saves only a remainder. */
+        else if (trips <= LONG_LOOP_TRIPS)
             want(demand, condition, ROLE_EXTENT, count * SHORT_LOOP_TRIPS / trips);
     } else if (folds) {
         want(demand, condition, ROLE_BRANCH, 3 * count);

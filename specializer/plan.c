@@ -8,7 +8,7 @@
 #include <xxhash.h>
 
 /* Shares of all the work that was seen. */
-static const double MAJOR_SCORE = 0.04, MINOR_SCORE = 0.01, LEAST_CASE = 0.08, LEAST_COVERAGE = 0.4;
+static const double MAJOR_SCORE = 0.04, MINOR_SCORE = 0.002, LEAST_CASE = 0.08, LEAST_COVERAGE = 0.4;
 /* What a further guard may leave of the coverage. */
 static const double MAJOR_LOSS = 0.8, MINOR_LOSS = 0.995;
 enum { UNCOVERED = -1, MAX_FACTS = 48, MOST_VISITED_OBJECTS = 16, SIGHTINGS_FOR_PROPERTY = 16 };
@@ -188,9 +188,11 @@ static struct candidate *rank_candidates(const struct planner *planner, const st
         double shaping = scores[ROLE_SHAPE] + scores[ROLE_DIVISOR] + scores[ROLE_STRIDE];
         double score =
             shaping + scores[ROLE_BRANCH] + (walks && !is_word_sized(point->base) ? scores[ROLE_OFFSET] : 0);
+        /* The bound of a loop with a heavy body saves little itself, but may let the loop unroll. */
+        double enabling = scores[ROLE_SHAPE] + scores[ROLE_EXTENT] > 0 ? MINOR_SCORE : 0;
         struct candidate *candidate = &candidates[i];
         *candidate = (struct candidate){i,
-                                        score + scores[ROLE_EXTENT],
+                                        score + scores[ROLE_EXTENT] + enabling,
                                         score >= MAJOR_SCORE,
                                         walks || is_anchored(point->value),
                                         scores[ROLE_DIVISOR] >= MAJOR_SCORE,

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Where unrolling lets most of the body fold away, far more of it is allowed. */
-enum { FOLDING_TRIPS = 256, FOLDING_SIZE = 24000, PEEL_TRIPS = 5 };
+enum { FOLDING_TRIPS = 256, FOLDING_SIZE = 24000, PEEL_TRIPS = 5, TRIANGLE_TRIPS = 16 };
 
 struct body {
     size_t size;
@@ -55,6 +55,22 @@ static bool is_closed(struct flow *flow, struct loop *loop)
     return true;
 }
 
+/* Whether its inner loops are short, and will have constant counts once it is unrolled itself. */
+static bool is_triangular(struct flow *flow, struct loop *outer)
+{
+    struct loop_shape shape = loop_shape(outer);
+    bool varies = false;
+    for (size_t i = 0; i < shape.block_count; i++) {
+        struct loop *inner = flow_loop_of(flow, shape.blocks[i]);
+        if (inner == outer || loop_shape(inner).header != shape.blocks[i] || loop_hint(inner, HINT_COLD))
+            continue;
+        if (!is_closed(flow, inner) || loop_hint(inner, HINT_TRIPS) > TRIANGLE_TRIPS)
+            return false;
+        varies |= !loop_trips(flow, inner);
+    }
+    return varies;
+}
+
 struct step {
     struct loop *peeled, *unrolled;
     unsigned peels, trips;
@@ -74,15 +90,15 @@ static struct step choose(struct flow *flow, struct loop *loop, struct unroll_li
         return trips ? (struct step){.unrolled = loop, .trips = trips}
                      : (struct step){.peeled = loop, .peels = seen};
     }
-    if (!shape.innermost || body.calls)
+    if (body.calls || (!shape.innermost && !is_triangular(flow, loop)))
         return (struct step){0};
-    if (!trips && seen && seen <= PEEL_TRIPS && shape.parent && is_closed(flow, loop)) {
+    if (!trips && shape.innermost && seen && seen <= PEEL_TRIPS && shape.parent && is_closed(flow, loop)) {
         unsigned outer = loop_trips(flow, shape.parent);
         if (outer && outer <= FOLDING_TRIPS && limits.trips > PEEL_TRIPS &&
             outer * (inspect(flow, shape.parent).size + seen * body.size) <= FOLDING_SIZE)
             return (struct step){loop, shape.parent, seen, outer};
     }
-    if (!trips && loop_most_trips(flow, loop) <= 8)
+    if (!trips && shape.innermost && loop_most_trips(flow, loop) <= 8)
         trips = loop_most_trips(flow, loop);
     size_t unrolled = trips * body.size;
     if (!trips || trips > limits.trips ||
