@@ -175,13 +175,24 @@ struct search {
     bool is_ambiguous;
 };
 
+/* A short constant, such as "", matches the start of many objects. */
+static bool starts_another_object(const struct scope *scope, const struct pattern *pattern, uint64_t address)
+{
+    FOR_LIST (symbol, scope->source.image->binary.definitions)
+        if (symbol->address == address && symbol->type == STT_OBJECT && symbol->size > pattern->size)
+            return true;
+    return false;
+}
+
 static void try_address(struct search *search, const struct scope *scope, const struct pattern *pattern,
                         uint64_t address)
 {
-    if (address != search->address && matches(scope, pattern, address, NULL, 0)) {
-        search->is_ambiguous |= search->address != 0;
+    if (search->is_ambiguous || address == search->address || !matches(scope, pattern, address, NULL, 0))
+        return;
+    if (!search->address || starts_another_object(scope, pattern, search->address))
         search->address = address;
-    }
+    else
+        search->is_ambiguous = !starts_another_object(scope, pattern, address);
 }
 
 uint64_t constant_in_code(const struct scope *scope, LLVMValueRef constant)

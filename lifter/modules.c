@@ -102,7 +102,7 @@ struct listing {
 
 static void add_member(struct bitcode_symbol symbol, void *context)
 {
-    enum { EXTERNAL = 0, INTERNAL = 3, WEAK_ANY = 16, WEAK_ODR, LINK_ONCE_ANY, LINK_ONCE_ODR };
+    enum { EXTERNAL = 0, INTERNAL = 3, WEAK_ANY = 16, WEAK_ODR = 17, LINK_ONCE_ANY = 18, LINK_ONCE_ODR = 19 };
     struct listing *listing = context;
     struct member member = {
         {symbol.name, symbol.length}, listing->module, DEFINED_STRONG, symbol.is_function};

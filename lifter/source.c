@@ -278,7 +278,8 @@ bool source_find(const struct function *function, struct source *source, struct 
     size_t first = binary_function_before(&image->binary, function->code.start - image->base);
     struct definition *const *functions = image->binary.functions.items;
     if (!functions[first]->packed)
-        return choose_stock(source, first, why) && load_body(source, source->symbol->name, why);
+        return choose_stock(source, first, why) && source->symbol &&
+               load_body(source, source->symbol->name, why);
     for (size_t i = first;
          i < image->binary.functions.count && functions[i]->address == functions[first]->address; i++)
         if (functions[i]->packed &&

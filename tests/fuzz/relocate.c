@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 static bool resolve(const char *name, struct location *location, void *context)
 {
     (void)context;
@@ -25,6 +23,7 @@ static bool reserve(size_t code_size, size_t data_size, struct block *block, voi
     return code_size + data_size < 1 << 20 || refuse(why, REASON_CODE_LIMIT, "%s", "");
 }
 
+// NOLINTNEXTLINE(misc-use-internal-linkage)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct relocated out;

@@ -14,8 +14,11 @@ HOT const char *hot_inside(void)
     return &"abcdefgh"[3];
 }
 
-HOT const char *hot_empty(double x)
+int *const holes[] = {NULL, NULL};
+
+HOT const char *hot_empty(double x, const void **other)
 {
+    *other = holes;
     return x * 1.5 > 2 ? "" : "some";
 }
 
@@ -80,15 +83,16 @@ int main(void)
 {
     char text[32];
     const char *first;
+    const void *other;
     show(hot_literal());
     show(hot_inside());
-    show(hot_empty(zero));
-    show(hot_empty(zero + 5));
+    show(hot_empty(zero, &other));
+    show(hot_empty(zero + 5, &other));
     for (int kind = zero + 3; kind < 8; kind++)
         show(hot_names(kind));
     hot_initialize(text);
     printf("%d %s\n", hot_numbers(zero + 3), text);
     const struct command *command = hot_command(zero, &first);
     show(first);
-    printf("%zu %d\n", command->run("four"), command == commands);
+    printf("%zu %d\n", command->run("four"), command == commands && other == holes);
 }
