@@ -57,16 +57,32 @@ static LLVMValueRef emit_clock(void)
     return ticks;
 }
 
+static LLVMValueRef emit_arm(LLVMValueRef data, LLVMValueRef serial)
+{
+    LLVMValueRef run = LLVMBuildLShr(builder, serial, emit_load(word_type, data, FIELD(trial.run_shift)), "");
+    return emit_hash(run, 0x9e3779b97f4a7c15, 1);
+}
+
+static LLVMValueRef emit_target(LLVMValueRef data, LLVMValueRef arm)
+{
+    return emit_load(pointer_type, emit_offset(data, LLVMBuildShl(builder, arm, word(3), "")),
+                     FIELD(trial.targets));
+}
+
+static void emit_timed(LLVMValueRef timing, LLVMValueRef arm, LLVMValueRef ticks, LLVMValueRef calls)
+{
+    LLVMValueRef totals = emit_offset(timing, LLVMBuildMul(builder, arm, word(2 * sizeof(uint64_t)), ""));
+    emit_add_to(totals, offsetof(struct timing, timed[0].ticks), ticks);
+    emit_add_to(totals, offsetof(struct timing, timed[0].calls), calls);
+}
+
 /* Hashes pick the arm and the calls to time, so that a pattern in the program's calls favours neither arm. */
 static LLVMValueRef build_time(const struct harness *harness, LLVMValueRef root, LLVMValueRef data)
 {
     LLVMValueRef time = add_function_like(root, "autojit.time"), *arguments = arguments_of(time);
     LLVMValueRef timing = emit_shard(emit_offset(data, word(FIELD(timings))));
     LLVMValueRef serial = emit_add_to(timing, offsetof(struct timing, calls), word(1));
-    LLVMValueRef run = LLVMBuildLShr(builder, serial, emit_load(word_type, data, FIELD(trial.run_shift)), "");
-    LLVMValueRef arm = emit_hash(run, 0x9e3779b97f4a7c15, 1);
-    LLVMValueRef target = emit_load(pointer_type, emit_offset(data, LLVMBuildShl(builder, arm, word(3), "")),
-                                    FIELD(trial.targets));
+    LLVMValueRef arm = emit_arm(data, serial), target = emit_target(data, arm);
     if (harness->is_loop)
         arguments[LOOP_BUDGET] = emit_load(word_type, data, FIELD(trial.loop_budget));
     LLVMValueRef odds =
@@ -90,12 +106,32 @@ static LLVMValueRef build_time(const struct harness *harness, LLVMValueRef root,
     LLVMValueRef ticks = LLVMBuildSub(builder, emit_clock(), start, "");
     /* A loop whose guards fail returns at once, which is no gain. */
     LLVMValueRef counts = harness->is_loop ? emit_word(LLVMBuildIsNotNull(builder, result, "")) : word(1);
-    LLVMValueRef totals = emit_offset(timing, LLVMBuildMul(builder, arm, word(2 * sizeof(uint64_t)), ""));
-    emit_add_to(totals, offsetof(struct timing, timed[0].ticks), ticks);
-    emit_add_to(totals, offsetof(struct timing, timed[0].calls), counts);
+    emit_timed(timing, arm, ticks, counts);
     emit_return(result);
     free(arguments);
     return time;
+}
+
+/* Short calls overlap in the processor, which a clock around each would prevent. */
+static LLVMValueRef build_pace(LLVMValueRef root, LLVMValueRef data)
+{
+    LLVMValueRef pace = add_function_like(root, "autojit.pace");
+    LLVMValueRef timing = emit_shard(emit_offset(data, word(FIELD(timings))));
+    LLVMValueRef serial = emit_add_to(timing, offsetof(struct timing, calls), word(1));
+    LLVMValueRef mask = emit_load(word_type, data, FIELD(trial.run_mask));
+    LLVMBasicBlockRef pass = emit_if(LLVMBuildIsNull(builder, LLVMBuildAnd(builder, serial, mask, ""), ""));
+    LLVMValueRef now = emit_intrinsic("llvm.x86.rdtsc", NULL, NULL, 0);
+    LLVMValueRef start = emit_load(word_type, timing, offsetof(struct timing, run_start_ticks));
+    LLVMValueRef whole = emit_word(LLVMBuildIsNotNull(builder, start, ""));
+    emit_timed(timing, emit_load(word_type, timing, offsetof(struct timing, run_arm)),
+               LLVMBuildMul(builder, whole, LLVMBuildSub(builder, now, start, ""), ""),
+               LLVMBuildMul(builder, whole, LLVMBuildAdd(builder, mask, word(1), ""), ""));
+    emit_store(now, timing, offsetof(struct timing, run_start_ticks));
+    emit_store(emit_arm(data, serial), timing, offsetof(struct timing, run_arm));
+    LLVMBuildBr(builder, pass);
+    LLVMPositionBuilderAtEnd(builder, pass);
+    emit_jump(emit_target(data, emit_load(word_type, timing, offsetof(struct timing, run_arm))), NULL);
+    return pace;
 }
 
 static LLVMValueRef build_replay(const struct harness *harness, LLVMValueRef root)
@@ -164,7 +200,7 @@ bool harness_build(struct closure *closure, uint64_t original, struct harness *h
     LLVMValueRef data =
         add_variable(module, DATA, FIELD(records) + (1 + RING_RECORDS) * harness->record_size);
     LLVMValueRef functions[] = {build_watch(harness, root, data, original), build_time(harness, root, data),
-                                build_replay(harness, root)};
+                                build_replay(harness, root), build_pace(root, data)};
     struct linked linked;
     bool built = compile_and_link(closure, functions, COUNT_OF(functions), EFFORT_QUICK, NULL, &linked, why);
     if (built) {
@@ -172,6 +208,7 @@ bool harness_build(struct closure *closure, uint64_t original, struct harness *h
         harness->watch = linked_address(&linked, ir_name(functions[0]));
         harness->time = linked_address(&linked, ir_name(functions[1]));
         harness->replay = linked_address(&linked, ir_name(functions[2]));
+        harness->pace = linked_address(&linked, ir_name(functions[3]));
     }
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         LLVMDeleteFunction(functions[i]);

@@ -14,6 +14,7 @@ struct timing {
         uint64_t ticks, calls;
     } timed[ARM_COUNT];
     uint64_t stack_top; /* the highest of a call that was drawn for timing */
+    uint64_t run_start_ticks, run_arm;
 };
 
 struct trial_setup {
@@ -21,6 +22,7 @@ struct trial_setup {
     uint64_t run_shift;   /* calls stay with one arm for 2^run_shift calls */
     uint64_t timed_shift; /* about one call in 2^timed_shift is timed */
     uint64_t loop_budget;
+    uint64_t run_mask; /* 2^run_shift - 1 */
 };
 
 /* In the application. A record holds one call's arguments. */
@@ -36,6 +38,7 @@ struct harness {
     uint64_t data;     /* a struct harness_data */
     uint64_t watch;    /* like the root: records the call, lets it be held, and leaves it to the original */
     uint64_t time;     /* like the root: sends the call to one arm of a trial */
+    uint64_t pace;     /* the same, timing whole runs of calls with what lies between them */
     uint64_t replay;   /* void (callee, record, result, repeats), for a stage */
     uint64_t *offsets; /* of each argument in a record */
     size_t record_size, result_size;

@@ -97,12 +97,17 @@ enum trial_result trial_run(struct trial *trial, const struct calls *calls, stru
     struct trial_setup setup = {{trial->targets[ARM_BEFORE], trial->targets[ARM_AFTER]},
                                 shift_for(RUN_NS, calls->typical_ns),
                                 shift_for(TIMED_EVERY_NS, calls->typical_ns),
-                                calls->loop_budget};
-    double overhead = clock_ticks(), means[ARM_COUNT][MOST_BATCHES];
+                                calls->loop_budget,
+                                0};
+    setup.run_mask = ((uint64_t)1 << setup.run_shift) - 1;
+    bool paced = trial->dominates && !harness->is_loop && calls->typical_ns < SHORT_CALL_NS / 2;
+    static const struct timing unused[SHARDS];
+    app_write(HARNESS_FIELD(harness, timings), unused, sizeof unused);
+    double overhead = paced ? 0 : clock_ticks(), means[ARM_COUNT][MOST_BATCHES];
     struct reading last = read_timings(harness), first = last;
     uint64_t start = now_ns(), start_ticks = __rdtsc(), deadline = start + trial->patience_ns;
     if (app_write(HARNESS_FIELD(harness, trial), &setup, sizeof setup) < 0 ||
-        site_divert(site, harness->time) < 0)
+        site_divert(site, paced ? harness->pace : harness->time) < 0)
         return TRIAL_UNDECIDED;
 
     int lead = 0, batches = 0;

@@ -7,6 +7,7 @@ enum trial_result { TRIAL_WON, TRIAL_LOST, TRIAL_UNDECIDED };
 struct trial {
     uint64_t targets[ARM_COUNT];
     bool adds_stub;               /* the code before it ran unpatched */
+    bool dominates;               /* the root takes much of the time */
     uint64_t patience_ns;         /* how long calls may take to come */
     struct cost costs[ARM_COUNT]; /* results, like the next */
     double calls;

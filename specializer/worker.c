@@ -320,6 +320,7 @@ static bool try_clone(struct worker *worker, struct built *built)
     struct trial trial = {
         .targets = {against_clone ? incumbent->entry : worker->calls.original, clone->entry},
         .adds_stub = !incumbent,
+        .dominates = worker->job->heat >= WORTH_TUNING,
         .patience_ns = patience_ns(worker)};
     if (options.trial && !options.eager) {
         enum trial_result result = judge(worker, &trial);
