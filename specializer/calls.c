@@ -129,6 +129,19 @@ bool calls_are_short(const struct calls *calls)
     return true;
 }
 
+/* With calls from before the held one. A few are needed to tell sets of values, or a property, from chance.
+ */
+static void let_ring_fill(const struct harness *harness, uint64_t seen, uint64_t limit_ns)
+{
+    enum { ENOUGH_CALLS = 10 };
+    uint64_t recorded = seen, deadline = now_ns() + limit_ns;
+    do
+        sleep_ns(50 * US);
+    while (!harness->is_loop && now_ns() < deadline &&
+           app_read(HARNESS_FIELD(harness, recorded), &recorded, sizeof recorded) >= 0 &&
+           recorded - seen < ENOUGH_CALLS);
+}
+
 bool calls_capture(struct calls *calls, struct site *site, struct capture how)
 {
     calls->loop_budget = 1;
@@ -140,8 +153,7 @@ bool calls_capture(struct calls *calls, struct site *site, struct capture how)
             sleep_ns(due - now);
         due = now_ns() + how.spacing_ns;
         going = site_divert(site, calls->harness->watch) >= 0;
-        /* Lets the ring fill with calls from before the held one. */
-        sleep_ns(50 * US);
+        let_ring_fill(calls->harness, seen, how.filling_ns);
         going = going && capture_moment(calls, snapshot, how, &seen);
         if (!going && snapshot)
             snapshot_close(snapshot);

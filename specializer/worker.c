@@ -146,6 +146,7 @@ static bool capture(struct worker *worker)
                                                                               : 3,
                           .neighbours = worker->root->listed ? RING_RECORDS : 24,
                           .spacing_ns = MIN(program_age_ns() / (is_wary ? 16 : 64), 8 * (uint64_t)MS),
+                          .filling_ns = root->call_ns < 100 * US && !options.eager ? 8 * MS : 0,
                           .patience_ns = patience_ns(worker)};
     bool captured = root->ledger.entry ? ledger_capture(&worker->calls, root, how)
                                        : calls_capture(&worker->calls, &root->site, how);
