@@ -14,32 +14,38 @@ from threading import Event, Thread
 from differential import csmith, loops
 from runs import (BUILD, STOCK_FLAGS, Failure, Json, Outcome, llvm_bin, output_of, packed_flags, preload,
                   reported_functions, require_same, run)
+from same import reason_message
 
 HERE = Path(__file__).resolve().parent
 WORK = BUILD / "differential"
 GENERATORS = {"loops": loops.generate, "csmith": csmith.generate}
 OPTIONS = ",".join(filter(None, ["eager=true", os.environ.get("AUTOJIT_OPTIONS")]))
 
-# The preloaded run ends when its clones have not changed for QUIET seconds, or it has had none for PATIENCE.
-QUIET, PATIENCE, LONGEST = 0.25, 4, 10
+# The preloaded run ends QUIET seconds after its last clone, or PENDING seconds if a function still waits for its turn.
+# With no clone it ends after PATIENCE.
+QUIET, PENDING, PATIENCE, LONGEST = 0.06, 1, 4, 10
 LEAST_SHARE_WITH_CLONES = 0.75
 
 
+def generated(functions: list[Json]) -> list[Json]:
+    """A clone of a helper beside them shows little."""
+    return [function for function in functions if function["name"].startswith(("kernel_", "func_", "run_rounds"))]
+
+
 def count_clones(functions: list[Json]) -> int:
-    """Of the generated code; a clone of a helper beside it shows little."""
-    return sum(len(function["clones"]) for function in functions
-               if function["name"].startswith(("kernel_", "func_", "run_rounds")))
+    return sum(len(function["clones"]) for function in generated(functions))
 
 
 def stop_when_settled(directory: Path, ended: Event) -> None:
     start = changed = time.monotonic()
-    clones = 0
+    clones, pending = 0, reason_message("PENDING")
     try:
-        while not ended.wait(0.02):
-            now = time.monotonic()
-            if (seen := count_clones(reported_functions(directory))) != clones:
+        while not ended.wait(0.03):
+            now, functions = time.monotonic(), reported_functions(directory)
+            if (seen := count_clones(functions)) != clones:
                 clones, changed = seen, now
-            if now - changed > (QUIET if clones else PATIENCE) or now - start > LONGEST:
+            waits = any(pending in function["reason"] for function in generated(functions))
+            if now - changed > (PATIENCE if not clones else PENDING if waits else QUIET) or now - start > LONGEST:
                 break
     finally:
         (directory / "stop").touch()
@@ -95,7 +101,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="make differential", description=__doc__)
     parser.add_argument("--count", type=int, default=100, help="programs (default 100)")
     parser.add_argument("--seed", type=int, default=0, help="the first seed (default 0)")
-    parser.add_argument("--jobs", type=int, default=max(1, len(os.sched_getaffinity(0)) // 2))
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)) + 1)
     arguments = parser.parse_args()
     if arguments.count < 1 or arguments.jobs < 1:
         parser.error("the count and the jobs must be positive")

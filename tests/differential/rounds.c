@@ -56,7 +56,12 @@ int next_round(void)
     }
     checksum = 0;
     restore();
-    return rounds < 2 || access(stop_file, F_OK) != 0;
+    static int last_rounds = 3;
+    if (access(stop_file, F_OK) == 0)
+        return last_rounds--;
+    /* Leaves the core to the compiler. */
+    usleep(1000);
+    return 1;
 }
 
 int main(int argc, char **argv)
