@@ -42,16 +42,16 @@ static int drive_goes_on(const char *function, const char *state, const char *te
 }
 
 // Evaluates `round`, which must always give the same, until the report says this of the function.
-#define UNTIL(function, state, text, round)                     \
-    do {                                                        \
-        clock_t start_ = clock();                               \
-        u64 first_ = (round);                                   \
-        do                                                      \
+#define UNTIL(function, state, text, round)                      \
+    do {                                                         \
+        clock_t start_ = clock();                                \
+        u64 first_ = (round);                                    \
+        do                                                       \
             for (clock_t lap_ = clock(); clock() - lap_ < 2000;) \
-                for (int again_ = 0; again_ < 16; again_++)     \
-                    CHECK((round) == first_);                   \
-        while (drive_goes_on(function, state, text, start_));   \
-        show(function, first_);                                 \
+                for (int again_ = 0; again_ < 16; again_++)      \
+                    CHECK((round) == first_);                    \
+        while (drive_goes_on(function, state, text, start_));    \
+        show(function, first_);                                  \
     } while (0)
 
 #define UNTIL_GUARD(function, guard, round) UNTIL(function, SPECIALIZED, guard, round)
