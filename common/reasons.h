@@ -13,6 +13,7 @@
     X(MISMATCH, "the embedded IR does not match the code", "rebuild the binary with the flags from `autojit cflags`") \
     X(AMBIGUOUS, "several modules could be the source of this code", "build with the flags from `autojit cflags`") \
     X(UNBOUND, "a symbol's address is not certain", "build with the flags from `autojit cflags`") \
+    X(INTERPOSED, "LTO may have inlined a function of this library that another object overrides", "build the library without -flto") \
     X(UNSUPPORTED, "it uses a construct that cannot be cloned", "move the hot loop into a function without it") \
     X(STRICT_FP, "it depends on the floating-point environment", "move the hot loop out of FENV_ACCESS code") \
     X(FAST_MATH, "fast-math results would change with the vector width", "set fast-math=true to accept that") \

@@ -61,7 +61,7 @@ void bindings_free(struct bindings *bindings)
 /* Saved bindings are a header, the images' identities, then each binding and assumption: places and a name.
  */
 struct saved_header {
-    uint64_t image_count, binding_count, assumption_count;
+    uint64_t image_count, binding_count, assumption_count, needs_uncontested;
 };
 
 struct saved_place {
@@ -80,7 +80,8 @@ void *bindings_save(const struct bindings *bindings, size_t *size)
     FILE *stream = open_memstream(&bytes, size);
     if (!stream)
         return NULL;
-    struct saved_header header = {bindings->images.count, bindings->list.count, bindings->assumptions.count};
+    struct saved_header header = {bindings->images.count, bindings->list.count, bindings->assumptions.count,
+                                  bindings->needs_uncontested};
     (void)fwrite(&header, sizeof header, 1, stream);
     FOR_LIST (image, bindings->images) {
         struct image_id id = image_identify(*image);
@@ -139,8 +140,11 @@ static bool load(struct bindings *bindings, struct bytes rest)
         /* In this run too, only the root's own image may be one that can be unloaded. */
         if (!image || (i && !image->is_permanent))
             return false;
+        if (header.needs_uncontested && image->binary.packed.module_count && contested_function(image))
+            return false;
         LIST_ADD(bindings->images, image);
     }
+    bindings->needs_uncontested = header.needs_uncontested;
     struct place place, same;
     const char *name = NULL;
     for (uint64_t i = 0; i < header.binding_count; i++) {

@@ -225,6 +225,7 @@ static LLVMValueRef import_body(struct closure *closure, const struct needs *nee
         map_global((*need)->global, &import);
     LLVMValueRef body = copy_function(closure->module, needs->scope.source.body, name, map_global, &import);
     bindings_use(closure->bindings, needs->scope.source.image);
+    closure->bindings->needs_uncontested |= needs->precedes_lto;
     LLVMSetVisibility(body, LLVMDefaultVisibility);
     LLVMSetLinkage(body, LLVMInternalLinkage);
     LLVMSetSection(body, "");

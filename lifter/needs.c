@@ -155,6 +155,13 @@ bool needs_plan(struct needs *needs, const struct function *function, struct ref
     struct source *source = &needs->scope.source;
     if (!source_find(function, source, why) || !body_is_cloneable(source->body, why))
         return false;
+    /* The linker's inlining ignores interposition, and this IR does not show where it inlined. */
+    needs->precedes_lto =
+        source->module->is_packed &&
+        LLVMGetModuleFlag(source->module->ir, "EnableSplitLTOUnit", strlen("EnableSplitLTOUnit"));
+    const char *contested = needs->precedes_lto ? contested_function(source->image) : NULL;
+    if (contested)
+        return refuse(why, REASON_INTERPOSED, "%s", contested);
     uint64_t base = source->image->base;
     references_scan(&needs->scope.references, &source->image->binary,
                     (struct range){function->code.start - base, function->code.end - base});

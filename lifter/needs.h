@@ -12,6 +12,7 @@ struct need {
 
 struct needs {
     struct scope scope;
+    bool precedes_lto; /* the plugin took the IR before the linker inlined across files */
     LIST(struct need *) list;
     struct names index; /* by the bytes of `global` */
 };

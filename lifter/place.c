@@ -97,3 +97,27 @@ bool place_still_reaches(struct place place, struct place same, const char *name
     return same.kind == PLACE_DIRECT && !image_is_fat(same.image, &(struct refusal){0}) &&
            only_exporter(name, &destination) == same.image;
 }
+
+static const struct definition *export_of(struct image *image, const char *name)
+{
+    FOR_NAMED (i, binary_definitions(&image->binary), name_of(name))
+        if (image->binary.definitions.items[i].is_exported)
+            return &image->binary.definitions.items[i];
+    return NULL;
+}
+
+const char *contested_function(struct image *image)
+{
+    if (!image->is_live || image->binary.is_program)
+        return NULL;
+    const struct images *loaded = images_loaded();
+    binary_relocations(&image->binary);
+    FOR_LIST (relocation, image->binary.relocations) {
+        const struct definition *own = relocation->name ? export_of(image, relocation->name) : NULL;
+        if (own && own->type == STT_FUNC && own->binding == STB_GLOBAL)
+            FOR_LIST (other, loaded->list)
+                if (*other != image && export_of(*other, own->name))
+                    return own->name;
+    }
+    return NULL;
+}

@@ -44,6 +44,10 @@ uint64_t place_destination(struct place place, const char *name);
 /* Whether `name` stands for the same thing in both places, given that it did in another run. */
 bool place_still_reaches(struct place place, struct place same, const char *name);
 
+/* A function that this library defines and calls through a slot, and that another loaded object defines too;
+   NULL if there is none. Inline functions do not count, as all their copies are alike. */
+const char *contested_function(struct image *image);
+
 static inline bool place_equals(struct place a, struct place b)
 {
     return a.kind == b.kind && a.image == b.image && a.offset == b.offset && a.addend == b.addend;
