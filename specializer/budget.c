@@ -8,7 +8,7 @@
 
 enum { LOAD_WINDOW_NS = 10 * MS, FREE_HARM_NS = 3 * MS, FREE_CPU_NS = SECOND };
 /* Shares of the program's age. */
-static const double HARM_SHARE = 0.006, LONE_CORE_HARM_SHARE = 0.02, CPU_SHARE = 0.5, SAVINGS_SHARE = 0.15;
+static const double HARM_SHARE = 0.01, LONE_CORE_HARM_SHARE = 0.02, CPU_SHARE = 0.5, SAVINGS_SHARE = 0.15;
 
 static double load, spent_ns, stolen_ns;
 static int cores = 1;

@@ -214,14 +214,20 @@ void set_likely(LLVMValueRef branch)
     set_weights(branch, (uint32_t[]){LEAST_TAKEN_WEIGHT, NEVER_WEIGHT});
 }
 
-bool is_never_taken(LLVMValueRef branch, unsigned successor)
+double chance_taken(LLVMValueRef branch, unsigned successor)
 {
     LLVMValueRef node = LLVMGetMetadata(branch, metadata_kind("prof")), items[3];
     if (!node || LLVMGetMDNodeNumOperands(node) != COUNT_OF(items))
-        return false;
+        return -1;
     LLVMGetMDNodeOperands(node, items);
-    return LLVMConstIntGetZExtValue(items[1 + successor]) * (LEAST_TAKEN_WEIGHT / 4) <
-           LLVMConstIntGetZExtValue(items[2 - successor]);
+    double taken = (double)LLVMConstIntGetZExtValue(items[1 + successor]);
+    return taken / (taken + (double)LLVMConstIntGetZExtValue(items[2 - successor]));
+}
+
+bool is_never_taken(LLVMValueRef branch, unsigned successor)
+{
+    double chance = chance_taken(branch, successor);
+    return chance >= 0 && chance < 4.0 * NEVER_WEIGHT / LEAST_TAKEN_WEIGHT;
 }
 
 LLVMValueRef add_variable(LLVMModuleRef module, const char *name, size_t size)

@@ -54,6 +54,8 @@ bool has_mark(LLVMValueRef instruction, const char *name);
 
 void set_weights(LLVMValueRef terminator, const uint32_t *weights);
 void set_likely(LLVMValueRef branch); /* its first successor */
+/* By the weights of a conditional branch; negative if it has none. */
+double chance_taken(LLVMValueRef branch, unsigned successor);
 /* Whether the weights say that this way out of a conditional branch is never taken. */
 bool is_never_taken(LLVMValueRef branch, unsigned successor);
 enum { NEVER_WEIGHT = 1, LEAST_TAKEN_WEIGHT = 4000 };

@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+/* Calls this far apart gain nothing by being inlined. If the callee is hot, it becomes a root itself. */
+enum { RARE_CALL_NS = 4 * US };
 enum { BYTES_PER_INSTRUCTION = 12, SMALL_BODY = 60, LARGE_BODY = 1500, SLOW_CALL_NS = 2 * US };
 enum { SMALL_FRAME = 128 }; /* bytes */
 
@@ -249,7 +251,8 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
     if (calls.count)
         qsort(calls.items, calls.count, sizeof *calls.items, by_count);
     FOR_LIST (hot, calls)
-        grown |= try_inline(tree, hot->call, LARGE_BODY, &size);
+        grown |= try_inline(tree, hot->call,
+                            profile->run_ns < hot->count * RARE_CALL_NS ? LARGE_BODY : SMALL_BODY, &size);
     free(calls.items);
     if (grown)
         tree_tidy(tree);

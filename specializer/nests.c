@@ -75,9 +75,29 @@ static void mark_results(LLVMValueRef call)
     }
 }
 
+/* Pointers that are fixed distances apart must not pass for different objects. */
+static void relate_arguments(LLVMValueRef call)
+{
+    LLVMValueRef nest = ir_callee(call);
+    for (unsigned i = 0; i < LLVMCountParams(nest); i++)
+        for (unsigned first = 0; first < i && ir_kind(LLVMGetParam(nest, i)) == LLVMPointerTypeKind;
+             first++) {
+            int64_t offset, first_offset;
+            if (ir_kind(LLVMGetParam(nest, first)) != LLVMPointerTypeKind ||
+                bridge_strip_offset(call, LLVMGetOperand(call, i), &offset) !=
+                    bridge_strip_offset(call, LLVMGetOperand(call, first), &first_offset))
+                continue;
+            emit_before(ir_first_in_body(nest));
+            LLVMReplaceAllUsesWith(LLVMGetParam(nest, i),
+                                   emit_offset(LLVMGetParam(nest, first), word(offset - first_offset)));
+            break;
+        }
+}
+
 static bool add_gate(LLVMValueRef call, LLVMValueRef tallies)
 {
     mark_results(call);
+    relate_arguments(call);
     LLVMValueRef plain = ir_callee(call), gated = bridge_copy_function(plain, NULL, 0);
     struct hoisting how = {.may_check_overlap = true, .is_nest = true};
     hoist_guards(&gated, &(struct plan_case){0}, &how);

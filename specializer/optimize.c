@@ -20,6 +20,7 @@ enum trait {
     PACKED = 1 << 4, /* outside vector loops */
     WIDE = 1 << 5,
     LARGE = 1 << 6,
+    CHOICES = 1 << 7, /* in scalar code, that may be hard to predict */
 };
 
 /* In the order in which tuning tries them. */
@@ -30,6 +31,7 @@ static const struct {
     const char *name;
 } changes[] = {
     {KNOB_LOOPS, LOOPS_FORCED, SCALAR_LOOPS, "vector-loops"},
+    {KNOB_BRANCHLESS, 1, CHOICES, "branchless"},
     {KNOB_STRAIGHT, 1, PACKED, "no-packing"},
     {KNOB_UNROLL, 2, SHORT_LOOPS, "unroll-more"},
     {KNOB_LOOPS, LOOPS_SCALAR, VECTOR_LOOPS, "scalar-loops"},
@@ -145,8 +147,29 @@ static size_t count_vectors(LLVMValueRef function, uint64_t least_bytes)
     return count;
 }
 
+/* Counts them, and with `mark` asks for conditional moves. */
+static size_t find_choices(LLVMValueRef function, bool mark)
+{
+    size_t count = 0;
+    FOR_BODY (choice, function) {
+        bool branches = ir_opcode(choice) == LLVMBr && LLVMIsConditional(choice);
+        double chance = branches || ir_opcode(choice) == LLVMSelect ? chance_taken(choice, 0) : 0;
+        if (!(chance > 0.15 && chance < 0.85) &&
+            (branches || chance >= 0 || ir_kind(choice) == LLVMVectorTypeKind))
+            continue;
+        count++;
+        if (mark)
+            set_mark(choice, "unpredictable");
+    }
+    return count;
+}
+
 unsigned optimize_finish(LLVMValueRef function, struct variant variant, bool cautious)
 {
+    bool branchless = variant.settings[KNOB_BRANCHLESS];
+    find_choices(function, branchless);
+    if (branchless)
+        run_passes(function, "simplifycfg<speculate-unpredictables>");
     run_passes(function, SCALAR);
     for (unsigned layer = 0; layer < MAX_LAYERS; layer++) {
         if (!unroll_layer(function, unroll_limits[variant.settings[KNOB_UNROLL]]))
@@ -165,6 +188,9 @@ unsigned optimize_finish(LLVMValueRef function, struct variant variant, bool cau
         run_passes(function, "slp-vectorizer,vector-combine," COMBINE);
     traits |= !(traits & VECTOR_LOOPS) && count_vectors(function, 1) > vectors ? PACKED : 0;
     run_passes(function, "loop-unroll<O2>,sroa<preserve-cfg>,early-cse," COMBINE "," LAST);
+    traits |= find_choices(function, branchless) && (traits & SCALAR_LOOPS || !(traits & VECTOR_LOOPS))
+                  ? CHOICES
+                  : 0;
     return traits | (count_vectors(function, variant_vector_bits(variant) / 8) ? WIDE : 0);
 }
 

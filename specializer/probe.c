@@ -241,7 +241,9 @@ static void run_calls(struct profile *profile, const struct calls *calls, uint64
             deadline = now_ns() + share / 4;
         else if (calls->can_run && now_ns() > deadline)
             continue;
-        enum run_end end = run_probe(profile, calls, call, entry, share).end;
+        struct outcome outcome = run_probe(profile, calls, call, entry, share);
+        enum run_end end = outcome.end;
+        profile->run_ns += (double)outcome.duration_ns;
         bool ran = end == RUN_RETURNED || end == RUN_SYSTEM_CALL || end == RUN_TIMED_OUT;
         if (ran || call->held || !calls->can_run) {
             add_sighting(profile, calls, call, ran);

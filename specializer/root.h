@@ -43,6 +43,7 @@ enum knob {
     KNOB_STRAIGHT,
     KNOB_TAIL,
     KNOB_GATHER,
+    KNOB_BRANCHLESS,
     KNOB_CHECKS,
     KNOB_COUNT
 };

@@ -1,12 +1,13 @@
 #include "specializer/unroll.h"
 
 #include "specializer/demand.h"
+#include "specializer/disjoint.h"
 #include "specializer/guards.h"
 
 #include <stdlib.h>
 
 /* Where unrolling lets most of the body fold away, far more of it is allowed. */
-enum { FOLDING_TRIPS = 256, FOLDING_SIZE = 24000, PEEL_TRIPS = 5, TRIANGLE_TRIPS = 16 };
+enum { FOLDING_TRIPS = 256, FOLDING_SIZE = 24000, PEEL_TRIPS = 5, TRIANGLE_TRIPS = 16, VECTOR_TRIPS = 8 };
 
 struct body {
     size_t size;
@@ -71,6 +72,33 @@ static bool is_triangular(struct flow *flow, struct loop *outer)
     return varies;
 }
 
+static bool may_overlap(struct flow *flow, LLVMValueRef store, LLVMValueRef access)
+{
+    LLVMValueRef bases[2];
+    int64_t distance;
+    const struct term *first = term_of_pointer(flow, LLVMGetOperand(store, 1), &bases[0]);
+    const struct term *second =
+        term_of_pointer(flow, LLVMGetOperand(access, ir_opcode(access) == LLVMStore), &bases[1]);
+    if (!first || !second || !flow_may_clobber(flow, store, access))
+        return false;
+    return bases[0] == bases[1] ? !term_distance(flow, first, second, &distance)
+                                : !is_separated(store) || !is_separated(access);
+}
+
+/* The loop vectorizer can check for overlap at run time. Once the loop is unrolled, nothing can. */
+static bool may_overlap_itself(struct flow *flow, struct loop *loop)
+{
+    LLVMBasicBlockRef block = loop_shape(loop).header;
+    FOR_INSTRUCTIONS (store, block)
+        FOR_INSTRUCTIONS (access, block) {
+            if (ir_opcode(store) != LLVMStore || loop_shape(loop).block_count > 2)
+                break;
+            if (is_plain_access(access) && may_overlap(flow, store, access))
+                return true;
+        }
+    return false;
+}
+
 struct step {
     struct loop *peeled, *unrolled;
     unsigned peels, trips;
@@ -104,6 +132,8 @@ static struct step choose(struct flow *flow, struct loop *loop, struct unroll_li
     if (!trips || trips > limits.trips ||
         unrolled > (body.uses_stack ? limits.stack_loop_size : limits.loop_size) ||
         *size + unrolled > limits.function_size)
+        return (struct step){0};
+    if (trips >= VECTOR_TRIPS && shape.innermost && !body.uses_stack && may_overlap_itself(flow, loop))
         return (struct step){0};
     *size += unrolled - body.size;
     return (struct step){.unrolled = loop, .trips = trips};

@@ -414,7 +414,11 @@ static void tune(struct worker *worker)
                                                                                     : worker->calls.original,
                                                                    built.clone.entry);
         root_log(root, "variant %s: %.2f times as fast in rehearsal", built.clone.variant, speed);
-        if (speed < TUNING_GAIN) {
+        /* The processor learns the branches of a call that is repeated, so only a trial can tell. */
+        bool unclear =
+            worker->recipe.variant.settings[KNOB_BRANCHLESS] > root->variant.settings[KNOB_BRANCHLESS] &&
+            built.print != root->print && worker->calls.typical_ns < 100 * US;
+        if (speed < (unclear ? HOPELESS : TUNING_GAIN)) {
             arena_discard(&built.linked.block);
         } else if (try_clone(worker, &built)) {
             cache_save(root, TASK_TUNE, NULL);
