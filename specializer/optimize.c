@@ -150,8 +150,13 @@ static size_t count_vectors(LLVMValueRef function, uint64_t least_bytes)
 /* Counts them, and with `mark` asks for conditional moves. */
 static size_t find_choices(LLVMValueRef function, bool mark)
 {
-    size_t count = 0;
+    struct flow *flow = flow_open(function);
+    size_t count = 0, loops;
+    flow_loops(flow, &loops);
     FOR_BODY (choice, function) {
+        struct loop *loop = flow_loop_of(flow, LLVMGetInstructionParent(choice));
+        if (loop ? loop_hint(loop, HINT_VECTORIZED) || loop_hint(loop, HINT_COLD) : loops > 0)
+            continue;
         bool branches = ir_opcode(choice) == LLVMBr && LLVMIsConditional(choice);
         double chance = branches || ir_opcode(choice) == LLVMSelect ? chance_taken(choice, 0) : 0;
         if (!(chance > 0.15 && chance < 0.85) &&
@@ -161,14 +166,18 @@ static size_t find_choices(LLVMValueRef function, bool mark)
         if (mark)
             set_mark(choice, "unpredictable");
     }
+    flow_close(flow);
     return count;
 }
 
 unsigned optimize_finish(LLVMValueRef function, struct variant variant, bool cautious)
 {
+    /* Loops that waited for a gate are packed before values get forwarded into single lanes of them. */
+    bool packs = !cautious && !variant.settings[KNOB_STRAIGHT];
+    if (unroll_layer(function, unroll_limits[variant.settings[KNOB_UNROLL]]))
+        run_passes(function, packs ? FOLD ",slp-vectorizer" : FOLD);
     bool branchless = variant.settings[KNOB_BRANCHLESS];
-    find_choices(function, branchless);
-    if (branchless)
+    if (branchless && find_choices(function, true))
         run_passes(function, "simplifycfg<speculate-unpredictables>");
     run_passes(function, SCALAR);
     for (unsigned layer = 0; layer < MAX_LAYERS; layer++) {
@@ -184,13 +193,11 @@ unsigned optimize_finish(LLVMValueRef function, struct variant variant, bool cau
     traits |= find_traits(function);
     run_passes(function, TIDY);
     size_t vectors = count_vectors(function, 1);
-    if (!cautious && !variant.settings[KNOB_STRAIGHT])
+    if (packs)
         run_passes(function, "slp-vectorizer,vector-combine," COMBINE);
     traits |= !(traits & VECTOR_LOOPS) && count_vectors(function, 1) > vectors ? PACKED : 0;
     run_passes(function, "loop-unroll<O2>,sroa<preserve-cfg>,early-cse," COMBINE "," LAST);
-    traits |= find_choices(function, branchless) && (traits & SCALAR_LOOPS || !(traits & VECTOR_LOOPS))
-                  ? CHOICES
-                  : 0;
+    traits |= find_choices(function, branchless) ? CHOICES : 0;
     return traits | (count_vectors(function, variant_vector_bits(variant) / 8) ? WIDE : 0);
 }
 
