@@ -150,15 +150,30 @@ static void play_detour(void)
         CHECK(site_settle(site, site->original) == 0);
 }
 
+/* Without waiting for each reply, so that the keeper patches without a pause while the threads run. */
+static void toggle_in_a_burst(long count)
+{
+    for (long i = 0; i < 2 * count; i++) {
+        const struct site *site = &sites.items[i / 2 % sites.count];
+        struct request request = {0, REQUEST_aim_site, {site->index, i % 2 ? 0 : site->counting_stub, i % 2}};
+        CHECK(write(SUPERVISOR_FD, &request, sizeof request) == sizeof request);
+    }
+    struct reply reply;
+    for (long i = 0; i < 2 * count; i++)
+        CHECK(read(SUPERVISOR_FD, &reply, sizeof reply) == sizeof reply && reply.result == 0);
+}
+
 static void play_toggle(void)
 {
-    enum { TOGGLES = 100000 };
+    enum { TOGGLES = 100000, BURST = 40 };
     await_wait();
     open_sites();
     app_resume();
+    FOR_LIST (site, sites)
+        CHECK(site_count(site) == 0 && site_settle(site, 0) == 0);
     long swaps = 0;
-    for (size_t i = 0; swaps < TOGGLES; swaps++, i = (i + 1) % sites.count)
-        CHECK(site_count(&sites.items[i]) == 0 && site_settle(&sites.items[i], 0) == 0);
+    for (; swaps < TOGGLES; swaps += BURST)
+        toggle_in_a_burst(BURST);
     uint64_t arrivals = 0, done = 1;
     FOR_LIST (site, sites)
         arrivals += site_arrivals(site);
