@@ -11,7 +11,8 @@
 
 #include <cmocka.h>
 
-enum { ROWS, COLUMNS, START, ROW_STEP, COLUMN_STEP, ARGUMENTS, STORE_SIZE = 4, LOAD_SIZE = 8 };
+enum { ROWS, COLUMNS, START, ROW_STEP, COLUMN_STEP, ARGUMENTS };
+enum { STORE_SIZE = 4, LOAD_SIZE = 8 };
 static const uint64_t ARRAY = (uint64_t)1 << 46;
 
 /* Takes the index's width and its extension. */
