@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-enum { SHORT_LOOP_TRIPS = 64, LONG_LOOP_TRIPS = 256, SLICE_LIMIT = 96 };
+enum { SHORT_LOOP_TRIPS = 64, LONG_LOOP_TRIPS = 256, SLICE_LIMIT = 96, CACHE_LINE = 64 };
 
 bool is_division(LLVMValueRef instruction)
 {
@@ -16,6 +16,19 @@ static bool is_pointer_test(LLVMValueRef value)
            LLVMIsConstant(LLVMGetOperand(value, 1));
 }
 
+LLVMValueRef aligned_pointer(LLVMValueRef value)
+{
+    if (ir_opcode(value) != LLVMAnd || !LLVMIsAConstantInt(LLVMGetOperand(value, 1)))
+        return NULL;
+    LLVMValueRef bits = LLVMGetOperand(value, 0);
+    uint64_t mask = LLVMConstIntGetZExtValue(LLVMGetOperand(value, 1));
+    if (mask < CACHE_LINE && ir_opcode(bits) == LLVMLShr && LLVMIsAConstantInt(LLVMGetOperand(bits, 1))) {
+        mask <<= MIN(LLVMConstIntGetZExtValue(LLVMGetOperand(bits, 1)), 32);
+        bits = LLVMGetOperand(bits, 0);
+    }
+    return mask < CACHE_LINE && ir_opcode(bits) == LLVMPtrToInt ? LLVMGetOperand(bits, 0) : NULL;
+}
+
 bool is_input(LLVMValueRef value)
 {
     if (!is_word_sized(value))
@@ -25,7 +38,7 @@ bool is_input(LLVMValueRef value)
                ir_opcode(LLVMGetOperand(value, 1)) == LLVMPtrToInt;
     if (ir_opcode(value) == LLVMLoad)
         return is_plain_access(value);
-    return LLVMIsAArgument(value) || is_pointer_test(value);
+    return LLVMIsAArgument(value) || is_pointer_test(value) || aligned_pointer(value);
 }
 
 /* How many operands flow into the result, if it is computed from nothing else. */

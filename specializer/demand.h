@@ -25,8 +25,11 @@ void demand_find(struct demand *demand, struct flow *flow, const struct value_ma
 void demand_clear(struct demand *demand);
 
 /* A value that comes from outside the function's own arithmetic: an integer argument or load, the distance
-   between two pointers, or whether a pointer equals a constant. */
+   between two pointers, a pointer's alignment, or whether a pointer equals a constant. */
 bool is_input(LLVMValueRef value);
+
+/* The pointer whose low bits this value is, or NULL. */
+LLVMValueRef aligned_pointer(LLVMValueRef value);
 
 /* Whether it follows from constants, loop counters, `base` and steady inputs alone. */
 bool follows_from(LLVMValueRef value, LLVMValueRef base, const struct value_map *steady);

@@ -1,7 +1,7 @@
 #include "specializer/describe.h"
 
 #include "common/demangle.h"
-#include "specializer/emit.h"
+#include "specializer/demand.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -149,6 +149,11 @@ static struct phrase phrase_of(LLVMValueRef value, unsigned depth)
 
 char *describe(LLVMValueRef value)
 {
+    if (aligned_pointer(value)) {
+        struct phrase pointer = phrase_of(aligned_pointer(value), 0);
+        extend(&pointer, format("the alignment bits of %s", pointer.text), NULL);
+        return pointer.text;
+    }
     if (ir_opcode(value) != LLVMSub && ir_opcode(value) != LLVMICmp)
         return phrase_of(value, 0).text;
     char *left = phrase_of(LLVMGetOperand(value, 0), 0).text,
