@@ -24,7 +24,8 @@ struct phrase {
 static void extend(struct phrase *phrase, char *text, LLVMMetadataRef type)
 {
     free(phrase->text);
-    *phrase = (struct phrase){text, type};
+    phrase->text = text;
+    phrase->type = type;
 }
 
 /* Sees through typedefs and qualifiers, which have no size of their own. */

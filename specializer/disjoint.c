@@ -13,14 +13,14 @@ struct region {
 
 /* Whether some store to one region may be in the way of a later access to the other. In unrolled code a few
    accesses from each end speak for all. */
-static bool obstructs(struct flow *flow, const struct region *written, const struct region *other)
+static bool obstructs(struct flow *flow, const struct region *written, const struct region *accessed)
 {
-    size_t stores = 0, count = other->accesses.count;
+    size_t stores = 0, count = accessed->accesses.count;
     FOR_LIST (store, written->accesses) {
         if (!(*store)->writes || stores++ > SAMPLE_SIZE)
             continue;
         for (size_t i = 0; i < count; i++) {
-            const struct access *access = other->accesses.items[i];
+            const struct access *access = accessed->accesses.items[i];
             if ((i < SAMPLE_SIZE || i + SAMPLE_SIZE >= count) &&
                 flow_may_clobber(flow, (*store)->instruction, access->instruction) &&
                 flow_reaches(flow, (*store)->instruction, access->instruction))

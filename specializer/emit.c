@@ -5,7 +5,7 @@
 #include <llvm-c/Target.h>
 #include <stdlib.h>
 
-_Static_assert((int)SHARDS == TALLY_SHARDS, "tallies are sharded by emit_shard()");
+_Static_assert(1 << SHARD_BITS == TALLY_SHARDS, "tallies are sharded by emit_shard()");
 
 LLVMContextRef context;
 LLVMBuilderRef builder;

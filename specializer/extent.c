@@ -220,7 +220,7 @@ static struct span measure_set(struct surveyor *surveyor, const access_set *set)
             family->after = MAX(family->after, distance);
         }
     }
-    struct span whole = {0}, span;
+    struct span whole = {0}, span = {0};
     FOR_LIST (family, families) {
         if (!measure_access(surveyor, family->first, &base, &span) ||
             !add(surveyor, &span, between(family->before, family->after))) {

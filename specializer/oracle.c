@@ -30,7 +30,7 @@ static LLVMValueRef compute(struct oracle *oracle, struct value_map *known, cons
     }
     if (!LLVMIsAInstruction(value) && !LLVMIsAConstantExpr(value))
         return value;
-    LLVMValueRef operands[MAX_OPERANDS];
+    LLVMValueRef operands[MAX_OPERANDS] = {0};
     int count = LLVMGetNumOperands(value);
     if (count > MAX_OPERANDS || ir_opcode(value) == LLVMPHI || ir_opcode(value) == LLVMAlloca)
         return NULL;

@@ -63,7 +63,7 @@ static uint64_t shift_for(uint64_t span_ns, uint64_t call_ns)
 static void count_events(struct trial *trial, const struct calls *calls)
 {
     const struct harness *harness = calls->harness;
-    double before[MAX_COUNTERS], after[MAX_COUNTERS];
+    double before[MAX_COUNTERS], after[MAX_COUNTERS] = {0};
     counters_read(before);
     bool counting = before[0] >= 0 && calls->typical_ns < COUNTING_NS / 8;
     for (enum arm arm = 0; arm < ARM_COUNT; arm++) {
