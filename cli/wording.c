@@ -180,8 +180,10 @@ static char *life_line(const struct merged_clone *clone)
 {
     char *line = NULL;
     double hits = clone_total(clone, "hits"), misses = clone_total(clone, "misses");
+    if (hits >= 0 && (hits > 0 || misses > 0))
+        extend(&line, "", "%.0f hit%s", hits, plural(hits));
     if (hits > 0 || misses > 0)
-        extend(&line, "", "%.0f hit%s, %.0f miss%s", hits, plural(hits), misses, misses == 1 ? "" : "es");
+        extend(&line, ", ", "%.0f miss%s", misses, misses == 1 ? "" : "es");
     if (clone->spans.count)
         extend(&line, "; ", "live at %s", duration_figure(clone_mean(clone, "live_at_ms") * MS).text);
     if (clone_mean(clone, "withdrawn_at_ms") >= 0)

@@ -250,9 +250,11 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
     size_t size = ir_size(tree->function);
     if (calls.count)
         qsort(calls.items, calls.count, sizeof *calls.items, by_count);
-    FOR_LIST (hot, calls)
-        grown |= try_inline(tree, hot->call,
-                            profile->run_ns < hot->count * RARE_CALL_NS ? LARGE_BODY : SMALL_BODY, &size);
+    FOR_LIST (hot, calls) {
+        /* A fused chain pays only once its state has folded into the call that finishes it. */
+        bool pays = tree->fusion.count || profile->run_ns < hot->count * RARE_CALL_NS;
+        grown |= try_inline(tree, hot->call, pays ? LARGE_BODY : SMALL_BODY, &size);
+    }
     free(calls.items);
     if (grown)
         tree_tidy(tree);

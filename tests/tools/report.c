@@ -50,6 +50,7 @@ static const struct clone kept = {
     .inlined = "_Z3dotPdi\nscale\n",
     .variant = "unrolled",
     .code = {4096, 6144},
+    .counts_hits = true,
     .hits = 1000,
     .misses = 7,
     .compile_ns = 80 * MS,
