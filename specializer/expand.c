@@ -6,6 +6,7 @@
 #include "specializer/demand.h"
 #include "specializer/devectorize.h"
 #include "specializer/floats.h"
+#include "specializer/rejoin.h"
 #include "specializer/temporaries.h"
 
 #include <stdlib.h>
@@ -157,6 +158,7 @@ void tree_tidy(struct tree *tree)
             inlined += size < TREE_LIMIT / 4 && try_inline(tree, *call, SMALL_BODY, &size);
         free(calls.items);
     }
+    rejoin_integers(tree->function);
     run_passes(tree->function,
                "sroa<modify-cfg>,simplifycfg,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
                "adce,simplifycfg,loop-simplify,break-crit-edges");

@@ -1,7 +1,7 @@
 #include "specializer/floats.h"
 
 #include "lifter/lifter.h"
-#include "specializer/emit.h"
+#include "specializer/demand.h"
 #include "targets/levels.h"
 
 #include <stdlib.h>
@@ -174,4 +174,15 @@ void floats_unseal(LLVMValueRef function)
         }
         replace(instruction, value);
     }
+}
+
+bool floats_could_fold(struct loop *loop)
+{
+    struct loop_shape shape = loop_shape(loop);
+    for (size_t i = 0; i < shape.block_count; i++)
+        FOR_INSTRUCTIONS (instruction, shape.blocks[i])
+            if (converts_integer(instruction) &&
+                follows_from(LLVMGetOperand(instruction, 0), NULL, &(struct value_map){0}))
+                return true;
+    return false;
 }

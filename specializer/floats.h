@@ -16,3 +16,7 @@ void floats_unseal(LLVMValueRef function);
 /* Whether it computes with floats in a program that traps on their exceptions or reads the flags. Vector code
    also computes the lanes that the original skips. */
 bool floats_are_watched(LLVMValueRef function);
+
+/* Whether unrolling it after that could still make a float constant. */
+struct loop;
+bool floats_could_fold(struct loop *loop);

@@ -103,7 +103,7 @@ static unsigned hint_loops(LLVMValueRef function, struct variant variant)
         bool cold = loop_hint(*loop, HINT_COLD);
         size_t size = loop_size(*loop);
         unsigned trips = loop_trips(flow, *loop), seen = trips ? trips : loop_hint(*loop, HINT_TRIPS);
-        if (cold || size > LARGE_BODY)
+        if (cold || size > LARGE_BODY || (trips && floats_could_fold(*loop)))
             loop_set_hint(*loop, HINT_UNROLL, 1);
         if (!cold && loop_shape(*loop).innermost) {
             traits |= (trips && trips <= unroll_limits[2].trips ? SHORT_LOOPS : 0) |

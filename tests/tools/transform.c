@@ -11,6 +11,7 @@
 #include "specializer/hoist.h"
 #include "specializer/nests.h"
 #include "specializer/optimize.h"
+#include "specializer/rejoin.h"
 #include "specializer/root.h"
 #include "specializer/signature.h"
 
@@ -108,10 +109,11 @@ static const struct {
     LLVMValueRef (*replace)(LLVMValueRef);
     void (*change)(LLVMValueRef);
 } steps[] = {
-    {"specialize", specialize, NULL}, {"pass-on", pass_on, NULL},
-    {"nests", add_nest_gates, NULL},  {"fold", NULL, fold},
-    {"seal", NULL, floats_seal},      {"fix-rounding", NULL, floats_fix_rounding},
-    {"unseal", NULL, floats_unseal},  {"devectorize", NULL, devectorize},
+    {"specialize", specialize, NULL},  {"pass-on", pass_on, NULL},
+    {"nests", add_nest_gates, NULL},   {"fold", NULL, fold},
+    {"seal", NULL, floats_seal},       {"fix-rounding", NULL, floats_fix_rounding},
+    {"unseal", NULL, floats_unseal},   {"devectorize", NULL, devectorize},
+    {"rejoin", NULL, rejoin_integers},
 };
 
 static LLVMValueRef take_step(LLVMValueRef function, const char *name)
