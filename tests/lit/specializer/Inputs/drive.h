@@ -1,26 +1,15 @@
 // Repeats work for as long as the JIT takes to act on it, however busy the machine is. drivers.ini keeps the
 // callers out of the way, so that each hot function is its own root.
-#include "../../cases/case.h"
-#include <string.h>
-#include <time.h>
-#include <unistd.h>
+#include "../../cases/repeat.h"
 
 #define SPECIALIZED "\"state\": \"specialized\""
 
 // Whether the function's part of the report has both texts. A plain run has no report to wait for.
 static int drive_is_reported(const char *function, const char *state, const char *text)
 {
-    static char report[1 << 18];
-    const char *pattern = getenv("AUTOJIT_REPORT"), *pid = pattern ? strstr(pattern, "%p") : NULL;
-    if (!pid)
+    char *report = read_report();
+    if (!report)
         return 1;
-    char path[4096];
-    snprintf(path, sizeof path, "%.*s%d%s", (int)(pid - pattern), pattern, getpid(), pid + 2);
-    FILE *file = fopen(path, "r");
-    if (!file)
-        return 0;
-    report[fread(report, 1, sizeof report - 1, file)] = 0;
-    fclose(file);
     for (char *part = strstr(report, "\"name\""), *next; part; part = next) {
         if ((next = strstr(part + 1, "\"name\"")))
             next[-1] = 0;
