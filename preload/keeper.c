@@ -66,6 +66,15 @@ static void fall_back(void)
     sampler_reset();
 }
 
+void keeper_abandon(void)
+{
+    bars++;
+    if (state == KEEPER_RUNNING && keeper.pid) {
+        SYS(kill, -process.facts.keeper_pid, SIGKILL);
+        SYS(kill, process.facts.keeper_pid, SIGKILL);
+    }
+}
+
 static void finish(enum keeper_state next)
 {
     uint64_t mask = block_signals();

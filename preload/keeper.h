@@ -32,6 +32,8 @@ void keeper_forked(void);
 /* Ends the keeper and the compiler, and sends each site to its settled target. No keeper starts until as many
    calls of keeper_allow(). */
 void keeper_stop(void);
+/* For a process that is exiting: kills them, and does not wait. */
+void keeper_abandon(void);
 void keeper_allow(void);
 
 /* Makes the keeper look at the events and the hold. */

@@ -69,17 +69,27 @@ static void ask_for_report(void)
         keeper_raise(true, report_limit_ns);
 }
 
-__attribute__((destructor)) void life_end(void)
+static void end(void (*stop_keeper)(void))
 {
     static _Atomic int32_t ended_in;
     if (process_is_ours() && atomic_exchange(&ended_in, process.facts.pid) != process.facts.pid) {
         ask_for_report();
-        keeper_stop();
+        stop_keeper();
         if (process.report && !keeper.compiler_started)
             report_write_empty();
         process.silent = true; /* before the timers go: a new thread reads it after making its own */
         threads_stop();
     }
+}
+
+void life_end(void)
+{
+    end(keeper_stop);
+}
+
+__attribute__((destructor)) static void life_exit(void)
+{
+    end(keeper_abandon);
 }
 
 bool life_pause(void)

@@ -15,14 +15,13 @@ enum { RING_SIZE = 128, SA_RESTORER = 0x4000000, LEAN_PERIOD_NS = 50 * MS, LEAN_
 
 /* Fat samples before the keeper starts. On one CPU the compiler takes its time from the program, and clones
    that an earlier keeper left are lost with the start. */
-enum { HOT = 2, HOT_BESIDE_CLONES = 12, HOT_ON_ONE_CPU = 100 };
+enum { KEPT_SAMPLES = 12, HOT = 1, HOT_BESIDE_CLONES = 12, HOT_ON_ONE_CPU = 100 };
 
 /* A handler takes a cell from FREE to WRITING to FULL; the keeper frees it. With no free cell, a sample is
  * lost. */
 enum cell_state { FREE, WRITING, FULL };
 static _Atomic uint8_t cells[RING_SIZE];
 static struct sample ring[RING_SIZE];
-static _Atomic unsigned ring_head, ring_tail;
 
 static _Atomic uint64_t period_ns = DEFAULT_PERIOD_NS;
 static _Atomic int heat;
@@ -33,10 +32,12 @@ static void record(const greg_t *registers, const struct range *stack)
     static const uint8_t dwarf_order[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
                                           REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
                                           REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
-    unsigned index = ring_head++ % RING_SIZE;
-    uint8_t expected = FREE;
-    if (!atomic_compare_exchange_strong(&cells[index], &expected, WRITING))
-        return;
+    /* The first free cell, since touching a new page costs more than the sample. */
+    unsigned index = 0;
+    for (uint8_t expected = FREE; !atomic_compare_exchange_strong(&cells[index], &expected, WRITING);
+         expected = FREE)
+        if (++index == RING_SIZE)
+            return;
     struct sample *sample = &ring[index];
     for (size_t i = 0; i < COUNT_OF(dwarf_order); i++)
         sample->registers[i] = registers[dwarf_order[i]];
@@ -51,8 +52,7 @@ static void record(const greg_t *registers, const struct range *stack)
 size_t sampler_take(struct sample *samples, size_t capacity)
 {
     size_t count = 0;
-    for (unsigned seen = 0; seen < RING_SIZE && count < capacity; seen++) {
-        unsigned index = ring_tail++ % RING_SIZE;
+    for (unsigned index = 0; index < RING_SIZE && count < capacity; index++) {
         if (cells[index] != FULL)
             continue;
         copy_bytes(&samples[count++], &ring[index], sizeof *ring);
@@ -92,8 +92,10 @@ static uint64_t watch_for_heat(struct thread *thread, const greg_t *registers)
         heat = MAX(heat - 1, 0);
     } else if (object_kind(address)) {
         thread->lean_samples = 0;
-        record(registers, &thread->stack);
-        if (++heat >= (process.one_cpu ? HOT_ON_ONE_CPU : sites_any_settled() ? HOT_BESIDE_CLONES : HOT))
+        int needed = process.one_cpu ? HOT_ON_ONE_CPU : sites_any_settled() ? HOT_BESIDE_CLONES : HOT;
+        if (++heat + KEPT_SAMPLES > needed)
+            record(registers, &thread->stack);
+        if (heat >= needed)
             keeper_start();
         return DEFAULT_PERIOD_NS;
     }

@@ -75,6 +75,9 @@ static void delete_timer(struct thread *thread)
         SYS(timer_delete, timer - 1);
 }
 
+/* A run that is over by then could gain nothing, and a single sample would cost it a measurable share. */
+enum { GRACE_NS = 22 * MS };
+
 static void start_timer(struct thread *thread)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL};
@@ -84,8 +87,9 @@ static void start_timer(struct thread *thread)
         return;
     thread->timer = timer + 1;
     thread->lean_samples = 0;
-    /* The first tick samples, or threads shorter than a period would never be seen. */
-    arm(thread, 1, DEFAULT_PERIOD_NS);
+    /* After the grace the first tick samples, or threads shorter than a period would never be seen. */
+    uint64_t age_ns = monotonic_ns() - process.facts.start_ns;
+    arm(thread, age_ns < GRACE_NS ? GRACE_NS - age_ns : 1, DEFAULT_PERIOD_NS);
     if (process.silent) /* threads_stop() may have passed this record already */
         delete_timer(thread);
 }

@@ -6,9 +6,12 @@
 #include <sched.h>
 #include <sys/param.h>
 
-enum { LOAD_WINDOW_NS = 10 * MS, FREE_HARM_NS = 3 * MS, FREE_CPU_NS = SECOND };
+enum { LOAD_WINDOW_NS = 10 * MS, FREE_HARM_NS = 5 * MS, FREE_CPU_NS = SECOND };
 /* Shares of the program's age. */
-static const double HARM_SHARE = 0.01, LONE_CORE_HARM_SHARE = 0.02, CPU_SHARE = 0.5, SAVINGS_SHARE = 0.15;
+static const double HARM_SHARE = 0.01, LONE_CORE_HARM_SHARE = 0.015, CPU_SHARE = 0.5, SAVINGS_SHARE = 0.15;
+
+/* Work on another core still competes for caches and power. */
+static const double NEIGHBOUR_HARM = 0.02;
 
 static double load, spent_ns, stolen_ns;
 static int cores = 1;
@@ -37,15 +40,23 @@ bool budget_has_idle_core(void)
 void budget_spend(uint64_t cpu_ns, bool had_idle_core)
 {
     spent_ns += (double)cpu_ns;
-    stolen_ns += had_idle_core ? 0 : (double)cpu_ns / cores;
+    stolen_ns += (double)cpu_ns * (had_idle_core ? NEIGHBOUR_HARM : 1.0 / cores);
 }
 
-bool budget_allows(const struct roots *roots, enum task task)
+double budget_left_ns(const struct roots *roots)
 {
     double age = (double)program_age_ns(), saved_ns = heat_saved_ns() / MAX(load, 1);
     double allowed =
         FREE_HARM_NS + age * (cores > 1 ? HARM_SHARE : LONE_CORE_HARM_SHARE) + SAVINGS_SHARE * saved_ns;
+    double left = allowed - roots->harm_ns - stolen_ns;
+    if (!budget_has_idle_core())
+        return left * cores;
+    return left < 0 ? left : FREE_CPU_NS + CPU_SHARE * age - spent_ns;
+}
+
+bool budget_allows(const struct roots *roots, const struct root *root)
+{
     /* Tuning is a long bet, so without an idle core it waits until much has been saved. */
-    double stake = task == TASK_TUNE && !budget_has_idle_core() ? SECOND / 2 : 0;
-    return roots->harm_ns + stolen_ns + stake <= allowed && spent_ns <= FREE_CPU_NS + CPU_SHARE * age;
+    double stake = budget_has_idle_core() ? 0 : root->task == TASK_TUNE ? SECOND / 2 : root->price_ns;
+    return budget_left_ns(roots) >= stake;
 }

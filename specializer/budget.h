@@ -10,4 +10,6 @@ bool budget_has_idle_core(void);
 /* A worker has ended, having used this much CPU time. */
 void budget_spend(uint64_t cpu_ns, bool had_idle_core);
 
-bool budget_allows(const struct roots *roots, enum task task);
+/* The CPU time that a worker may use now; negative if the budget is overdrawn. */
+double budget_left_ns(const struct roots *roots);
+bool budget_allows(const struct roots *roots, const struct root *root);

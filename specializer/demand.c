@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-enum { SHORT_LOOP_TRIPS = 64, LONG_LOOP_TRIPS = 256, SLICE_LIMIT = 96, CACHE_LINE = 64 };
+enum { SHORT_LOOP_TRIPS = 64, LONG_LOOP_TRIPS = 256, SLICE_LIMIT = 96, CACHE_LINE = 64, DEAR_WEIGHT = 20 };
 
 bool is_division(LLVMValueRef instruction)
 {
@@ -150,6 +150,13 @@ static void want_branch(struct demand *demand, struct flow *flow, LLVMBasicBlock
     }
 }
 
+static LLVMValueRef copy_size(LLVMValueRef instruction)
+{
+    bool copies =
+        LLVMIsAMemIntrinsic(instruction) || ir_calls(instruction, "memcmp") || ir_calls(instruction, "bcmp");
+    return copies ? LLVMGetOperand(instruction, 2) : NULL;
+}
+
 void demand_find(struct demand *demand, struct flow *flow, const struct value_map *counts,
                  const struct value_map *steady)
 {
@@ -163,12 +170,11 @@ void demand_find(struct demand *demand, struct flow *flow, const struct value_ma
             if (opcode == LLVMLoad || opcode == LLVMStore)
                 want(demand, LLVMGetOperand(instruction, opcode == LLVMStore), ROLE_OFFSET, count);
             else if (opcode == LLVMAlloca)
-                want(demand, LLVMGetOperand(instruction, 0), ROLE_SHAPE, 20 * count);
+                want(demand, LLVMGetOperand(instruction, 0), ROLE_SHAPE, DEAR_WEIGHT * count);
             else if (is_division(instruction))
-                want(demand, LLVMGetOperand(instruction, 1), ROLE_DIVISOR, 20 * count);
-            else if (LLVMIsAMemIntrinsic(instruction) || ir_calls(instruction, "memcmp") ||
-                     ir_calls(instruction, "bcmp"))
-                want(demand, LLVMGetOperand(instruction, 2), ROLE_SHAPE, 20 * count);
+                want(demand, LLVMGetOperand(instruction, 1), ROLE_DIVISOR, DEAR_WEIGHT * count);
+            else if (copy_size(instruction))
+                want(demand, copy_size(instruction), ROLE_SHAPE, DEAR_WEIGHT * count);
         }
     }
 }
@@ -195,4 +201,35 @@ static bool is_anchored_within(LLVMValueRef value, unsigned depth)
 bool is_anchored(LLVMValueRef value)
 {
     return is_anchored_within(value, 8);
+}
+
+static bool becomes_constant(LLVMValueRef value, const struct value_map *fixed)
+{
+    return follows_from(value, NULL, fixed) && !follows_from(value, NULL, &(struct value_map){0});
+}
+
+double demand_promise(LLVMValueRef function, const struct value_map *counts, const struct value_map *fixed)
+{
+    struct flow *flow = flow_open(function);
+    struct value_map vanishing = {0};
+    FOR_BLOCKS (block, function) {
+        struct loop *loop = flow_loop_of(flow, block);
+        LLVMValueRef condition = exit_condition(flow, block);
+        if (condition && ends_iteration(flow, loop, block) && becomes_constant(condition, fixed) &&
+            map_get(counts, block) <= SHORT_LOOP_TRIPS * map_get(counts, loop_shape(loop).preheader))
+            map_set(&vanishing, loop, 1);
+    }
+    double work = 0;
+    FOR_BLOCKS (block, function)
+        FOR_INSTRUCTIONS (instruction, block) {
+            LLVMValueRef dear =
+                is_division(instruction) ? LLVMGetOperand(instruction, 1) : copy_size(instruction);
+            double weight = dear && becomes_constant(dear, fixed)
+                                ? DEAR_WEIGHT
+                                : map_get(&vanishing, flow_loop_of(flow, block));
+            work += weight * map_get(counts, block);
+        }
+    map_clear(&vanishing);
+    flow_close(flow);
+    return work;
 }

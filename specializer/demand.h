@@ -24,6 +24,9 @@ void demand_find(struct demand *demand, struct flow *flow, const struct value_ma
                  const struct value_map *steady);
 void demand_clear(struct demand *demand);
 
+/* The work that the `fixed` inputs would reshape: short loops, divisions and copies. */
+double demand_promise(LLVMValueRef function, const struct value_map *counts, const struct value_map *fixed);
+
 /* A value that comes from outside the function's own arithmetic: an integer argument or load, the distance
    between two pointers, a pointer's alignment, or whether a pointer equals a constant. */
 bool is_input(LLVMValueRef value);

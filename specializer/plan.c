@@ -272,7 +272,7 @@ static void fill_case(const struct planner *planner, const struct grouping *grou
         if (!next->anchored)
             fact_demote(&fact);
         LIST_ADD(made.facts, fact);
-        plan->promising |= next->major;
+        plan->has_major_fact |= next->major;
     }
     LIST_ADD(plan->cases, made);
 }
@@ -305,6 +305,12 @@ void plan_make(struct plan *plan, const struct profile *profile, struct wishes w
     *plan = (struct plan){0};
     for (unsigned group = 0; group < grouping.count; group++)
         fill_case(&planner, &grouping, (int)group, candidates, plan);
+    struct value_map fixed = {0};
+    for (const struct candidate *next = candidates; next < candidates + profile->points.count; next++)
+        if (next->chosen)
+            map_set(&fixed, profile->points.items[next->point].value, 1);
+    plan->promise = demand_promise(profile->function, &profile->counts, &fixed) / profile->work;
+    map_clear(&fixed);
     free(grouping.groups);
     free(candidates);
 }

@@ -30,7 +30,8 @@ struct plan_case {
 
 struct plan {
     LIST(struct plan_case) cases; /* the most frequent first; one without facts if nothing is stable */
-    bool promising;               /* a stable value shapes much of the work */
+    bool has_major_fact;
+    double promise; /* the share of the work that its facts reshape, roughly */
 };
 
 enum { MAX_LISTED_CASES = 64 };

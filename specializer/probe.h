@@ -34,7 +34,7 @@ struct profile {
     struct value_map counts; /* by block, over all sightings */
     struct value_map trips;  /* by loop header */
     double work;
-    double run_ns; /* of all sightings, at the probe's pace */
+    double run_ns; /* of all sightings, roughly */
     bool complete; /* the calls ran to their end, so a block with no count is cold */
 };
 

@@ -120,6 +120,7 @@ struct root {
     double call_ns;         /* of the original; for a loop, one iteration */
     uint64_t original_loop; /* its IR, compiled as it was built */
     struct ledger ledger;
+    double price_ns; /* the budget that its next attempt waits for, where no core is idle */
     struct history history;
     struct variant variant; /* the best so far */
     unsigned next_variant;

@@ -31,7 +31,9 @@ enum {
     EAGER_POLL_NS = 500 * US,
     EAGER_SPELL_NS = 10 * MS,
     HEAT_PERIOD_NS = 40 * MS,
+    SLOW_POLL_NS = 50 * MS,
     QUIET_SPELL_NS = 500 * MS,
+    BUSY_SPELL_NS = 30 * MS, /* the same with no idle core, where each look takes time from the application */
 };
 
 struct supervisor {
@@ -74,6 +76,7 @@ static void start_worker(struct supervisor *supervisor, struct root *root)
     supervisor->job = (struct job){supervisor->roots,
                                    root,
                                    heat_of_root(root),
+                                   budget_left_ns(supervisor->roots),
                                    heat_has_new_caller(supervisor->roots, root->function),
                                    !budget_has_idle_core(),
                                    supervisor->report,
@@ -159,7 +162,7 @@ static void assign_work(struct supervisor *supervisor)
             app_resume();
         supervisor->app_starts = supervisor->app_waits = false;
         root = agenda_next(false);
-        if (root && !budget_allows(supervisor->roots, root->task))
+        if (root && !budget_allows(supervisor->roots, root))
             root = agenda_next(true);
     }
     if (root)
@@ -171,7 +174,8 @@ static void pace_sampling(struct supervisor *supervisor)
 {
     if (supervisor->job.root)
         supervisor->active_at_ns = now_ns();
-    bool quiet = now_ns() - supervisor->active_at_ns > QUIET_SPELL_NS;
+    bool quiet =
+        now_ns() - supervisor->active_at_ns > (budget_has_idle_core() ? QUIET_SPELL_NS : BUSY_SPELL_NS);
     if (quiet != supervisor->backed_off)
         app_set_sample_period(quiet ? SLOW_SAMPLE_NS : QUICK_SAMPLE_NS);
     supervisor->backed_off = quiet;
@@ -198,8 +202,9 @@ static void run(struct supervisor *supervisor)
         supervisor->report_is_stale = false;
 
         uint64_t pause = agenda_is_eager(EAGER_SPELL_NS) ? EAGER_POLL_NS
-                         : supervisor->backed_off        ? SLOW_SAMPLE_NS
-                                                         : POLL_NS;
+                         : supervisor->backed_off        ? SLOW_POLL_NS
+                         : budget_has_idle_core()        ? POLL_NS
+                                                         : 3 * POLL_NS;
         enum app_event event = app_wait(supervisor->news_fd, pause);
         supervisor->app_waits |= event == APP_WAITING;
         if (event == APP_WAITING)

@@ -24,6 +24,10 @@ enum { MAX_GROWTH_ROUNDS = 6, TUNING_SLICE_NS = 500 * MS, LOOP_RETURN_NS = 2 * M
 enum { LOOP_RETURN_RATIO = 200 };
 static const double TUNING_GAIN = 1.04, HOPELESS = 0.7, WORTH_TUNING = 0.25;
 
+/* Rough prices: of a step, and of each IR instruction in it. */
+enum { STEP_NS = 10 * MS, PROBING_NS = 20 * US, COMPILING_NS = 100 * US };
+static const double GOOD_ODDS = 0.2;
+
 struct worker {
     const struct job *job;
     struct root *root;
@@ -36,6 +40,7 @@ struct worker {
     struct plan plan;
     struct recipe recipe;
     struct refusal why;
+    double spent_ns, credit_ns; /* estimates */
 };
 
 static uint64_t patience_ns(const struct worker *worker)
@@ -59,6 +64,22 @@ static bool compile_original_loop(struct worker *worker, enum effort effort)
     worker->root->original_loop = effort == EFFORT_FULL ? worker->calls.original : 0;
     LLVMDeleteFunction(copy);
     return built;
+}
+
+/* With no idle core, a step that the budget cannot pay for waits. Good odds get some credit. */
+static bool can_afford(struct worker *worker, double price_ns, double credit_ns)
+{
+    struct root *root = worker->root;
+    worker->spent_ns += price_ns;
+    worker->credit_ns += credit_ns;
+    root->price_ns = 0;
+    if (!worker->job->thrifty || root->listed || worker->tuning ||
+        worker->spent_ns - worker->credit_ns <= worker->job->budget_ns)
+        return true;
+    root->price_ns = worker->spent_ns - worker->credit_ns;
+    root->task = TASK_SPECIALIZE;
+    root->probes--;
+    return false;
 }
 
 /* A root that is not called at once is left for the supervisor to watch. */
@@ -110,6 +131,10 @@ static bool lift(struct worker *worker)
         return false;
     root->probes += root->task != TASK_TUNE;
     root->task = TASK_NONE;
+    size_t size = ir_size(closure_root(worker->tree.closure));
+    if (!can_afford(worker, STEP_NS + (double)size * PROBING_NS,
+                    worker->job->heat >= WORTH_TUNING ? 2 * STEP_NS : 0))
+        return false;
     compile_start(closure_module(worker->tree.closure));
     const struct clone *head = root_head(root);
     /* Behind a ledger, each clone has all the cases but the cached ones, so that one dispatch finds any. */
@@ -207,8 +232,8 @@ static bool has_loop(LLVMValueRef function)
 static bool is_worth_compiling(struct worker *worker)
 {
     bool may_gain = !worker->job->thrifty && (*worker->tree.inlined || has_loop(worker->tree.function));
-    return worker->plan.promising || may_gain || options.eager || worker->root->listed || worker->tuning ||
-           refuse(&worker->why, REASON_NOTHING_STABLE, "%s", "");
+    return worker->plan.has_major_fact || may_gain || options.eager || worker->root->listed ||
+           worker->tuning || refuse(&worker->why, REASON_NOTHING_STABLE, "%s", "");
 }
 
 /* Falls back on checks that cannot fail for no reason. */
@@ -385,8 +410,8 @@ static void specialize(struct worker *worker)
     }
     bool won = !hopeless && try_clone(worker, &built);
     /* Another variant may win where the first guess lost. */
-    bool has_hope = worker->why.reason == REASON_NOT_FASTER && !root_head(root) && worker->plan.promising &&
-                    worker->job->heat >= WORTH_TUNING;
+    bool has_hope = worker->why.reason == REASON_NOT_FASTER && !root_head(root) &&
+                    worker->plan.has_major_fact && worker->job->heat >= WORTH_TUNING;
     if ((won || has_hope) && options.tune && !options.eager && !worker->tree.cautious) {
         root->traits = built.traits;
         root->task = TASK_TUNE;
@@ -451,7 +476,12 @@ void work(const struct job *job)
                             .root = root,
                             .tuning = root->task == TASK_TUNE,
                             .replaced = root->task == TASK_TUNE ? root_head(root) : NULL};
-    if (lift(&worker) && capture(&worker) && make_plan(&worker) && is_worth_compiling(&worker))
+    if (lift(&worker) && capture(&worker) && make_plan(&worker) && is_worth_compiling(&worker) &&
+        can_afford(&worker, STEP_NS + (double)ir_size(worker.tree.function) * COMPILING_NS,
+                   (worker.plan.promise * job->heat >= GOOD_ODDS ||
+                    (*worker.tree.inlined && job->heat >= 2 * WORTH_TUNING && !root->function->loop))
+                       ? 8 * STEP_NS
+                       : 0))
         (worker.tuning ? tune : specialize)(&worker);
     root_conclude(root, &worker.why);
     cache_save(root, root->task, worker.tree.closure);

@@ -6,6 +6,7 @@ struct job {
     struct roots *roots;
     struct root *root;
     double heat; /* its share of recent time */
+    double budget_ns;
     bool has_new_caller;
     bool thrifty; /* no core is idle, so compiling takes time from the application */
     bool counts_hits;
