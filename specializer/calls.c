@@ -148,6 +148,9 @@ bool calls_capture(struct calls *calls, struct site *site, struct capture how)
     uint64_t seen = 0, due = 0;
     for (bool going = true; going && calls->moments < how.moments;) {
         struct snapshot *snapshot = snapshot_open();
+        const uint64_t code[] = {calls->harness->replay, calls->original, calls->code};
+        for (size_t i = 0; snapshot && i < COUNT_OF(code); i++)
+            snapshot_prefetch(snapshot, code[i]);
         uint64_t now = now_ns();
         if (now < due)
             sleep_ns(due - now);

@@ -14,6 +14,7 @@ struct call {
 struct calls {
     const struct harness *harness;
     uint64_t original;    /* for a loop, its IR compiled as it stands */
+    uint64_t code;        /* where the function starts */
     uint64_t loop_budget; /* the iterations in one call of a loop */
     uint64_t typical_ns;  /* of a call to the original; at least this long, if they outran their limit */
     uint64_t held_ns;     /* how long the application was kept waiting */

@@ -21,6 +21,12 @@ struct snapshot *snapshot_open(void)
     return NULL;
 }
 
+void snapshot_prefetch(struct snapshot *snapshot, uint64_t address)
+{
+    pages_prepare(&snapshot->pages);
+    pages_provide(&snapshot->pages, address, false);
+}
+
 void snapshot_attach(struct snapshot *snapshot, const struct hold *held)
 {
     struct orders *orders = &snapshot->stage.store->orders;

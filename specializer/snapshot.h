@@ -13,6 +13,8 @@ struct snapshot;
 
 /* Starts an empty stage, so that it is ready before a call is held. NULL on failure. */
 struct snapshot *snapshot_open(void);
+/* Copies the code at `address` ahead of a hold, to keep that short. */
+void snapshot_prefetch(struct snapshot *snapshot, uint64_t address);
 void snapshot_attach(struct snapshot *snapshot, const struct hold *held);
 void snapshot_close(struct snapshot *snapshot);
 

@@ -243,11 +243,18 @@ int pages_provide(struct pages *pages, uint64_t address, bool for_writing)
     return 0;
 }
 
-void pages_attach(struct pages *pages, const struct hold *held)
+void pages_prepare(struct pages *pages)
 {
+    if (pages->maps.list.count)
+        return;
     app_maps(&pages->maps);
     find_allocator(pages);
     grow_stack(pages, STORE_RANGE(stack).end - 1);
+}
+
+void pages_attach(struct pages *pages, const struct hold *held)
+{
+    pages_prepare(pages);
     /* These two change first when the thread goes on. */
     pages_provide(pages, held->stack_pointer, false);
     pages_provide(pages, held->thread_pointer, false);

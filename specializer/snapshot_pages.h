@@ -19,6 +19,7 @@ struct pages {
     uint64_t replaced[RUNTIME_COUNT]; /* entries that lead to the stage's allocator, or 0 */
 };
 
+void pages_prepare(struct pages *pages); /* the part of attaching that needs no held call */
 void pages_attach(struct pages *pages, const struct hold *held);
 void pages_free(struct pages *pages);
 

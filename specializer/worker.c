@@ -144,6 +144,7 @@ static bool lift(struct worker *worker)
     worker->recipe = (struct recipe){root->variant, &worker->calls, worker->job->counts_hits, fallback};
     worker->calls =
         (struct calls){.harness = &worker->harness,
+                       .code = root->function->code.start,
                        .original = root->function->loop ? root->original_loop : root->site.original};
     return (worker->calls.original || compile_original_loop(worker, EFFORT_QUICK)) &&
            harness_build(worker->tree.closure, generic, &worker->harness, &worker->why);
