@@ -35,7 +35,7 @@ PARTS := $(wildcard */rules.mk)
 all: $(BUILD)/autojit
 include $(PARTS)
 
-CORE_SOURCES := $(filter-out $(APART),$(wildcard $(foreach room,common lifter patcher specializer targets,$(room)/*.c $(room)/*.cpp)))
+CORE_SOURCES := $(filter-out $(APART),$(wildcard $(foreach room,common lifter patcher specializer specializer/* targets,$(room)/*.c $(room)/*.cpp)))
 CORE_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(CORE_SOURCES))
 
 $(BUILD)/%.c.o: %.c

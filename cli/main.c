@@ -3,7 +3,7 @@
 #include "cli/usage.h"
 #include "common/options.h"
 #include "common/text.h"
-#include "specializer/supervisor.h"
+#include "specializer/supervisor/supervisor.h"
 
 #include <llvm/Config/llvm-config.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/summary.h"
 #include "common/text.h"
-#include "specializer/report.h"
+#include "specializer/supervisor/report.h"
 
 #include <errno.h>
 #include <glob.h>

@@ -3,7 +3,7 @@
 #include "common/options.h"
 #include "lifter/bridge.h"
 #include "specializer/emit.h"
-#include "specializer/nests.h"
+#include "specializer/passes/nests.h"
 #include "targets/bitcode.h"
 
 #include <dlfcn.h>

@@ -2,7 +2,7 @@
 #pragma once
 #include "specializer/harness.h"
 #include "specializer/root.h"
-#include "specializer/snapshot.h"
+#include "specializer/snapshot/snapshot.h"
 
 struct call {
     struct snapshot *snapshot; /* NULL if its memory could not be copied */

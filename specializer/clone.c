@@ -2,14 +2,14 @@
 
 #include "common/options.h"
 #include "specializer/compile.h"
-#include "specializer/gate.h"
-#include "specializer/guards.h"
-#include "specializer/hoist.h"
-#include "specializer/inject.h"
-#include "specializer/nests.h"
-#include "specializer/optimize.h"
+#include "specializer/passes/gate.h"
+#include "specializer/passes/guards.h"
+#include "specializer/passes/hoist.h"
+#include "specializer/passes/inject.h"
+#include "specializer/passes/nests.h"
+#include "specializer/passes/optimize.h"
+#include "specializer/passes/temporaries.h"
 #include "specializer/signature.h"
-#include "specializer/temporaries.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,10 +4,10 @@
 #include "specializer/builtins.h"
 #include "specializer/compile.h"
 #include "specializer/demand.h"
-#include "specializer/devectorize.h"
-#include "specializer/floats.h"
-#include "specializer/rejoin.h"
-#include "specializer/temporaries.h"
+#include "specializer/passes/devectorize.h"
+#include "specializer/passes/floats.h"
+#include "specializer/passes/rejoin.h"
+#include "specializer/passes/temporaries.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -4,7 +4,7 @@
 #include "specializer/chains.h"
 #include "specializer/compile.h"
 #include "specializer/expand.h"
-#include "specializer/floats.h"
+#include "specializer/passes/floats.h"
 #include "specializer/signature.h"
 
 #include <stdlib.h>

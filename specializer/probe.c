@@ -4,7 +4,7 @@
 #include "specializer/builtins.h"
 #include "specializer/compile.h"
 #include "specializer/demand.h"
-#include "specializer/floats.h"
+#include "specializer/passes/floats.h"
 #include "specializer/signature.h"
 
 #include <math.h>

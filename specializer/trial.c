@@ -1,6 +1,6 @@
 #include "specializer/trial.h"
 
-#include "specializer/counters.h"
+#include "specializer/supervisor/counters.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -2,7 +2,7 @@
    Any code may run on the stage, so the worker trusts nothing that the stage can write. */
 #pragma once
 #include "preload/sys.h"
-#include "specializer/snapshot.h"
+#include "specializer/snapshot/snapshot.h"
 
 #include <linux/futex.h>
 #include <stdalign.h>

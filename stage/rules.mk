@@ -2,10 +2,10 @@
 # user's CFLAGS (sanitizers, coverage, stack protector) cannot apply. protocol.h explains the address.
 STAGE_SOURCES := $(wildcard stage/*.c stage/*.S)
 
-$(BUILD)/stage/image: $(STAGE_SOURCES) $(wildcard stage/*.h) specializer/snapshot.h preload/channel.h preload/sys.h
+$(BUILD)/stage/image: $(STAGE_SOURCES) $(wildcard stage/*.h) specializer/snapshot/snapshot.h preload/channel.h preload/sys.h
 	@mkdir -p $(@D)
 	$(CC) -std=c17 $(WARNINGS) $(CPPFLAGS) -O2 -ffreestanding -fPIE -fvisibility=hidden -fno-stack-protector \
 	    -fno-asynchronous-unwind-tables -mgeneral-regs-only -nostdlib -static -fuse-ld=lld \
 	    -Wl,--image-base=0x2a1010000000,-z,norelro,--strip-all $(STAGE_SOURCES) -o $@
 
-$(BUILD)/specializer/stage_process.c.o: $(BUILD)/stage/image
+$(BUILD)/specializer/snapshot/stage_process.c.o: $(BUILD)/stage/image

@@ -4,14 +4,14 @@
    Facts are written into the IR as `KIND NUMBER [in-place]`: in an argument's attribute "fact", or in an
    instruction's metadata !fact. A table's number is its length; entry i, at byte 4 * i, holds 10 + i. */
 #include "specializer/compile.h"
-#include "specializer/devectorize.h"
-#include "specializer/floats.h"
-#include "specializer/gate.h"
-#include "specializer/guards.h"
-#include "specializer/hoist.h"
-#include "specializer/nests.h"
-#include "specializer/optimize.h"
-#include "specializer/rejoin.h"
+#include "specializer/passes/devectorize.h"
+#include "specializer/passes/floats.h"
+#include "specializer/passes/gate.h"
+#include "specializer/passes/guards.h"
+#include "specializer/passes/hoist.h"
+#include "specializer/passes/nests.h"
+#include "specializer/passes/optimize.h"
+#include "specializer/passes/rejoin.h"
 #include "specializer/root.h"
 #include "specializer/signature.h"
 

@@ -1,5 +1,5 @@
 /* Counts a child of the test with software events, which need no PMU. */
-#include "specializer/counters.h"
+#include "specializer/supervisor/counters.h"
 #include "common/options.h"
 
 #include <pthread.h>

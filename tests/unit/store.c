@@ -1,4 +1,4 @@
-#include "specializer/store.h"
+#include "specializer/cache/store.h"
 #include "common/files.h"
 #include "common/options.h"
 #include "tests/unit/scratch.h"

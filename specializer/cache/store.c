@@ -1,0 +1,237 @@
+#include "specializer/cache/store.h"
+
+#include "common/files.h"
+#include "common/options.h"
+#include "common/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#define MAGIC "autojit1" /* its last character is the version of this layout */
+#define SUFFIX ".entry"
+enum { HALF_DIGITS = 16, ABANDONED_SECONDS = 3600, CLAIM_POLL_NS = 2 * MS };
+
+struct store {
+    int directory;
+    int claims; /* an empty file; a claim is a lock on the byte that the key selects */
+};
+
+struct header {
+    char magic[sizeof MAGIC - 1];
+    struct store_key checksum; /* of the key and the blob, so an entry under another name is damaged too */
+};
+
+struct name {
+    char text[(2 * (size_t)HALF_DIGITS) + sizeof SUFFIX];
+};
+
+struct store_key store_hash(struct store_key key, const void *bytes, size_t size)
+{
+    XXH128_hash_t hash = XXH3_128bits(bytes, size);
+    uint64_t both[] = {key.high, key.low, hash.high64, hash.low64};
+    hash = XXH3_128bits(both, sizeof both);
+    return (struct store_key){hash.high64, hash.low64};
+}
+
+static struct name name_of(struct store_key key)
+{
+    struct name name;
+    (void)snprintf(name.text, sizeof name.text, "%016lx%016lx" SUFFIX, key.high, key.low);
+    return name;
+}
+
+/* False for any file that is not ours. */
+static bool key_of(const char *name, struct store_key *key)
+{
+    char high[HALF_DIGITS + 1] = "";
+    if (strlen(name) != sizeof(struct name) - 1)
+        return false;
+    memcpy(high, name, HALF_DIGITS);
+    *key = (struct store_key){strtoull(high, NULL, 16), strtoull(name + HALF_DIGITS, NULL, 16)};
+    return strcmp(name, name_of(*key).text) == 0;
+}
+
+static size_t cap(void)
+{
+    return (size_t)options.max_cache_mb << 20;
+}
+
+static int open_directory(const char *path)
+{
+    char *prefix = format("%s/", path);
+    int error = ENOENT;
+    for (char *slash = prefix; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = 0;
+        if (mkdir(prefix, S_IRWXU) != 0 && errno != EEXIST && error == ENOENT)
+            error = errno;
+    }
+    free(prefix);
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd >= 0 ? fd : errno == ENOENT ? -error : -errno;
+}
+
+struct store *store_open(const char *path)
+{
+    struct stat status;
+    int directory = open_directory(path);
+    if (directory < 0 || fstat(directory, &status) != 0) {
+        complain("%s: the cache is not used: %s", path, strerror(directory < 0 ? -directory : errno));
+    } else if (status.st_uid != geteuid()) {
+        complain("%s: the cache is not used: another user owns it; choose a directory of your own", path);
+    } else if (status.st_mode & (S_IWGRP | S_IWOTH)) {
+        complain("%s: the cache is not used: others can write it; run chmod go-w on it", path);
+    } else {
+        struct store *store = allocate(1, sizeof *store);
+        *store = (struct store){
+            directory, openat(directory, ".claims", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)};
+        return store;
+    }
+    if (directory >= 0)
+        close(directory);
+    return NULL;
+}
+
+void store_close(struct store *store)
+{
+    close(store->claims);
+    close(store->directory);
+    free(store);
+}
+
+/* Opened afresh, since a forked child would share the position in a duplicate. */
+static DIR *open_listing(const struct store *store)
+{
+    int fd = openat(store->directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 ? NULL : fdopendir(fd);
+}
+
+void store_remove(struct store *store, struct store_key key)
+{
+    unlinkat(store->directory, name_of(key).text, 0);
+}
+
+struct use {
+    struct store_key key;
+    uint64_t at_ns, size;
+};
+
+static int newest_first(const void *a, const void *b)
+{
+    const struct use *left = a, *right = b;
+    return (left->at_ns < right->at_ns) - (left->at_ns > right->at_ns);
+}
+
+static void trim(struct store *store)
+{
+    DIR *listing = open_listing(store);
+    if (!listing)
+        return;
+    LIST(struct use) uses = {0};
+    for (struct dirent *file = NULL; (file = readdir(listing));) {
+        struct stat status;
+        struct store_key key;
+        if (fstatat(store->directory, file->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        uint64_t at_ns = (uint64_t)status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+        if (key_of(file->d_name, &key))
+            LIST_ADD(uses, (struct use){key, at_ns, align_up(status.st_size, PAGE)});
+        else if (strncmp(file->d_name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) == 0 &&
+                 time(NULL) - status.st_mtime > ABANDONED_SECONDS)
+            unlinkat(store->directory, file->d_name, 0);
+    }
+    closedir(listing);
+    if (uses.items)
+        qsort(uses.items, uses.count, sizeof *uses.items, newest_first);
+    uint64_t total = 0;
+    FOR_LIST (use, uses)
+        if ((total += use->size) > cap())
+            store_remove(store, use->key);
+    free(uses.items);
+}
+
+/* The kernel's own stamps move only at its tick, and noatime mounts keep none of reads. */
+static void mark_used(const struct store *store, struct store_key key)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    utimensat(store->directory, name_of(key).text, (struct timespec[]){now, now}, AT_SYMLINK_NOFOLLOW);
+}
+
+static struct header header_for(struct store_key key, const void *blob, size_t size)
+{
+    struct header header = {.checksum = store_hash(key, blob, size)};
+    memcpy(header.magic, MAGIC, sizeof header.magic);
+    return header;
+}
+
+int store_put(struct store *store, struct store_key key, const void *blob, size_t size)
+{
+    if (size > cap() - sizeof(struct header))
+        return -EFBIG;
+    struct header *entry = allocate(1, sizeof *entry + size);
+    *entry = header_for(key, blob, size);
+    memcpy(entry + 1, blob, size);
+    int result = file_replace(store->directory, name_of(key).text, 0600, entry, sizeof *entry + size);
+    free(entry);
+    if (!result)
+        mark_used(store, key);
+    trim(store);
+    return result;
+}
+
+void *store_get(struct store *store, struct store_key key, size_t *size)
+{
+    int fd = openat(store->directory, name_of(key).text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    char *entry = NULL;
+    size_t entry_size = 0;
+    struct stat status;
+    /* Others may have planted an entry before the directory was closed to them. */
+    if (fstat(fd, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH)))
+        (void)file_read(fd, cap(), &entry, &entry_size);
+    close(fd);
+    if (entry_size >= sizeof(struct header)) {
+        *size = entry_size - sizeof(struct header);
+        struct header expected = header_for(key, entry + sizeof expected, *size);
+        if (memcmp(entry, &expected, sizeof expected) == 0) {
+            mark_used(store, key);
+            return memmove(entry, entry + sizeof expected, *size);
+        }
+    }
+    log_line("cache entry %s is damaged, and is removed", name_of(key).text);
+    store_remove(store, key);
+    free(entry);
+    return NULL;
+}
+
+/* A record lock, unlike flock, is not passed on to children, and NFS carries it between hosts. */
+static int lock(const struct store *store, struct store_key key, short type)
+{
+    struct flock range = {.l_type = type, .l_start = (off_t)(XXH3_64bits(&key, sizeof key) >> 2), .l_len = 1};
+    return fcntl(store->claims, F_SETLK, &range) == 0 ? 0 : -errno;
+}
+
+int store_claim(struct store *store, struct store_key key, uint64_t timeout_ns)
+{
+    for (uint64_t start = now_ns();; sleep_ns(CLAIM_POLL_NS)) {
+        int result = lock(store, key, F_WRLCK);
+        if (result != -EAGAIN && result != -EACCES)
+            return result;
+        if (now_ns() - start >= timeout_ns)
+            return -ETIMEDOUT;
+    }
+}
+
+void store_release(struct store *store, struct store_key key)
+{
+    (void)lock(store, key, F_UNLCK);
+}

@@ -1,0 +1,237 @@
+#include "specializer/passes/optimize.h"
+
+#include "specializer/compile.h"
+#include "specializer/passes/floats.h"
+#include "specializer/passes/unroll.h"
+#include "specializer/probe.h"
+#include "targets/levels.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+enum { MAX_LAYERS = 8 };
+enum { LOOPS_BY_COST, LOOPS_SCALAR, LOOPS_FORCED };
+
+enum trait {
+    VECTOR_LOOPS = 1 << 0,
+    SCALAR_LOOPS = 1 << 1, /* innermost, and not the remainder of a vector loop */
+    SHORT_LOOPS = 1 << 2,  /* left, with a constant count */
+    INDIRECT_LOADS = 1 << 3,
+    PACKED = 1 << 4, /* outside vector loops */
+    WIDE = 1 << 5,
+    LARGE = 1 << 6,
+    CHOICES = 1 << 7, /* in scalar code, that may be hard to predict */
+};
+
+/* In the order in which tuning tries them. */
+static const struct {
+    enum knob knob;
+    uint8_t setting;
+    enum trait needs;
+    const char *name;
+} changes[] = {
+    {KNOB_LOOPS, LOOPS_FORCED, SCALAR_LOOPS, "vector-loops"},
+    {KNOB_BRANCHLESS, 1, CHOICES, "branchless"},
+    {KNOB_STRAIGHT, 1, PACKED, "no-packing"},
+    {KNOB_UNROLL, 2, SHORT_LOOPS, "unroll-more"},
+    {KNOB_LOOPS, LOOPS_SCALAR, VECTOR_LOOPS, "scalar-loops"},
+    {KNOB_UNROLL, 1, LARGE, "unroll-less"},
+    {KNOB_WIDTH, 1, WIDE, "half-width"},
+    {KNOB_TAIL, 1, VECTOR_LOOPS, "masked-tails"},
+    {KNOB_GATHER, 1, INDIRECT_LOADS, "gathers"},
+    {KNOB_CHECKS, CHECKS_AT_ENTRY, 0, "no-nest-gates"},
+    {KNOB_CHECKS, CHECKS_NONE, 0, "no-overlap-checks"},
+};
+
+static const struct unroll_limits unroll_limits[] = {
+    {16, 600, 2500, 6000}, {5, 150, 150, 4000}, {64, 4000, 8000, 20000}};
+
+/* Vectorizing a loop with a large body and few trips takes long, and hides it from the packing of straight
+ * code. */
+enum { LARGE_BODY = 64, FEW_TRIPS = 32, HUGE_BODY = 1500, LARGE_FUNCTION = 120 };
+
+#define COMBINE "instcombine<no-verify-fixpoint>"
+/* Nothing here duplicates or merges loads through phis, which would hide them from hoist_guards(). */
+#define FOLD "sroa<modify-cfg>,early-cse<memssa>,sccp,simplifycfg," COMBINE ",simplifycfg,sroa<modify-cfg>"
+#define LOOPS "loop-mssa(loop-rotate,licm<allowspeculation>),loop(indvars,loop-deletion)"
+#define SCALAR                                                                                              \
+    "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,jump-threading,correlated-propagation," COMBINE         \
+    ",reassociate,"                                                                                         \
+    "loop-mssa(licm<allowspeculation>,simple-loop-unswitch<no-nontrivial;trivial>),gvn,bdce,memcpyopt,dse," \
+    "aggressive-instcombine,loop(indvars,loop-idiom,loop-deletion),adce,simplifycfg," COMBINE
+#define TIDY                                                                                            \
+    "simplifycfg<forward-switch-cond;switch-range-to-icmp;switch-to-lookup;no-keep-loops;hoist-common-" \
+    "insts;sink-common-insts>"
+#define LAST \
+    "loop-mssa(licm<allowspeculation>),instsimplify,div-rem-pairs,simplifycfg<speculate-unpredictables>"
+
+void optimize_fold(LLVMValueRef function, struct variant variant)
+{
+    run_passes(function, FOLD "," LOOPS);
+    for (unsigned layer = 0; layer < MAX_LAYERS; layer++) {
+        if (!unroll_layer(function, unroll_limits[variant.settings[KNOB_UNROLL]]))
+            break;
+        run_passes(function, FOLD);
+    }
+}
+
+#define HINT_VECTORIZED "llvm.loop.isvectorized"
+#define HINT_UNROLL "llvm.loop.unroll.count"
+
+static bool loads_indirectly(struct flow *flow, struct loop *loop)
+{
+    struct loop_shape shape = loop_shape(loop);
+    LLVMValueRef base;
+    for (size_t i = 0; i < shape.block_count; i++)
+        FOR_INSTRUCTIONS (load, shape.blocks[i]) {
+            const struct term *offset =
+                ir_opcode(load) == LLVMLoad ? term_of_pointer(flow, LLVMGetOperand(load, 0), &base) : NULL;
+            if (offset && term_shape(flow, offset).kind != TERM_RECURRENCE &&
+                term_shape(flow, offset).operand_count)
+                return true;
+        }
+    return false;
+}
+
+static unsigned hint_loops(LLVMValueRef function, struct variant variant)
+{
+    struct flow *flow = flow_open(function);
+    size_t count;
+    struct loop **loops = flow_loops(flow, &count);
+    unsigned traits = 0, mode = variant.settings[KNOB_LOOPS];
+    for (struct loop **loop = loops; loop < loops + count; loop++) {
+        bool cold = loop_hint(*loop, HINT_COLD);
+        size_t size = loop_size(*loop);
+        unsigned trips = loop_trips(flow, *loop), seen = trips ? trips : loop_hint(*loop, HINT_TRIPS);
+        if (cold || size > LARGE_BODY || (trips && floats_could_fold(*loop)))
+            loop_set_hint(*loop, HINT_UNROLL, 1);
+        if (!cold && loop_shape(*loop).innermost) {
+            traits |= (trips && trips <= unroll_limits[2].trips ? SHORT_LOOPS : 0) |
+                      (loads_indirectly(flow, *loop) ? INDIRECT_LOADS : 0);
+            cold =
+                size > HUGE_BODY || (mode != LOOPS_FORCED && size > LARGE_BODY && seen && seen < FEW_TRIPS);
+        }
+        if (cold)
+            loop_set_hint(*loop, "llvm.loop.vectorize.width", 1);
+        else if (mode == LOOPS_FORCED && loop_shape(*loop).innermost)
+            loop_set_hint(*loop, "llvm.loop.vectorize.width", seen && seen < 8 ? 4 : 8);
+        if (cold || size > LARGE_BODY)
+            loop_set_hint(*loop, "llvm.loop.interleave.count", 1);
+        if (variant.settings[KNOB_TAIL])
+            loop_set_hint(*loop, "llvm.loop.vectorize.predicate.enable", 1);
+    }
+    flow_close(flow);
+    return traits;
+}
+
+static unsigned find_traits(LLVMValueRef function)
+{
+    struct flow *flow = flow_open(function);
+    unsigned traits = 0;
+    FOR_BLOCKS (block, function) {
+        struct loop *loop = flow_loop_of(flow, block);
+        bool vectorized = loop && loop_hint(loop, HINT_VECTORIZED);
+        if (loop && loop_shape(loop).innermost && !loop_hint(loop, HINT_COLD))
+            traits |= vectorized ? VECTOR_LOOPS : SCALAR_LOOPS;
+    }
+    flow_close(flow);
+    return traits;
+}
+
+static size_t count_vectors(LLVMValueRef function, uint64_t least_bytes)
+{
+    size_t count = 0;
+    FOR_BODY (instruction, function)
+        count += ir_kind(instruction) == LLVMVectorTypeKind &&
+                 size_of(LLVMGetGlobalParent(function), LLVMTypeOf(instruction)) >= least_bytes;
+    return count;
+}
+
+/* Counts them, and with `mark` asks for conditional moves. */
+static size_t find_choices(LLVMValueRef function, bool mark)
+{
+    struct flow *flow = flow_open(function);
+    size_t count = 0, loops;
+    flow_loops(flow, &loops);
+    FOR_BODY (choice, function) {
+        struct loop *loop = flow_loop_of(flow, LLVMGetInstructionParent(choice));
+        if (loop ? loop_hint(loop, HINT_VECTORIZED) || loop_hint(loop, HINT_COLD) : loops > 0)
+            continue;
+        bool branches = ir_opcode(choice) == LLVMBr && LLVMIsConditional(choice);
+        double chance = branches || ir_opcode(choice) == LLVMSelect ? chance_taken(choice, 0) : 0;
+        if (!(chance > 0.15 && chance < 0.85) &&
+            (branches || chance >= 0 || ir_kind(choice) == LLVMVectorTypeKind))
+            continue;
+        count++;
+        if (mark)
+            set_mark(choice, "unpredictable");
+    }
+    flow_close(flow);
+    return count;
+}
+
+unsigned optimize_finish(LLVMValueRef function, struct variant variant, bool cautious)
+{
+    /* Loops that waited for a gate are packed before values get forwarded into single lanes of them. */
+    bool packs = !cautious && !variant.settings[KNOB_STRAIGHT];
+    if (unroll_layer(function, unroll_limits[variant.settings[KNOB_UNROLL]]))
+        run_passes(function, packs ? FOLD ",slp-vectorizer" : FOLD);
+    bool branchless = variant.settings[KNOB_BRANCHLESS];
+    if (branchless && find_choices(function, true))
+        run_passes(function, "simplifycfg<speculate-unpredictables>");
+    run_passes(function, SCALAR);
+    for (unsigned layer = 0; layer < MAX_LAYERS; layer++) {
+        if (!unroll_layer(function, unroll_limits[variant.settings[KNOB_UNROLL]]))
+            break;
+        run_passes(function, SCALAR);
+    }
+    floats_unseal(function);
+    run_passes(function, "loop-mssa(loop-rotate,licm<allowspeculation>)");
+    unsigned traits = hint_loops(function, variant) | (ir_size(function) > LARGE_FUNCTION ? LARGE : 0);
+    if (!cautious && variant.settings[KNOB_LOOPS] != LOOPS_SCALAR)
+        run_passes(function, "loop-vectorize,loop-load-elim," COMBINE ",early-cse");
+    traits |= find_traits(function);
+    run_passes(function, TIDY);
+    size_t vectors = count_vectors(function, 1);
+    if (packs)
+        run_passes(function, "slp-vectorizer,vector-combine," COMBINE);
+    traits |= !(traits & VECTOR_LOOPS) && count_vectors(function, 1) > vectors ? PACKED : 0;
+    run_passes(function, "loop-unroll<O2>,sroa<preserve-cfg>,early-cse," COMBINE "," LAST);
+    traits |= find_choices(function, branchless) ? CHOICES : 0;
+    return traits | (count_vectors(function, variant_vector_bits(variant) / 8) ? WIDE : 0);
+}
+
+void optimize_as_built(LLVMValueRef function)
+{
+    run_passes(function, FOLD ",loop-mssa(loop-rotate,licm<allowspeculation>),loop-vectorize," COMBINE
+                              "," TIDY ",slp-vectorizer,loop-unroll<O2>," COMBINE "," LAST);
+}
+
+unsigned variant_vector_bits(struct variant variant)
+{
+    return MAX(clone_target()->vector_bits >> variant.settings[KNOB_WIDTH], 128);
+}
+
+bool variant_change(struct variant base, unsigned index, struct variant *changed)
+{
+    if (index >= COUNT_OF(changes))
+        return false;
+    *changed = base;
+    changed->settings[changes[index].knob] = changes[index].setting;
+    return true;
+}
+
+bool variant_may_matter(unsigned index, struct variant base, unsigned traits)
+{
+    return (changes[index].needs & traits) && base.settings[changes[index].knob] != changes[index].setting;
+}
+
+void variant_name(struct variant variant, char *name, size_t capacity)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < COUNT_OF(changes) && used < capacity; i++)
+        if (variant.settings[changes[i].knob] == changes[i].setting)
+            used += snprintf(name + used, capacity - used, "%s%s", used ? "," : "", changes[i].name);
+    if (!used)
+        (void)snprintf(name, capacity, "default");
+}

@@ -1,0 +1,8 @@
+/* Computes 32-bit indexes in 64 bits, where the gate can check that they do not wrap. LLVM then sees which
+   accesses lie side by side. */
+#pragma once
+#include "specializer/passes/gate.h"
+#include "specializer/value_map.h"
+
+/* Considers the values in `wanted`. Returns whether it added a check. */
+bool widen_indexes(struct gate *gate, const struct value_map *wanted);

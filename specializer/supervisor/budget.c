@@ -1,0 +1,62 @@
+#include "specializer/supervisor/budget.h"
+
+#include "patcher/app.h"
+#include "specializer/supervisor/heat.h"
+
+#include <sched.h>
+#include <sys/param.h>
+
+enum { LOAD_WINDOW_NS = 10 * MS, FREE_HARM_NS = 6 * MS, FREE_CPU_NS = SECOND, PATCHING_NS = 200 * US };
+/* Shares of the program's age. */
+static const double HARM_SHARE = 0.005, LONE_CORE_HARM_SHARE = 0.012, CPU_SHARE = 0.5, SAVINGS_SHARE = 0.15;
+
+/* Work on another core still competes for caches and power. */
+static const double NEIGHBOUR_HARM = 0.02;
+
+static double load, spent_ns, stolen_ns;
+static int cores = 1;
+
+void budget_observe(uint64_t app_cpu_ns)
+{
+    static uint64_t last_cpu_ns, last_age_ns;
+    uint64_t age = program_age_ns();
+    if (last_age_ns && age - last_age_ns < LOAD_WINDOW_NS)
+        return;
+    cpu_set_t allowed;
+    if (sched_getaffinity(app_facts()->pid, sizeof allowed, &allowed) == 0)
+        cores = CPU_COUNT(&allowed);
+    /* Our own work hides some of the application's, so the estimate falls slowly. */
+    double now = (double)(app_cpu_ns - last_cpu_ns) / (double)(age - last_age_ns);
+    load = MAX(now, 0.95 * load + 0.05 * now);
+    last_cpu_ns = app_cpu_ns;
+    last_age_ns = age;
+}
+
+bool budget_has_idle_core(void)
+{
+    return cores > 1 && load < cores - 0.6;
+}
+
+void budget_spend(uint64_t cpu_ns, bool had_idle_core)
+{
+    spent_ns += (double)cpu_ns;
+    stolen_ns += PATCHING_NS + (double)cpu_ns * (had_idle_core ? NEIGHBOUR_HARM : 1.0 / cores);
+}
+
+double budget_left_ns(const struct roots *roots)
+{
+    double age = (double)program_age_ns(), saved_ns = heat_saved_ns() / MAX(load, 1);
+    double allowed =
+        FREE_HARM_NS + age * (cores > 1 ? HARM_SHARE : LONE_CORE_HARM_SHARE) + SAVINGS_SHARE * saved_ns;
+    double left = allowed - roots->harm_ns - stolen_ns;
+    if (!budget_has_idle_core())
+        return left * cores;
+    return left < 0 ? left : FREE_CPU_NS + CPU_SHARE * age - spent_ns;
+}
+
+bool budget_allows(const struct roots *roots, const struct root *root)
+{
+    /* Tuning is a long bet, so without an idle core it waits until much has been saved. */
+    double stake = budget_has_idle_core() ? 0 : root->task == TASK_TUNE ? SECOND / 2 : root->price_ns;
+    return budget_left_ns(roots) >= stake;
+}
