@@ -57,6 +57,6 @@ double budget_left_ns(const struct roots *roots)
 bool budget_allows(const struct roots *roots, const struct root *root)
 {
     /* Tuning is a long bet, so without an idle core it waits until much has been saved. */
-    double stake = budget_has_idle_core() ? 0 : root->task == TASK_TUNE ? SECOND / 2 : root->price_ns;
+    double stake = budget_has_idle_core() ? 0 : root->task == TASK_TUNE ? 0.5 * SECOND : root->price_ns;
     return budget_left_ns(roots) >= stake;
 }
