@@ -2,69 +2,25 @@
 #include "specializer/worker.h"
 
 #include "common/options.h"
+#include "specializer/admission.h"
 #include "specializer/cache/cache.h"
-#include "specializer/clone.h"
 #include "specializer/compile.h"
 #include "specializer/ledger.h"
 #include "specializer/passes/floats.h"
 #include "specializer/passes/optimize.h"
-#include "specializer/profilers.h"
 #include "specializer/rehearsal.h"
-#include "specializer/trial.h"
 
 #include <malloc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <unistd.h>
 
-enum { MAX_GROWTH_ROUNDS = 6, TUNING_SLICE_NS = 500 * MS, LOOP_RETURN_NS = 2 * MS };
-/* Each time that a loop returns, the original runs one iteration. The clone then runs this many times as
- * long. */
-enum { LOOP_RETURN_RATIO = 200 };
-static const double TUNING_GAIN = 1.04, HOPELESS = 0.7, WORTH_TUNING = 0.25;
+enum { MAX_GROWTH_ROUNDS = 6, TUNING_SLICE_NS = 500 * MS };
+static const double HOPELESS = 0.7;
 
 /* Rough prices: of a step, and of each IR instruction in it. */
 enum { STEP_NS = 10 * MS, PROBING_NS = 20 * US, COMPILING_NS = 100 * US };
 static const double GOOD_ODDS = 0.2;
-
-struct worker {
-    const struct job *job;
-    struct root *root;
-    bool tuning;
-    struct clone *replaced; /* the live clone, if any, that tuning tries to beat */
-    struct harness harness;
-    struct calls calls;
-    struct tree tree;
-    struct profile profile;
-    struct plan plan;
-    struct recipe recipe;
-    struct refusal why;
-    double spent_ns, credit_ns; /* estimates */
-};
-
-static uint64_t patience_ns(const struct worker *worker)
-{
-    uint64_t call = MAX((uint64_t)worker->root->call_ns, worker->calls.typical_ns);
-    return options.eager ? 20 * MS
-                         : MIN(100 * (uint64_t)MS + 4 * call + program_age_ns() / 20, 5 * (uint64_t)SECOND);
-}
-
-/* A loop cannot be called as the application has it, so its IR stands in: compiled quickly for
-   rehearsals, and as it was built for a trial. */
-static bool compile_original_loop(struct worker *worker, enum effort effort)
-{
-    LLVMValueRef copy = bridge_copy_function(closure_root(worker->tree.closure), NULL, 0);
-    ir_rename(copy, "autojit.original");
-    if (effort == EFFORT_FULL)
-        optimize_as_built(copy);
-    struct linked linked;
-    bool built = compile_and_link(worker->tree.closure, &copy, 1, effort, NULL, &linked, &worker->why);
-    worker->calls.original = built ? linked_address(&linked, ir_name(copy)) : 0;
-    worker->root->original_loop = effort == EFFORT_FULL ? worker->calls.original : 0;
-    LLVMDeleteFunction(copy);
-    return built;
-}
 
 /* With no idle core, a step that the budget cannot pay for waits. Good odds get some credit. */
 static bool can_afford(struct worker *worker, double price_ns, double credit_ns)
@@ -133,7 +89,7 @@ static bool lift(struct worker *worker)
     root->task = TASK_NONE;
     size_t size = ir_size(closure_root(worker->tree.closure));
     if (!can_afford(worker, STEP_NS + (double)size * PROBING_NS,
-                    worker->job->heat >= WORTH_TUNING ? 2 * STEP_NS : 0))
+                    worker->job->heat >= MUCH_HEAT ? 2 * STEP_NS : 0))
         return false;
     compile_start(closure_module(worker->tree.closure));
     const struct clone *head = root_head(root);
@@ -237,6 +193,15 @@ static bool is_worth_compiling(struct worker *worker)
            worker->tuning || refuse(&worker->why, REASON_NOTHING_STABLE, "%s", "");
 }
 
+static bool can_afford_compiling(struct worker *worker)
+{
+    double heat = worker->job->heat;
+    bool sheds_calls = *worker->tree.inlined && heat >= 2 * MUCH_HEAT && !worker->root->function->loop;
+    bool good_odds = worker->plan.promise * heat >= GOOD_ODDS || sheds_calls;
+    return can_afford(worker, STEP_NS + (double)ir_size(worker->tree.function) * COMPILING_NS,
+                      good_odds ? 8 * STEP_NS : 0);
+}
+
 /* Falls back on checks that cannot fail for no reason. */
 static bool relax_guards(struct worker *worker, const struct built *built)
 {
@@ -288,113 +253,6 @@ static bool build_trusted(struct worker *worker, struct built *built)
     }
 }
 
-static void log_clone(const struct root *root, const struct clone *clone)
-{
-    char *guards = format("%s", clone->guards);
-    for (char *end = guards; (end = strchr(end, '\n'));)
-        *end = end[1] == '\n' ? '|' : end[1] ? ';' : '\0';
-    root_log(root, "live (%s, compiled in %.0f ms): %s", clone->variant, (double)clone->compile_ns / MS,
-             *guards ? guards : "no values");
-    free(guards);
-}
-
-static void set_loop_budget(const struct clone *clone, uint64_t budget)
-{
-    app_write(clone->tallies + offsetof(struct tallies, loop_budget), &budget, sizeof budget);
-}
-
-/* Where no calls come for a trial, the captured ones decide. A short call's timing says little, and a ledger
-   means that the author asked for the clone. */
-static enum trial_result judge(struct worker *worker, struct trial *trial)
-{
-    bool is_wanted = worker->root->ledger.entry && !worker->replaced;
-    enum trial_result result =
-        app_is_waiting() ? TRIAL_UNDECIDED : trial_run(trial, &worker->calls, &worker->root->site);
-    if (result == TRIAL_WON || !(app_is_waiting() || (is_wanted && result == TRIAL_UNDECIDED)))
-        return result;
-    double speed =
-        rehearse_speed(&worker->calls, &worker->plan, trial->targets[ARM_BEFORE], trial->targets[ARM_AFTER]);
-    root_log(worker->root, "no calls for a trial; %.2f times as fast in rehearsal", speed);
-    bool is_unclear = speed == 0 || calls_are_short(&worker->calls);
-    return (is_wanted ? is_unclear || speed > 1 / TUNING_GAIN : speed > TUNING_GAIN) ? TRIAL_WON : TRIAL_LOST;
-}
-
-/* Puts the clone on trial, and keeps it if it wins. */
-static bool try_clone(struct worker *worker, struct built *built)
-{
-    struct root *root = worker->root;
-    const struct clone *incumbent = root_head(root);
-    profilers_announce(&built->linked, LLVMGetBufferStart(built->object), LLVMGetBufferSize(built->object));
-    struct clone *clone = root_add_clone(root, &built->clone);
-    if (!clone)
-        return false;
-    log_clone(root, clone);
-    (void)!write(worker->job->news_fd, "", 1);
-
-    if (worker->harness.is_loop && !root->original_loop) {
-        set_loop_budget(clone, (worker->calls.typical_is_exact ? 256 : 4) * worker->calls.loop_budget);
-        site_divert(&root->site, clone->entry);
-        if (!compile_original_loop(worker, EFFORT_FULL)) {
-            clone_withdraw(clone);
-            return false;
-        }
-        worker->calls.typical_ns = 0;
-        calls_measure(&worker->calls);
-        root->call_ns = (double)worker->calls.typical_ns / (double)worker->calls.loop_budget;
-    }
-    /* A loop that no clone takes is not timed, so a new phase is measured against the original. */
-    bool against_clone = incumbent && (worker->replaced || !(worker->harness.is_loop || root->ledger.entry));
-    struct trial trial = {
-        .targets = {against_clone ? incumbent->entry : worker->calls.original, clone->entry},
-        .adds_stub = !incumbent,
-        .dominates = worker->job->heat >= WORTH_TUNING,
-        .patience_ns = patience_ns(worker)};
-    if (options.trial && !options.eager) {
-        enum trial_result result = judge(worker, &trial);
-        worker->job->roots->harm_ns += trial.lost_ns;
-        clone->before = trial.costs[ARM_BEFORE];
-        clone->after = trial.costs[ARM_AFTER];
-        if (clone->after.ns > 0)
-            root_log(root, "trial %s: %.1f ns before, %.1f ns after", result == TRIAL_WON ? "won" : "lost",
-                     clone->before.ns, clone->after.ns);
-        if (result != TRIAL_WON) {
-            clone_withdraw(clone);
-            struct tallies tallies = {0};
-            app_read(clone->tallies, &tallies, sizeof tallies);
-            struct tally tally = tallies_sum(&tallies);
-            bool outdated = (double)(tally.misses + tally.exits) > trial.calls / 4;
-            if (outdated && !worker->tuning && root->probes <= options.max_probes)
-                root->task = TASK_SPECIALIZE;
-            return refuse(&worker->why,
-                          outdated               ? REASON_GUARDS_FAIL
-                          : result == TRIAL_LOST ? REASON_NOT_FASTER
-                                                 : REASON_NOT_CALLED,
-                          "%s", "");
-        }
-    }
-    if (worker->harness.is_loop)
-        set_loop_budget(clone, 1 + (uint64_t)(MAX(LOOP_RETURN_NS, LOOP_RETURN_RATIO * root->call_ns) /
-                                              MAX(clone->after.ns, 0.1)));
-    const struct clone *predecessor = worker->replaced;
-    if (worker->replaced) {
-        /* The report compares a tuned clone with the original too. */
-        double gain = clone->before.ns / clone->after.ns;
-        clone->before = worker->replaced->before;
-        clone->before.ns *= gain > 0 ? clone->after.ns * gain / worker->replaced->after.ns : 1;
-        clone_withdraw(worker->replaced);
-    }
-    worker->replaced = worker->tuning ? clone : NULL;
-    for (struct clone *older = root->clones; root->ledger.entry && older < clone; older++)
-        if (!older->cached)
-            clone_withdraw(older);
-    cache_keep(clone, predecessor, built, worker->tree.closure);
-    root->print = built->print;
-    root->traits = built->traits;
-    root->variant = worker->recipe.variant;
-    site_settle(&root->site, clone->entry);
-    return true;
-}
-
 static void specialize(struct worker *worker)
 {
     struct root *root = worker->root;
@@ -412,7 +270,7 @@ static void specialize(struct worker *worker)
     bool won = !hopeless && try_clone(worker, &built);
     /* Another variant may win where the first guess lost. */
     bool has_hope = worker->why.reason == REASON_NOT_FASTER && !root_head(root) &&
-                    worker->plan.has_major_fact && worker->job->heat >= WORTH_TUNING;
+                    worker->plan.has_major_fact && worker->job->heat >= MUCH_HEAT;
     if ((won || has_hope) && options.tune && !options.eager && !worker->tree.cautious) {
         root->traits = built.traits;
         root->task = TASK_TUNE;
@@ -444,7 +302,7 @@ static void tune(struct worker *worker)
         bool unclear =
             worker->recipe.variant.settings[KNOB_BRANCHLESS] > root->variant.settings[KNOB_BRANCHLESS] &&
             built.print != root->print && worker->calls.typical_ns < 100 * US;
-        if (speed < (unclear ? HOPELESS : TUNING_GAIN)) {
+        if (speed < (unclear ? HOPELESS : REHEARSED_GAIN)) {
             arena_discard(&built.linked.block);
         } else if (try_clone(worker, &built)) {
             cache_save(root, TASK_TUNE, NULL);
@@ -478,11 +336,7 @@ void work(const struct job *job)
                             .tuning = root->task == TASK_TUNE,
                             .replaced = root->task == TASK_TUNE ? root_head(root) : NULL};
     if (lift(&worker) && capture(&worker) && make_plan(&worker) && is_worth_compiling(&worker) &&
-        can_afford(&worker, STEP_NS + (double)ir_size(worker.tree.function) * COMPILING_NS,
-                   (worker.plan.promise * job->heat >= GOOD_ODDS ||
-                    (*worker.tree.inlined && job->heat >= 2 * WORTH_TUNING && !root->function->loop))
-                       ? 8 * STEP_NS
-                       : 0))
+        can_afford_compiling(&worker))
         (worker.tuning ? tune : specialize)(&worker);
     root_conclude(root, &worker.why);
     cache_save(root, root->task, worker.tree.closure);

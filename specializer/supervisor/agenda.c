@@ -15,6 +15,9 @@ enum {
     REVIEW_NS = 8 * MS
 };
 
+static const double RETRY_HEAT = 0.25;
+enum { RETRY_RATIO = 6 }; /* of the program's age now to that at the failure */
+
 /* What the supervisor alone keeps about a root. */
 struct standing {
     uint64_t watched_since; /* 0 unless its sites count arrivals */
@@ -22,6 +25,7 @@ struct standing {
     const struct function *loops[MAX_LOOPS];
     struct site loop_sites[MAX_LOOPS];
     size_t loop_count;
+    uint64_t failed_at_ns;
     bool loop_was_pending, has_loop_root;
     double own_ns; /* when the watch began */
     /* At the start of the window in which guard failures are weighed. */
@@ -243,6 +247,23 @@ static bool review_guards(struct root *root)
     return in_vain;
 }
 
+/* What was true of a root's values long ago may have been true of the program's start only. */
+static void review_failure(struct root *root)
+{
+    struct standing *standing = standing_of(root);
+    enum reason reason = root->why.reason;
+    bool may_pass =
+        reason == REASON_NOTHING_STABLE || reason == REASON_GUARDS_FAIL || reason == REASON_NOT_CALLED;
+    if (root->task != TASK_NONE || !may_pass || !root->probes || root->probes >= options.max_probes) {
+        standing->failed_at_ns = 0;
+    } else if (!standing->failed_at_ns) {
+        standing->failed_at_ns = program_age_ns();
+    } else if (program_age_ns() > RETRY_RATIO * standing->failed_at_ns && heat_of_root(root) >= RETRY_HEAT) {
+        standing->failed_at_ns = 0;
+        root->task = TASK_SPECIALIZE;
+    }
+}
+
 bool agenda_review(const struct root *busy)
 {
     static uint64_t reviewed_at;
@@ -256,6 +277,8 @@ bool agenda_review(const struct root *busy)
         ledger_review(root);
         if (due && root_head(root))
             changed |= review_guards(root);
+        else if (due)
+            review_failure(root);
     }
     return changed;
 }
