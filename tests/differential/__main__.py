@@ -53,7 +53,8 @@ def stop_when_settled(directory: Path, ended: Event) -> None:
 
 def build_and_run_plain(seed: int, kind: str, directory: Path) -> Outcome:
     choice = random.Random(seed)
-    flags = [*(packed_flags() if seed // len(GENERATORS) % 2 else STOCK_FLAGS), choice.choice(["-O1", "-O2", "-O2", "-O3"]),
+    fat_flags = packed_flags() if seed // len(GENERATORS) % 2 else STOCK_FLAGS
+    flags = [*fat_flags, choice.choice(["-O1", "-O2", "-O2", "-O3"]),
              *(flag for flag in ("-g", "-march=native", "-no-pie") if choice.random() < 0.25)]
     command = [str(llvm_bin() / "clang"), *flags, "-w", f"-I{HERE}", "prog.c", "../rounds.o", "-o", "prog", "-lm"]
     (directory / "command").write_text(" ".join(command) + "\n")
@@ -61,7 +62,13 @@ def build_and_run_plain(seed: int, kind: str, directory: Path) -> Outcome:
         (directory / "prog.c").write_text(GENERATORS[kind](choice, directory))
         output_of(command, cwd=directory)
         try:
-            return run([directory / "prog", directory], {}, timeout=1)
+            plain = run([directory / "prog", directory], {}, timeout=1)
+            if plain.status and kind == "csmith":
+                # Clang may turn an endless loop into a crash. That is ours only if it needs our flags.
+                output_of([word for word in command if word not in fat_flags], cwd=directory)
+                if run([directory / "prog", directory], {}, timeout=1).status:
+                    continue
+            return plain
         except Failure:
             continue  # Csmith does not promise that its programs end
     raise Failure("no program ended")
