@@ -164,8 +164,13 @@ void tree_tidy(struct tree *tree)
                "adce,simplifycfg,loop-simplify,break-crit-edges");
     builtins_release(tree);
     struct flow *flow = flow_open(tree->function);
-    FOR_BLOCKS (block, tree->function)
+    FOR_BLOCKS (block, tree->function) {
         expose_length(flow, block);
+        /* With hints on both branches, a back edge's own block would never be merged away again. */
+        struct loop *loop = flow_loop_of(flow, block);
+        if (loop && loop_shape(loop).latch && loop_shape(loop).latch != block)
+            LLVMSetMetadata(LLVMGetBasicBlockTerminator(block), metadata_kind("llvm.loop"), NULL);
+    }
     flow_close(flow);
 }
 

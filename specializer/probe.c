@@ -55,7 +55,8 @@ static LLVMValueRef loop_counter(struct flow *flow, LLVMValueRef instruction)
     emit_before(first);
     LLVMValueRef counter = LLVMBuildPhi(builder, word_type, "");
     set_mark(counter, COUNTER);
-    emit_before(LLVMGetBasicBlockTerminator(shape.latch));
+    /* Not in the latch: that must stay empty, or rotating the loop would peel a trip. */
+    emit_after(counter);
     LLVMValueRef values[] = {word(0), LLVMBuildAdd(builder, counter, word(1), "")};
     LLVMAddIncoming(counter, values, (LLVMBasicBlockRef[]){shape.preheader, shape.latch}, COUNT_OF(values));
     return counter;

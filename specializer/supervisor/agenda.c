@@ -9,7 +9,7 @@
 
 enum {
     MAX_LOOPS = 16,
-    SETTLING_NS = 2 * MS,
+    SETTLING_NS = 5 * MS,
     RARE_CALL_NS = 30 * MS,
     FAILING_NS = 12 * MS,
     REVIEW_NS = 8 * MS
@@ -140,7 +140,7 @@ static bool choose_site(struct root *root)
     for (size_t i = 0; i <= standing->loop_count && (!i || age >= SETTLING_NS); i++) {
         uint64_t arrivals =
             is_watchable(root, i) ? site_arrivals(watched_site(root, i)) - standing->base_arrivals[i] : 0;
-        if (arrivals < (age < RARE_CALL_NS && !options.eager ? 2 : 1))
+        if (arrivals < (age < (i ? RARE_CALL_NS : SETTLING_NS) && !options.eager ? 2 : 1))
             continue;
         double share = heat_of(root->function);
         stop_watching(root);
@@ -325,7 +325,7 @@ struct root *agenda_next(bool only_listed)
             urgency(root) > (best ? urgency(best) : 0))
             best = root;
     /* A site that has only just begun to count will soon have something better than tuning. */
-    return best && best->task == TASK_TUNE && agenda_is_eager(3 * SETTLING_NS) ? NULL : best;
+    return best && best->task == TASK_TUNE && agenda_is_eager(SETTLING_NS + 2 * MS) ? NULL : best;
 }
 
 struct root *agenda_next_marked(enum task task)
