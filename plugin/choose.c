@@ -199,10 +199,19 @@ static bool can_return_twice(LLVMValueRef function)
     return false;
 }
 
+/* A threaded interpreter lives by its registers, and a site anywhere in it disturbs them. */
+static bool is_threaded(LLVMValueRef function)
+{
+    FOR_BLOCKS (block, function)
+        if (ir_opcode(LLVMGetBasicBlockTerminator(block)) == LLVMIndirectBr)
+            return true;
+    return false;
+}
+
 void choose_loops(struct chooser *chooser, LLVMValueRef function, struct loop *const *loops, size_t count,
                   plan_list *plans)
 {
-    if (!count || is_cold(function) || can_return_twice(function))
+    if (!count || is_cold(function) || can_return_twice(function) || is_threaded(function))
         return;
     while (count) /* LLVM lists the outermost loops last to first */
         choose_within(chooser->pass, function, calling_of(chooser, function), loops[--count], 1, plans);

@@ -147,6 +147,7 @@ bool calls_capture(struct calls *calls, struct site *site, struct capture how)
     calls->loop_budget = 1;
     uint64_t seen = 0, due = 0;
     for (bool going = true; going && calls->moments < how.moments;) {
+        uint64_t start = now_ns();
         struct snapshot *snapshot = snapshot_open();
         const uint64_t code[] = {calls->harness->replay, calls->original, calls->code};
         for (size_t i = 0; snapshot && i < COUNT_OF(code); i++)
@@ -160,7 +161,8 @@ bool calls_capture(struct calls *calls, struct site *site, struct capture how)
         going = going && capture_moment(calls, snapshot, how, &seen);
         if (!going && snapshot)
             snapshot_close(snapshot);
-        if (how.spacing_ns > 2 * MS)
+        /* Watching slows the calls, and on a busy machine the next stage is long in coming. */
+        if (MAX(how.spacing_ns, now - start) > 2 * MS)
             site_settle(site, site->settled);
     }
     site_settle(site, site->settled);

@@ -302,7 +302,7 @@ void plan_make(struct plan *plan, const struct profile *profile, struct wishes w
         grouping = next->chosen ? finer : grouping;
         chosen += next->chosen;
     }
-    *plan = (struct plan){0};
+    *plan = (struct plan){.coverage = grouping.coverage};
     for (unsigned group = 0; group < grouping.count; group++)
         fill_case(&planner, &grouping, (int)group, candidates, plan);
     struct value_map fixed = {0};

@@ -30,6 +30,7 @@ struct plan_case {
 
 struct plan {
     LIST(struct plan_case) cases; /* the most frequent first; one without facts if nothing is stable */
+    double coverage;              /* the share of the work that its cases take */
     bool has_major_fact;
     double promise; /* the share of the work that its facts reshape, roughly */
 };

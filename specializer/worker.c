@@ -20,7 +20,7 @@ static const double HOPELESS = 0.7;
 
 /* Rough prices: of a step, and of each IR instruction in it. */
 enum { STEP_NS = 10 * MS, PROBING_NS = 20 * US, COMPILING_NS = 100 * US };
-static const double GOOD_ODDS = 0.2;
+static const double GOOD_ODDS = 0.2, GOOD_COVERAGE = 0.9;
 
 /* With no idle core, a step that the budget cannot pay for waits. Good odds get some credit. */
 static bool can_afford(struct worker *worker, double price_ns, double credit_ns)
@@ -197,7 +197,8 @@ static bool can_afford_compiling(struct worker *worker)
 {
     double heat = worker->job->heat;
     bool sheds_calls = *worker->tree.inlined && heat >= 2 * MUCH_HEAT && !worker->root->function->loop;
-    bool good_odds = worker->plan.promise * heat >= GOOD_ODDS || sheds_calls;
+    bool good_odds =
+        (worker->plan.promise * heat >= GOOD_ODDS || sheds_calls) && worker->plan.coverage >= GOOD_COVERAGE;
     return can_afford(worker, STEP_NS + (double)ir_size(worker->tree.function) * COMPILING_NS,
                       good_odds ? 8 * STEP_NS : 0);
 }

@@ -78,6 +78,8 @@ APART void kernel(double *cells, int n)
 APART int jumps(const char *program)
 {
     static void *const labels[] = {&&stop, &&print};
+    for (const char *letter = program; *letter; letter++)
+        putchar(*letter);
 print:
     putchar(*program);
     goto *labels[*program++ & 1];
