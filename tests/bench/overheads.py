@@ -1,5 +1,6 @@
 """What autojit costs a program without IR, and one with a great deal of it."""
 
+import contextlib
 import os
 import random
 import statistics
@@ -86,8 +87,9 @@ def peaks(command: list[str], environment: dict[str, str]) -> tuple[float, float
             time.sleep(0.005)
             application = max(application, peak_mb(process.pid))
             for pid in descendants(process.pid):
-                if os.path.realpath(f"/proc/{pid}/exe") == str(AUTOJIT.resolve()):
-                    compiler = max(compiler, peak_mb(pid))
+                with contextlib.suppress(OSError):  # workers come and go
+                    if os.readlink(f"/proc/{pid}/exe") == str(AUTOJIT.resolve()):
+                        compiler = max(compiler, peak_mb(pid))
     return application, compiler
 
 
