@@ -168,7 +168,7 @@ void demand_find(struct demand *demand, struct flow *flow, const struct value_ma
         FOR_INSTRUCTIONS (instruction, blocks[i]) {
             LLVMOpcode opcode = ir_opcode(instruction);
             if (opcode == LLVMLoad || opcode == LLVMStore)
-                want(demand, LLVMGetOperand(instruction, opcode == LLVMStore), ROLE_OFFSET, count);
+                want(demand, access_pointer(instruction), ROLE_OFFSET, count);
             else if (opcode == LLVMAlloca)
                 want(demand, LLVMGetOperand(instruction, 0), ROLE_SHAPE, DEAR_WEIGHT * count);
             else if (is_division(instruction))

@@ -254,9 +254,14 @@ bool is_plain_access(LLVMValueRef instruction)
            !LLVMGetVolatile(instruction) && LLVMGetOrdering(instruction) == LLVMAtomicOrderingNotAtomic;
 }
 
+LLVMValueRef access_pointer(LLVMValueRef access)
+{
+    return LLVMGetOperand(access, ir_opcode(access) == LLVMStore);
+}
+
 LLVMValueRef access_origin(LLVMValueRef access)
 {
-    return bridge_origin(LLVMGetOperand(access, ir_opcode(access) == LLVMStore));
+    return bridge_origin(access_pointer(access));
 }
 
 bool is_word_sized(LLVMValueRef value)

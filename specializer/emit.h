@@ -42,6 +42,8 @@ LLVMValueRef emit_call(const char *name, LLVMTypeRef result, int memory, LLVMVal
 enum { SHARD_BITS = 4, SHARDS = 1 << SHARD_BITS, SHARD_SIZE = 64 };
 LLVMValueRef emit_shard(LLVMValueRef shards);
 
+#define HINT_VECTORIZED "llvm.loop.isvectorized" /* on a vector loop and on its remainder */
+
 void set_attribute(LLVMValueRef function, const char *name);
 void drop_attribute(LLVMValueRef function, const char *name);
 void set_text_attribute(LLVMValueRef function, const char *name, const char *value);
@@ -64,6 +66,7 @@ LLVMValueRef add_variable(LLVMModuleRef module, const char *name, size_t size); 
 uint64_t size_of(LLVMModuleRef module, LLVMTypeRef type);
 LLVMValueRef function_of(LLVMValueRef value); /* of an argument or an instruction */
 LLVMValueRef first_after_allocas(LLVMValueRef function);
-bool is_plain_access(LLVMValueRef instruction);  /* a load or store, neither volatile nor atomic */
-LLVMValueRef access_origin(LLVMValueRef access); /* bridge_origin() of its pointer */
-bool is_word_sized(LLVMValueRef value);          /* an integer of at most 64 bits */
+bool is_plain_access(LLVMValueRef instruction);   /* a load or store, neither volatile nor atomic */
+LLVMValueRef access_pointer(LLVMValueRef access); /* of a load or store */
+LLVMValueRef access_origin(LLVMValueRef access);  /* bridge_origin() of its pointer */
+bool is_word_sized(LLVMValueRef value);           /* an integer of at most 64 bits */

@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-#define VECTORIZED "llvm.loop.isvectorized"
-
 /* An unrolled remainder has a few blocks of prologue before it. */
 enum { PROLOGUE_DEPTH = 4 };
 
@@ -44,7 +42,7 @@ static bool leads_to_vector_loop(struct flow *flow, LLVMBasicBlockRef way, struc
         struct loop_shape shape = loop_shape(loops[i]);
         if (loops[i] == remainder || !flow_dominates(flow, way, shape.header))
             continue;
-        if (!loop_hint(loops[i], VECTORIZED) || shape.parent != loop_shape(remainder).parent)
+        if (!loop_hint(loops[i], HINT_VECTORIZED) || shape.parent != loop_shape(remainder).parent)
             return false;
         found = true;
     }
@@ -93,7 +91,7 @@ void devectorize(LLVMValueRef function)
     struct loop **loops = flow_loops(flow, &count);
     LIST(struct loop *) remainders = {0};
     for (size_t i = 0; i < count; i++)
-        if (loop_hint(loops[i], VECTORIZED) && bypass_vector_loop(flow, loops[i]))
+        if (loop_hint(loops[i], HINT_VECTORIZED) && bypass_vector_loop(flow, loops[i]))
             LIST_ADD(remainders, loops[i]);
     FOR_LIST (remainder, remainders)
         loop_clear_hints(*remainder);

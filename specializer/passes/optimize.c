@@ -65,17 +65,22 @@ enum { LARGE_BODY = 64, FEW_TRIPS = 32, HUGE_BODY = 1500, LARGE_FUNCTION = 120 }
 #define LAST \
     "loop-mssa(licm<allowspeculation>),instsimplify,div-rem-pairs,simplifycfg<speculate-unpredictables>"
 
-void optimize_fold(LLVMValueRef function, struct variant variant)
+/* Unrolls from the inside out, running `passes` after each layer. */
+static void unroll_layers(LLVMValueRef function, struct variant variant, const char *passes)
 {
-    run_passes(function, FOLD "," LOOPS);
     for (unsigned layer = 0; layer < MAX_LAYERS; layer++) {
         if (!unroll_layer(function, unroll_limits[variant.settings[KNOB_UNROLL]]))
             break;
-        run_passes(function, FOLD);
+        run_passes(function, passes);
     }
 }
 
-#define HINT_VECTORIZED "llvm.loop.isvectorized"
+void optimize_fold(LLVMValueRef function, struct variant variant)
+{
+    run_passes(function, FOLD "," LOOPS);
+    unroll_layers(function, variant, FOLD);
+}
+
 #define HINT_UNROLL "llvm.loop.unroll.count"
 
 static bool loads_indirectly(struct flow *flow, struct loop *loop)
@@ -180,11 +185,7 @@ unsigned optimize_finish(LLVMValueRef function, struct variant variant, bool cau
     if (branchless && find_choices(function, true))
         run_passes(function, "simplifycfg<speculate-unpredictables>");
     run_passes(function, SCALAR);
-    for (unsigned layer = 0; layer < MAX_LAYERS; layer++) {
-        if (!unroll_layer(function, unroll_limits[variant.settings[KNOB_UNROLL]]))
-            break;
-        run_passes(function, SCALAR);
-    }
+    unroll_layers(function, variant, SCALAR);
     floats_unseal(function);
     run_passes(function, "loop-mssa(loop-rotate,licm<allowspeculation>)");
     unsigned traits = hint_loops(function, variant) | (ir_size(function) > LARGE_FUNCTION ? LARGE : 0);

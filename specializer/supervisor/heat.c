@@ -73,10 +73,11 @@ static bool passes_heat(struct roots *roots, const struct function *function)
 {
     if (function_is_fusible(function))
         return true;
-    /* Of code without IR, only the C library's can be replaced in a clone. */
-    const struct function *in_libc = function_at(app_facts()->runtime[RUNTIME_strlen]);
-    if (!is_fat(function))
+    if (!is_fat(function)) {
+        /* Of code without IR, only the C library's can be replaced in a clone. */
+        const struct function *in_libc = function_at(app_facts()->runtime[RUNTIME_strlen]);
         return !function || (in_libc && function->image == in_libc->image);
+    }
     const struct root *root = roots_find(roots, function);
     return root && !function->loop &&
            (root->ends_chain || root->why.reason == REASON_NO_SITE ||
