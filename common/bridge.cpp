@@ -15,6 +15,7 @@
 #include <llvm/Analysis/TypeBasedAliasAnalysis.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/CallPromotionUtils.h>
@@ -81,6 +82,17 @@ void translate(ValueToValueMapTy &map, LLVMValueRef *values, size_t count)
             value = wrap(copy);
 }
 
+SmallVector<BasicBlock *> copy_blocks(SmallVector<BasicBlock *> blocks, ValueToValueMapTy &map)
+{
+    for (BasicBlock *&block : blocks) {
+        BasicBlock *copy = CloneBasicBlock(block, map, "", block->getParent());
+        map[block] = copy;
+        block = copy;
+    }
+    remapInstructionsInBlocks(blocks, map);
+    return blocks;
+}
+
 Loop *canonical(flow *flow, loop *handle)
 {
     Loop *value = unwrap(handle);
@@ -129,15 +141,8 @@ LLVMValueRef bridge_copy_function(LLVMValueRef function, LLVMValueRef *values, s
 
 void bridge_copy_blocks(LLVMValueRef function, LLVMValueRef *values, size_t count)
 {
-    Function *body = unwrap<Function>(function);
     ValueToValueMapTy map;
-    SmallVector<BasicBlock *> blocks(make_pointer_range(drop_begin(*body)));
-    for (BasicBlock *&block : blocks) {
-        BasicBlock *copy = CloneBasicBlock(block, map, "", body);
-        map[block] = copy;
-        block = copy;
-    }
-    remapInstructionsInBlocks(blocks, map);
+    copy_blocks(to_vector(make_pointer_range(drop_begin(*unwrap<Function>(function)))), map);
     translate(map, values, count);
 }
 
@@ -449,6 +454,44 @@ bool loop_peel(flow *flow, loop *loop, unsigned count)
                     &flow->assumptions, true, map);
 }
 
+void loop_split(loop *loop, LLVMValueRef trips, LLVMValueRef *values, size_t count)
+{
+    const Loop *original = unwrap(loop);
+    BasicBlock *header = original->getHeader(), *before = original->getLoopPreheader();
+    BasicBlock *between = before->splitBasicBlock(before->getTerminator());
+    ValueToValueMapTy map;
+    map[between] = before;
+    const SmallVector<BasicBlock *> blocks = copy_blocks(to_vector(original->blocks()), map);
+    SmallVector<MDNode *> scopes;
+    identifyNoAliasScopesToClone(blocks, scopes);
+    cloneAndAdaptNoAliasScopes(scopes, blocks, header->getContext(), "");
+    auto *start = cast<BasicBlock>(map[header]), *latch = cast<BasicBlock>(map[original->getLoopLatch()]);
+
+    IRBuilder<> maker(between->getTerminator());
+    for (PHINode &phi : header->phis()) {
+        PHINode *resumed = maker.CreatePHI(phi.getType(), 2);
+        resumed->addIncoming(phi.getIncomingValueForBlock(between), before);
+        resumed->addIncoming(cast<PHINode>(map[&phi])->getIncomingValueForBlock(latch), latch);
+        phi.setIncomingValueForBlock(between, resumed);
+    }
+    before->getTerminator()->eraseFromParent();
+    maker.SetInsertPoint(before);
+    maker.CreateCondBr(maker.CreateIsNull(unwrap(trips)), between, start);
+
+    maker.SetInsertPoint(start->begin());
+    PHINode *done = maker.CreatePHI(maker.getInt64Ty(), 2);
+    auto *branch = cast<BranchInst>(latch->getTerminator());
+    maker.SetInsertPoint(branch);
+    Value *next = maker.CreateNUWAdd(done, maker.getInt64(1));
+    done->addIncoming(maker.getInt64(0), before);
+    done->addIncoming(next, latch);
+    if (branch->getSuccessor(0) != start)
+        branch->swapSuccessors();
+    branch->setCondition(maker.CreateICmpNE(next, unwrap(trips)));
+    branch->setSuccessor(1, between);
+    translate(map, values, count);
+}
+
 LLVMValueRef loop_outline(flow *flow, loop *loop)
 {
     CodeExtractor extractor(canonical(flow, loop)->getBlocks(), &flow->dominators);
@@ -486,6 +529,15 @@ const term *term_of_pointer(flow *flow, LLVMValueRef pointer, LLVMValueRef *base
 const term *term_of_repeats(flow *flow, loop *loop)
 {
     return handle_of(flow->evolution->getSymbolicMaxBackedgeTakenCount(unwrap(loop)));
+}
+
+const term *term_of_exact_repeats(flow *flow, loop *loop)
+{
+    const Loop *value = unwrap(loop);
+    const BasicBlock *latch = value->getLoopLatch();
+    return latch && value->getExitingBlock() == latch && isa<BranchInst>(latch->getTerminator())
+               ? handle_of(flow->evolution->getBackedgeTakenCount(value))
+               : nullptr;
 }
 
 bool term_distance(flow *flow, const term *from, const term *to, int64_t *distance)

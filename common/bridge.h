@@ -96,6 +96,9 @@ void loop_clear_hints(struct loop *loop);
 /* These keep `flow` valid, except for its lists and post-dominators. */
 bool loop_unroll(struct flow *flow, struct loop *loop, unsigned count);
 bool loop_peel(struct flow *flow, struct loop *loop, unsigned count);
+/* Runs the first `trips` iterations, a word that leaves one at least, in a copy ahead of a loop that ends
+   only at its latch. `values` become the copy's. Of `flow`, only this loop stays valid. */
+void loop_split(struct loop *loop, LLVMValueRef trips, LLVMValueRef *values, size_t count);
 
 /* Moves the loop into a new function, and returns the call to it, or NULL. That ends `flow`'s use. */
 LLVMValueRef loop_outline(struct flow *flow, struct loop *loop);
@@ -127,6 +130,8 @@ const struct term *term_of(struct flow *flow, LLVMValueRef value);
 const struct term *term_of_pointer(struct flow *flow, LLVMValueRef pointer, LLVMValueRef *base);
 /* At least how often the loop's back edge is taken; NULL if unknown. */
 const struct term *term_of_repeats(struct flow *flow, struct loop *loop);
+/* Exactly how often; NULL unless that is known, and the loop ends only at its latch. */
+const struct term *term_of_exact_repeats(struct flow *flow, struct loop *loop);
 bool term_distance(struct flow *flow, const struct term *from, const struct term *to, int64_t *distance);
 /* Computes it before `place`; NULL if it is not known there. */
 LLVMValueRef term_expand(struct flow *flow, const struct term *term, LLVMValueRef place);

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 enum { SHORT_LOOP_TRIPS = 64, LONG_LOOP_TRIPS = 256, SLICE_LIMIT = 96, CACHE_LINE = 64, DEAR_WEIGHT = 20 };
+enum { MUCH_CODE = 120, NEAR_DEPTH = 4 };
 
 bool is_division(LLVMValueRef instruction)
 {
@@ -87,19 +88,50 @@ static bool is_step(LLVMValueRef value)
     return false;
 }
 
-static void want(struct demand *demand, LLVMValueRef value, enum role role, double score)
+struct search {
+    struct demand *demand;
+    struct flow *flow;
+    const struct value_map *counts, *steady;
+};
+
+static double mean_trips(const struct search *search, struct loop *loop, LLVMBasicBlockRef block)
 {
-    if (LLVMIsConstant(value) || map_get(&demand->scores[role], value) >= score)
+    return map_get(search->counts, block) / MAX(map_get(search->counts, loop_shape(loop).preheader), 1);
+}
+
+/* Such a loop is not unrolled, so its counter never becomes a constant. */
+static bool follows_long_loop(const struct search *search, LLVMValueRef value, unsigned depth)
+{
+    if (ir_opcode(value) == LLVMPHI) {
+        LLVMBasicBlockRef block = LLVMGetInstructionParent(value);
+        struct loop *loop = flow_loop_of(search->flow, block);
+        if (loop && loop_shape(loop).header == block)
+            return mean_trips(search, loop, block) > LONG_LOOP_TRIPS;
+    }
+    for (int i = 0; depth && i < source_count(value); i++)
+        if (follows_long_loop(search, LLVMGetOperand(value, i), depth - 1))
+            return true;
+    return false;
+}
+
+static void want(const struct search *search, LLVMValueRef value, enum role role, double score)
+{
+    if (LLVMIsConstant(value) || map_get(&search->demand->scores[role], value) >= score)
         return;
-    map_set(&demand->scores[role], value, score);
+    map_set(&search->demand->scores[role], value, score);
     int count = is_input(value) ? 0 : source_count(value);
     LLVMOpcode opcode = ir_opcode(value);
     bool scales = role == ROLE_OFFSET && (opcode == LLVMMul || opcode == LLVMShl) &&
                   !LLVMIsConstant(LLVMGetOperand(value, 1));
     bool steps = role == ROLE_OFFSET && count > 0 && opcode != LLVMPHI && is_step(value);
+    /* Where a long row starts makes no difference within it. */
+    if (scales && LLVMIsAInstruction(value))
+        score = MIN(score, SHORT_LOOP_TRIPS * map_get(search->counts, LLVMGetInstructionParent(value)));
     for (int i = 0; i < count; i++) {
         LLVMValueRef operand = LLVMGetOperand(value, i);
-        want(demand, operand, scales || (steps && ir_opcode(operand) != LLVMPHI) ? ROLE_STRIDE : role, score);
+        bool strides =
+            scales ? !follows_long_loop(search, operand, NEAR_DEPTH) : steps && ir_opcode(operand) != LLVMPHI;
+        want(search, operand, strides ? ROLE_STRIDE : role, score);
     }
 }
 
@@ -128,25 +160,40 @@ static bool ends_iteration(struct flow *flow, struct loop *loop, LLVMBasicBlockR
                               ir_opcode(LLVMGetFirstInstruction(latch)) != LLVMPHI);
 }
 
-static void want_branch(struct demand *demand, struct flow *flow, LLVMBasicBlockRef block,
-                        const struct value_map *counts, const struct value_map *steady)
+/* The instructions that only the untaken ways out of a block lead to. */
+static size_t unused_size(const struct search *search, LLVMBasicBlockRef fork)
 {
+    size_t size = 0;
+    FOR_BLOCKS (block, LLVMGetBasicBlockParent(fork))
+        if (map_get(search->counts, block) < 1 && flow_dominates(search->flow, fork, block))
+            FOR_INSTRUCTIONS (instruction, block)
+                size++;
+    return size;
+}
+
+static void want_branch(const struct search *search, LLVMBasicBlockRef block)
+{
+    struct flow *flow = search->flow;
     LLVMValueRef condition = branch_condition(block);
-    double count = map_get(counts, block);
+    double count = map_get(search->counts, block);
     if (!condition)
         return;
     if (is_pointer_test(condition) && LLVMIsAFunction(LLVMGetOperand(condition, 1)))
-        want(demand, condition, ROLE_SHAPE, 10 * count);
-    bool folds = follows_from(condition, NULL, steady);
+        want(search, condition, ROLE_SHAPE, 10 * count);
+    bool folds = follows_from(condition, NULL, search->steady);
     struct loop *loop = flow_loop_of(flow, block);
     if (exit_condition(flow, block) && (folds || ends_iteration(flow, loop, block))) {
-        double trips = count / MAX(map_get(counts, loop_shape(loop).preheader), 1);
+        double trips = mean_trips(search, loop, block);
         if (trips <= SHORT_LOOP_TRIPS)
-            want(demand, condition, ROLE_SHAPE, 4 * count);
+            want(search, condition, ROLE_SHAPE, 4 * count);
         else if (trips <= LONG_LOOP_TRIPS)
-            want(demand, condition, ROLE_EXTENT, count * SHORT_LOOP_TRIPS / trips);
-    } else if (folds) {
-        want(demand, condition, ROLE_BRANCH, 3 * count);
+            want(search, condition, ROLE_EXTENT, count * SHORT_LOOP_TRIPS / trips);
+    } else if (folds && !follows_long_loop(search, condition, NEAR_DEPTH)) {
+        want(search, condition, ROLE_BRANCH, 3 * count);
+        /* A switch on a mode costs nothing to run, but its other cases are dear to compile. */
+        if (count >= 1 && ir_opcode(LLVMGetBasicBlockTerminator(block)) == LLVMSwitch &&
+            unused_size(search, block) >= MUCH_CODE)
+            want(search, condition, ROLE_EXTENT, 1);
     }
 }
 
@@ -160,21 +207,22 @@ static LLVMValueRef copy_size(LLVMValueRef instruction)
 void demand_find(struct demand *demand, struct flow *flow, const struct value_map *counts,
                  const struct value_map *steady)
 {
+    const struct search search = {demand, flow, counts, steady};
     size_t block_count;
     LLVMBasicBlockRef *blocks = flow_blocks(flow, &block_count);
     for (size_t i = 0; i < block_count; i++) {
         double count = map_get(counts, blocks[i]);
-        want_branch(demand, flow, blocks[i], counts, steady);
+        want_branch(&search, blocks[i]);
         FOR_INSTRUCTIONS (instruction, blocks[i]) {
             LLVMOpcode opcode = ir_opcode(instruction);
             if (opcode == LLVMLoad || opcode == LLVMStore)
-                want(demand, access_pointer(instruction), ROLE_OFFSET, count);
+                want(&search, access_pointer(instruction), ROLE_OFFSET, count);
             else if (opcode == LLVMAlloca)
-                want(demand, LLVMGetOperand(instruction, 0), ROLE_SHAPE, DEAR_WEIGHT * count);
+                want(&search, LLVMGetOperand(instruction, 0), ROLE_SHAPE, DEAR_WEIGHT * count);
             else if (is_division(instruction))
-                want(demand, LLVMGetOperand(instruction, 1), ROLE_DIVISOR, DEAR_WEIGHT * count);
+                want(&search, LLVMGetOperand(instruction, 1), ROLE_DIVISOR, DEAR_WEIGHT * count);
             else if (copy_size(instruction))
-                want(demand, copy_size(instruction), ROLE_SHAPE, DEAR_WEIGHT * count);
+                want(&search, copy_size(instruction), ROLE_SHAPE, DEAR_WEIGHT * count);
         }
     }
 }

@@ -80,8 +80,9 @@ struct clone {
     const struct record *record; /* what the cache needs to store it; see cache.c */
 };
 
-/* Such a call gains more from being inlined into its caller than from a clone of its own. */
-enum { SHORT_CALL_NS = 1000 };
+/* A short call gains something from being inlined into its caller; a tiny one, more than from a clone of its
+   own. */
+enum { SHORT_CALL_NS = 1000, TINY_CALL_NS = 80 };
 
 enum task {
     TASK_NONE,

@@ -63,7 +63,7 @@ static bool is_called(struct worker *worker)
     root->task = arrivals < 2 ? TASK_WATCH : TASK_SPECIALIZE;
     root->call_ns = arrivals < 2 ? 0 : gap_ns * MAX(worker->job->heat, 0.01);
     /* Its caller is about to share its heat, and may leave it nothing to do. */
-    bool waits = !root->listed && root->call_ns < SHORT_CALL_NS && worker->job->has_new_caller;
+    bool waits = !root->listed && root->call_ns < TINY_CALL_NS && worker->job->has_new_caller;
     return root->task == TASK_SPECIALIZE && !waits;
 }
 
@@ -172,6 +172,8 @@ static bool make_plan(struct worker *worker)
     root->history.round += !worker->tuning;
     struct history history = root->history;
     plan_make(&worker->plan, &worker->profile, wishes, worker->tuning ? &history : &root->history);
+    if (!worker->plan.has_major_fact && !worker->tuning)
+        worker->recipe.variant = variant_without_facts();
     root->ledger.is_full = worker->plan.cases.count == MAX_LISTED_CASES;
     return true;
 }

@@ -1,8 +1,10 @@
 #include "specializer/passes/optimize.h"
 
 #include "specializer/compile.h"
+#include "specializer/passes/edges.h"
 #include "specializer/passes/floats.h"
 #include "specializer/passes/unroll.h"
+#include "specializer/passes/widen.h"
 #include "specializer/probe.h"
 #include "targets/levels.h"
 
@@ -11,6 +13,7 @@
 
 enum { MAX_LAYERS = 8 };
 enum { LOOPS_BY_COST, LOOPS_SCALAR, LOOPS_FORCED };
+enum { UNROLL_USUAL, UNROLL_LESS, UNROLL_MORE };
 
 enum trait {
     VECTOR_LOOPS = 1 << 0,
@@ -33,9 +36,9 @@ static const struct {
     {KNOB_LOOPS, LOOPS_FORCED, SCALAR_LOOPS, "vector-loops"},
     {KNOB_BRANCHLESS, 1, CHOICES, "branchless"},
     {KNOB_STRAIGHT, 1, PACKED, "no-packing"},
-    {KNOB_UNROLL, 2, SHORT_LOOPS, "unroll-more"},
+    {KNOB_UNROLL, UNROLL_MORE, SHORT_LOOPS, "unroll-more"},
     {KNOB_LOOPS, LOOPS_SCALAR, VECTOR_LOOPS, "scalar-loops"},
-    {KNOB_UNROLL, 1, LARGE, "unroll-less"},
+    {KNOB_UNROLL, UNROLL_LESS, LARGE, "unroll-less"},
     {KNOB_WIDTH, 1, WIDE, "half-width"},
     {KNOB_TAIL, 1, VECTOR_LOOPS, "masked-tails"},
     {KNOB_GATHER, 1, INDIRECT_LOADS, "gathers"},
@@ -53,7 +56,8 @@ enum { LARGE_BODY = 64, FEW_TRIPS = 32, HUGE_BODY = 1500, LARGE_FUNCTION = 120 }
 #define COMBINE "instcombine<no-verify-fixpoint>"
 /* Nothing here duplicates or merges loads through phis, which would hide them from hoist_guards(). */
 #define FOLD "sroa<modify-cfg>,early-cse<memssa>,sccp,simplifycfg," COMBINE ",simplifycfg,sroa<modify-cfg>"
-#define LOOPS "loop-mssa(loop-rotate,licm<allowspeculation>),loop(indvars,loop-deletion)"
+#define ROTATE "loop-mssa(loop-rotate,licm<allowspeculation>)"
+#define LOOPS ROTATE ",loop(indvars,loop-deletion)"
 #define SCALAR                                                                                              \
     "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,jump-threading,correlated-propagation," COMBINE         \
     ",reassociate,"                                                                                         \
@@ -111,10 +115,11 @@ static unsigned hint_loops(LLVMValueRef function, struct variant variant)
         if (cold || size > LARGE_BODY || (trips && floats_could_fold(*loop)))
             loop_set_hint(*loop, HINT_UNROLL, 1);
         if (!cold && loop_shape(*loop).innermost) {
-            traits |= (trips && trips <= unroll_limits[2].trips ? SHORT_LOOPS : 0) |
+            traits |= (trips && trips <= unroll_limits[UNROLL_MORE].trips ? SHORT_LOOPS : 0) |
                       (loads_indirectly(flow, *loop) ? INDIRECT_LOADS : 0);
-            cold =
-                size > HUGE_BODY || (mode != LOOPS_FORCED && size > LARGE_BODY && seen && seen < FEW_TRIPS);
+            bool awaits_packing = mode != LOOPS_FORCED && variant.settings[KNOB_UNROLL] != UNROLL_LESS &&
+                                  size > LARGE_BODY && seen && seen < FEW_TRIPS;
+            cold = size > HUGE_BODY || awaits_packing;
         }
         if (cold)
             loop_set_hint(*loop, "llvm.loop.vectorize.width", 1);
@@ -187,7 +192,12 @@ unsigned optimize_finish(LLVMValueRef function, struct variant variant, bool cau
     run_passes(function, SCALAR);
     unroll_layers(function, variant, SCALAR);
     floats_unseal(function);
-    run_passes(function, "loop-mssa(loop-rotate,licm<allowspeculation>)");
+    run_passes(function, ROTATE);
+    restore_casts(function);
+    if (!cautious && split_edges(function)) {
+        run_passes(function, SCALAR "," ROTATE);
+        restore_casts(function);
+    }
     unsigned traits = hint_loops(function, variant) | (ir_size(function) > LARGE_FUNCTION ? LARGE : 0);
     if (!cautious && variant.settings[KNOB_LOOPS] != LOOPS_SCALAR)
         run_passes(function, "loop-vectorize,loop-load-elim," COMBINE ",early-cse");
@@ -204,8 +214,13 @@ unsigned optimize_finish(LLVMValueRef function, struct variant variant, bool cau
 
 void optimize_as_built(LLVMValueRef function)
 {
-    run_passes(function, FOLD ",loop-mssa(loop-rotate,licm<allowspeculation>),loop-vectorize," COMBINE
-                              "," TIDY ",slp-vectorizer,loop-unroll<O2>," COMBINE "," LAST);
+    run_passes(function, FOLD "," ROTATE ",loop-vectorize," COMBINE "," TIDY
+                              ",slp-vectorizer,loop-unroll<O2>," COMBINE "," LAST);
+}
+
+struct variant variant_without_facts(void)
+{
+    return (struct variant){.settings[KNOB_UNROLL] = UNROLL_LESS};
 }
 
 unsigned variant_vector_bits(struct variant variant)

@@ -14,6 +14,10 @@ unsigned optimize_finish(LLVMValueRef function, struct variant variant, bool cau
 /* What Clang still does to IR after the plugin has taken it. */
 void optimize_as_built(LLVMValueRef function);
 
+/* The first guess where no fact shapes the code. Its build has unrolled what was worth it, and what is left
+   to gain lies in the host's vectors. */
+struct variant variant_without_facts(void);
+
 unsigned variant_vector_bits(struct variant variant);
 
 /* `base` with its `index`th possible change; false past the last. */

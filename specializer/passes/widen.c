@@ -87,3 +87,40 @@ bool widen_indexes(struct gate *gate, const struct value_map *wanted)
                 widened |= widen(gate, index);
     return widened;
 }
+
+static void unmask_test(LLVMValueRef test)
+{
+    if (ir_opcode(test) != LLVMICmp || LLVMGetICmpPredicate(test) > LLVMIntNE)
+        return;
+    LLVMValueRef masked = LLVMGetOperand(test, 0), goal = LLVMGetOperand(test, 1);
+    if (ir_opcode(masked) != LLVMAnd || LLVMGetOperand(masked, 1) != word(UINT32_MAX) ||
+        !LLVMIsAConstantInt(goal) || LLVMConstIntGetZExtValue(goal) > UINT32_MAX)
+        return;
+    emit_before(test);
+    LLVMSetOperand(test, 0, LLVMBuildTrunc(builder, LLVMGetOperand(masked, 0), int_type, ""));
+    LLVMSetOperand(test, 1, LLVMConstTrunc(goal, int_type));
+    LLVMSetICmpSameSign(test, false);
+}
+
+static void unshift_extension(LLVMValueRef shift)
+{
+    if (ir_opcode(shift) != LLVMAShr || LLVMTypeOf(shift) != word_type ||
+        !LLVMIsAConstantInt(LLVMGetOperand(shift, 1)))
+        return;
+    uint64_t amount = LLVMConstIntGetZExtValue(LLVMGetOperand(shift, 1));
+    emit_before(shift);
+    LLVMValueRef wide = amount <= HALF ? emit_high_half(LLVMGetOperand(shift, 0), MAX_DEPTH) : NULL;
+    if (!wide)
+        return;
+    LLVMValueRef extended =
+        LLVMBuildSExt(builder, LLVMBuildTrunc(builder, wide, int_type, ""), word_type, "");
+    LLVMReplaceAllUsesWith(shift, LLVMBuildShl(builder, extended, word(HALF - amount), ""));
+}
+
+void restore_casts(LLVMValueRef function)
+{
+    FOR_BODY (instruction, function) {
+        unmask_test(instruction);
+        unshift_extension(instruction);
+    }
+}

@@ -6,3 +6,7 @@
 
 /* Considers the values in `wanted`. Returns whether it added a check. */
 bool widen_indexes(struct gate *gate, const struct value_map *wanted);
+
+/* LLVM rewrites casts between 32 and 64 bits as masks and shifts, through which it can neither count a loop
+   nor follow an index. This holds until instcombine runs again. */
+void restore_casts(LLVMValueRef function);

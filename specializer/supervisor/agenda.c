@@ -15,6 +15,9 @@ enum {
     REVIEW_NS = 8 * MS
 };
 
+/* Roughly what an attempt takes, and what each byte of the original's code adds. */
+enum { ATTEMPT_NS = 50 * MS, BYTE_NS = 10 * US };
+
 static const double RETRY_HEAT = 0.25;
 enum { RETRY_RATIO = 6 }; /* of the program's age now to that at the failure */
 
@@ -308,9 +311,14 @@ static double urgency(const struct root *root)
         return 3 + heat + (root->task == TASK_SPECIALIZE);
     if (root->function->loop)
         return 2;
-    /* Callers have at least their callees' heat. They go first, as they may leave those nothing to do. */
-    return heat * 100 < options.hot_percent ? 0
-                                            : 0.1 + heat + (double)(root - roots->list) / (100 * MAX_ROOTS);
+    /* A long attempt would keep out the roots that a young program has yet to show. */
+    double attempt_ns =
+        ATTEMPT_NS + BYTE_NS * (double)(root->function->code.end - root->function->code.start);
+    if (heat * 100 < options.hot_percent || attempt_ns > 4 * (ATTEMPT_NS + heat * (double)program_age_ns()))
+        return 0;
+    /* The most heat for the time goes first. A caller of tiny calls has at least their heat, and may leave
+       them nothing to do. */
+    return 0.1 + heat * ATTEMPT_NS / attempt_ns + (double)(root - roots->list) / (100 * MAX_ROOTS);
 }
 
 struct root *agenda_next(bool only_listed)

@@ -2,16 +2,18 @@
 
 #include "patcher/app.h"
 #include "specializer/supervisor/heat.h"
+#include "specializer/supervisor/placement.h"
 
 #include <sched.h>
 #include <sys/param.h>
 
 enum { LOAD_WINDOW_NS = 10 * MS, FREE_HARM_NS = 6 * MS, FREE_CPU_NS = SECOND, PATCHING_NS = 200 * US };
 /* Shares of the program's age. */
-static const double HARM_SHARE = 0.005, LONE_CORE_HARM_SHARE = 0.012, CPU_SHARE = 0.5, SAVINGS_SHARE = 0.15;
+static const double HARM_SHARE = 0.008, LONE_CORE_HARM_SHARE = 0.012, CPU_SHARE = 0.5, SAVINGS_SHARE = 0.15;
 
-/* Work on another core still competes for caches and power. */
-static const double NEIGHBOUR_HARM = 0.02;
+/* Work on another core still competes for caches and power, and on another thread of the same core for more.
+ */
+static const double NEIGHBOUR_HARM = 0.005, SIBLING_HARM = 0.15;
 
 static double load, spent_ns, stolen_ns;
 static int cores = 1;
@@ -40,7 +42,10 @@ bool budget_has_idle_core(void)
 void budget_spend(uint64_t cpu_ns, bool had_idle_core)
 {
     spent_ns += (double)cpu_ns;
-    stolen_ns += PATCHING_NS + (double)cpu_ns * (had_idle_core ? NEIGHBOUR_HARM : 1.0 / cores);
+    double harm = !had_idle_core            ? 1.0 / cores
+                  : placement_shares_core() ? SIBLING_HARM / MAX(load, 1)
+                                            : NEIGHBOUR_HARM;
+    stolen_ns += PATCHING_NS + (double)cpu_ns * harm;
 }
 
 double budget_left_ns(const struct roots *roots)

@@ -69,19 +69,27 @@ static bool is_fat(const struct function *function)
     return function && image_is_fat(function->image, &why);
 }
 
-static bool passes_heat(struct roots *roots, const struct function *function)
+/* How much of a function's heat its callers get, from 0 to 1. */
+static double heat_passed(struct roots *roots, const struct function *function)
 {
     if (function_is_fusible(function))
-        return true;
+        return 1;
     if (!is_fat(function)) {
         /* Of code without IR, only the C library's can be replaced in a clone. */
         const struct function *in_libc = function_at(app_facts()->runtime[RUNTIME_strlen]);
         return !function || (in_libc && function->image == in_libc->image);
     }
     const struct root *root = roots_find(roots, function);
-    return root && !function->loop &&
-           (root->ends_chain || root->why.reason == REASON_NO_SITE ||
-            (root->call_ns > 0 && root->call_ns < SHORT_CALL_NS));
+    if (!root || function->loop)
+        return 0;
+    if (root->ends_chain || root->why.reason == REASON_NO_SITE)
+        return 1;
+    const struct clone *head = root_head(root);
+    double call_ns = head && head->after.ns > 0 ? head->after.ns : root->call_ns;
+    if (call_ns <= TINY_CALL_NS)
+        return call_ns > 0;
+    double share = TINY_CALL_NS / call_ns;
+    return call_ns < SHORT_CALL_NS && root->task != TASK_SPECIALIZE ? share * share : 0;
 }
 
 static void unwind_trace(struct roots *roots, struct trace *trace)
@@ -108,17 +116,19 @@ static int first_frame_that_counts(struct roots *roots, const struct trace *trac
 
 static void share_heat(struct roots *roots, struct trace *trace)
 {
-    if (passes_heat(roots, trace->frames[0]))
+    if (heat_passed(roots, trace->frames[0]) > 0)
         unwind_trace(roots, trace);
     int first = first_frame_that_counts(roots, trace);
-    for (int i = first; i < trace->depth && (i == first || passes_heat(roots, trace->frames[i - 1])); i++) {
+    double share = 1;
+    for (int i = first; i < trace->depth && share > 0; i++) {
         const struct function *function = trace->frames[i];
         bool counts = (i ? is_fat(function) : function != NULL) &&
                       map_get(&reset_at_ns, function) < (double)trace->age_ns;
         for (int inner = first; inner < i; inner++)
             counts &= trace->frames[inner] != function;
         if (counts)
-            map_set(&recent, function, map_get(&recent, function) + 1);
+            map_set(&recent, function, map_get(&recent, function) + share);
+        share = MIN(share, heat_passed(roots, function));
     }
 }
 

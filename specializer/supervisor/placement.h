@@ -5,3 +5,6 @@
 
 /* `worker` may be 0. */
 void placement_update(const struct sample *samples, int count, pid_t worker);
+
+/* Whether they have to run on another hardware thread of a core that the application uses. */
+bool placement_shares_core(void);

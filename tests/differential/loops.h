@@ -36,6 +36,11 @@ static inline T tame(W value)
     return (T)0.5 == 0 || (value < 1000 && value > -1000) ? value : (T)0.75;
 }
 
+static inline int clamp(int index, int count)
+{
+    return index < 0 ? 0 : index >= count ? count - 1 : index;
+}
+
 static W triple(W value, unsigned n)
 {
     return tame(value * 3 + n);

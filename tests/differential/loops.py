@@ -44,6 +44,9 @@ class Generator:
             lambda: f"({flat} + {self.choice.randrange(3)}) % {self.divisor()}",
             lambda: f"({some} + {(ring := self.divisor())} - 1) % {ring}",
             lambda: f"{flat} / {self.divisor()}",
+            lambda: f"clamp({counters[0]} + {self.choice.randint(-3, 3)}, count)",
+            lambda: f"({counters[0]} + {self.choice.choice(['1', 'count - 1'])}) % count",
+            lambda: f"({counters[0]} == 0 ? count - 1 : {counters[0]} - 1)",
             lambda: f"{flat} + c->table[{some} & 7]")
 
     def value(self, counters: list[str], depth: int) -> str:

@@ -1,10 +1,12 @@
 /* transform FILE STEP...: takes each function of an IR file through the specializer's steps, and prints it.
-   A step that is not in the table is a pipeline of LLVM passes.
+   A step that is not in the table is a pipeline of LLVM passes. After a last step `whole`, it prints the
+   module.
 
    Facts are written into the IR as `KIND NUMBER [in-place]`: in an argument's attribute "fact", or in an
    instruction's metadata !fact. A table's number is its length; entry i, at byte 4 * i, holds 10 + i. */
 #include "specializer/compile.h"
 #include "specializer/passes/devectorize.h"
+#include "specializer/passes/edges.h"
 #include "specializer/passes/floats.h"
 #include "specializer/passes/gate.h"
 #include "specializer/passes/guards.h"
@@ -12,6 +14,7 @@
 #include "specializer/passes/nests.h"
 #include "specializer/passes/optimize.h"
 #include "specializer/passes/rejoin.h"
+#include "specializer/passes/widen.h"
 #include "specializer/root.h"
 #include "specializer/signature.h"
 
@@ -104,6 +107,19 @@ static void fold(LLVMValueRef function)
     optimize_fold(function, (struct variant){0});
 }
 
+/* As if a profile had found every loop long. */
+static void split(LLVMValueRef function)
+{
+    struct flow *flow = flow_open(function);
+    size_t count;
+    struct loop **loops = flow_loops(flow, &count);
+    for (size_t i = 0; i < count; i++)
+        loop_set_hint(loops[i], HINT_TRIPS, 1000);
+    flow_close(flow);
+    restore_casts(function);
+    puts(split_edges(function) ? "; split" : "; whole");
+}
+
 static const struct {
     const char *name;
     LLVMValueRef (*replace)(LLVMValueRef);
@@ -113,7 +129,8 @@ static const struct {
     {"nests", add_nest_gates, NULL},   {"fold", NULL, fold},
     {"seal", NULL, floats_seal},       {"fix-rounding", NULL, floats_fix_rounding},
     {"unseal", NULL, floats_unseal},   {"devectorize", NULL, devectorize},
-    {"rejoin", NULL, rejoin_integers},
+    {"rejoin", NULL, rejoin_integers}, {"edges", NULL, split},
+    {"casts", NULL, restore_casts},
 };
 
 static LLVMValueRef take_step(LLVMValueRef function, const char *name)
@@ -149,16 +166,20 @@ int main(int argc, char **argv)
     FOR_FUNCTIONS (function, module)
         if (!LLVMIsDeclaration(function))
             LIST_ADD(functions, function);
+    bool whole = strcmp(argv[argc - 1], "whole") == 0;
     FOR_LIST (function, functions) {
         char *name = format("%s", ir_name(*function));
         ir_rename(*function, "");
-        for (int i = 2; i < argc; i++)
+        for (int i = 2; i < argc - whole; i++)
             *function = take_step(*function, argv[i]);
         ir_rename(*function, name);
         LLVMVerifyFunction(*function, LLVMAbortProcessAction);
-        puts(LLVMPrintValueToString(*function));
+        if (!whole)
+            puts(LLVMPrintValueToString(*function));
         free(name);
     }
+    if (whole)
+        puts(LLVMPrintModuleToString(module));
     free(functions.items);
     return 0;
 }

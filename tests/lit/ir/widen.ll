@@ -45,3 +45,26 @@ done:
   store i64 %i, ptr %from
   ret void
 }
+
+; RUN: %transform %s casts dce | FileCheck --check-prefix=CASTS %s
+; CASTS-LABEL: @hidden_casts(
+; CASTS: [[TRIPLE:%.*]] = mul i64 %i, 3
+; CASTS: [[LOW:%.*]] = trunc i64 [[TRIPLE]] to i32
+; CASTS: sext i32 [[LOW]] to i64
+; CASTS: ashr i64 %odd, 32
+; CASTS: icmp eq i32 %{{.*}}, 1283
+; CASTS: icmp eq i64 %low, 4294967296
+define void @hidden_casts(ptr %to, i64 %i) {
+  %high = mul i64 %i, 12884901888
+  %index = ashr exact i64 %high, 32
+  store volatile i64 %index, ptr %to
+  %odd = mul i64 %i, 12884901889
+  %other = ashr i64 %odd, 32
+  store volatile i64 %other, ptr %to
+  %low = and i64 %i, 4294967295
+  %last = icmp eq i64 %low, 1283
+  store volatile i1 %last, ptr %to
+  %never = icmp eq i64 %low, 4294967296
+  store volatile i1 %never, ptr %to
+  ret void
+}
