@@ -25,7 +25,7 @@ struct outliner {
     struct map *copies; /* of values and of blocks */
 };
 
-static void inherit_attributes(LLVMValueRef function, LLVMValueRef from)
+void inherit_attributes(LLVMValueRef function, LLVMValueRef from)
 {
     unsigned count = LLVMGetAttributeCountAtIndex(from, LLVMAttributeFunctionIndex);
     LLVMAttributeRef *attributes = allocate(count, sizeof *attributes);

@@ -67,6 +67,12 @@ LLVMValueRef build_result_address(LLVMBuilderRef builder, LLVMValueRef results, 
 
 /* outline.c */
 LLVMValueRef outline_loop(struct pass *pass, const struct plan *plan, const char *name);
+void inherit_attributes(LLVMValueRef function, LLVMValueRef from); /* those that say how to compile it */
+
+/* door.c */
+LLVMValueRef add_door(const struct plan *plan); /* i32 (ptr results), which hold the live values at first */
+LLVMValueRef build_slot_load(LLVMBuilderRef builder, const struct plan *plan);
+void keep_strictness(const struct plan *plan, LLVMValueRef call);
 
 /* sites.c */
 void add_entry_site(LLVMValueRef function);

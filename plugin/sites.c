@@ -4,6 +4,7 @@
 #include <llvm-c/Comdat.h>
 #include <llvm-c/DebugInfo.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { CACHE_LINE = 64, HOT_WEIGHT = 1 << 20 };
 
@@ -103,14 +104,6 @@ static LLVMValueRef add_slot(const struct plan *plan)
     return slot;
 }
 
-static LLVMValueRef load_slot(const struct site_builder *site)
-{
-    LLVMValueRef target =
-        LLVMBuildLoad2(site->builder, LLVMPointerTypeInContext(site->context, 0), site->plan->slot, "");
-    LLVMSetVolatile(target, true);
-    return target;
-}
-
 /* The restart block takes over the header's first values, in the same order. */
 static void build_restart(struct site_builder *site)
 {
@@ -162,37 +155,29 @@ static void dispatch_exits(const struct site_builder *site, LLVMValueRef dispatc
     }
 }
 
-static LLVMValueRef build_call(const struct site_builder *site, LLVMValueRef target, LLVMBasicBlockRef test,
+static LLVMValueRef build_call(const struct site_builder *site, LLVMBasicBlockRef test,
                                LLVMBasicBlockRef unwind)
 {
     const struct plan *plan = site->plan;
-    value_list arguments = {0};
-    LIST_ADD(arguments, LLVMConstInt(LLVMInt64TypeInContext(site->context), INT64_MAX, false));
-    LIST_ADD(arguments, site->results);
-    for (size_t i = 0; i < plan->live.count; i++) {
-        LLVMValueRef value = plan->live.items[i];
-        bool carried = LLVMIsAPHINode(value) && LLVMGetInstructionParent(value) == plan->header;
-        LIST_ADD(arguments, carried ? incoming_value(value, test) : value);
+    size_t end = 0;
+    FOR_LIST (value, plan->live) {
+        bool carried = LLVMIsAPHINode(*value) && LLVMGetInstructionParent(*value) == plan->header;
+        /* Volatile, or they would be packed into vectors ahead of the loop. */
+        LLVMSetVolatile(LLVMBuildStore(site->builder, carried ? incoming_value(*value, test) : *value,
+                                       build_result_address(site->builder, site->results, &end, *value)),
+                        true);
     }
-    LLVMTypeRef type = LLVMGlobalGetValueType(plan->outlined);
-    LLVMValueRef call = NULL;
+    LLVMValueRef door = add_door(plan), results = site->results, call = NULL;
+    LLVMTypeRef type = LLVMGlobalGetValueType(door);
     if (unwind) {
-        LLVMBuildStore(site->builder, int32(site, 0), site->results);
         LLVMBasicBlockRef returned = new_block(site, "returned");
-        call = LLVMBuildInvoke2(site->builder, type, target, arguments.items, arguments.count, returned,
-                                unwind, "");
+        call = LLVMBuildInvoke2(site->builder, type, door, &results, 1, returned, unwind, "");
         LLVMPositionBuilderAtEnd(site->builder, returned);
     } else {
-        call = LLVMBuildCall2(site->builder, type, target, arguments.items, arguments.count, "");
+        call = LLVMBuildCall2(site->builder, type, door, &results, 1, "");
     }
-    for (unsigned i = 0; i < arguments.count; i++)
-        if (is_narrow(arguments.items[i]))
-            LLVMAddCallSiteAttribute(call, i + 1, new_attribute(call, "zeroext", 0));
-    static const char *const shared[] = {"nounwind", "strictfp"};
-    for (size_t i = 0; i < COUNT_OF(shared); i++)
-        if (has_attribute(plan->outlined, shared[i]))
-            LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, new_attribute(call, shared[i], 0));
-    free(arguments.items);
+    LLVMSetInstructionCallConv(call, LLVMGetFunctionCallConv(door));
+    keep_strictness(plan, call);
     return call;
 }
 
@@ -209,11 +194,10 @@ static void build_unwinding(const struct site_builder *site, LLVMBasicBlockRef u
     LLVMBuildResume(site->builder, pad);
 }
 
-/* The slot is read again, so that the test can compare it in memory. It may be null by now. */
 static void build_cold_path(const struct site_builder *site, LLVMBasicBlockRef test, LLVMBasicBlockRef cold)
 {
     const struct plan *plan = site->plan;
-    LLVMBasicBlockRef unchanged = begin_block(site, "unchanged"), enter = new_block(site, "enter");
+    LLVMBasicBlockRef unchanged = begin_block(site, "unchanged");
     LLVMValueRef receiver = LLVMGetFirstInstruction(site->restart);
     FOR_PHIS (phi, plan->header) {
         add_incoming(receiver, incoming_value(phi, test), unchanged);
@@ -222,13 +206,8 @@ static void build_cold_path(const struct site_builder *site, LLVMBasicBlockRef t
     LLVMBuildBr(site->builder, site->restart);
 
     LLVMPositionBuilderAtEnd(site->builder, cold);
-    LLVMValueRef target = load_slot(site);
-    LLVMBuildCondBr(site->builder, LLVMBuildIsNull(site->builder, target, ""), unchanged, enter);
-
-    LLVMPositionBuilderAtEnd(site->builder, enter);
     LLVMBasicBlockRef unwind = plan->landing_pad ? new_block(site, "unwind") : NULL;
-    LLVMValueRef dispatch =
-        LLVMBuildSwitch(site->builder, build_call(site, target, test, unwind), unchanged, 0);
+    LLVMValueRef dispatch = LLVMBuildSwitch(site->builder, build_call(site, test, unwind), unchanged, 0);
     LLVMAddCase(dispatch, int32(site, LOOP_UNFINISHED), begin_block(site, "resume"));
     build_arrival(site, plan->header, site->restart, NULL);
     dispatch_exits(site, dispatch, NULL);
@@ -260,8 +239,12 @@ void add_loop_site(struct plan *plan)
     site.builder = LLVMCreateBuilderInContext(site.context);
     LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(plan->function);
     LLVMPositionBuilder(site.builder, entry, LLVMGetFirstInstruction(entry));
+    size_t live_size = 0;
+    FOR_LIST (value, plan->live)
+        place_result(&live_size, *value);
     site.results = LLVMBuildAlloca(
-        site.builder, LLVMArrayType2(LLVMInt8TypeInContext(site.context), plan->results_size), "results");
+        site.builder, LLVMArrayType2(LLVMInt8TypeInContext(site.context), MAX(plan->results_size, live_size)),
+        "results");
     LLVMSetAlignment(site.results, RESULTS_ALIGNMENT);
     LLVMSetCurrentDebugLocation2(site.builder,
                                  LLVMInstructionGetDebugLoc(LLVMGetBasicBlockTerminator(plan->latch)));
@@ -269,8 +252,9 @@ void add_loop_site(struct plan *plan)
 
     LLVMBasicBlockRef test = begin_block(&site, "test"), cold = new_block(&site, "cold");
     LLVMMoveBasicBlockAfter(test, plan->latch);
-    LLVMValueRef branch = LLVMBuildCondBr(site.builder, LLVMBuildIsNull(site.builder, load_slot(&site), ""),
-                                          plan->header, cold);
+    LLVMValueRef branch =
+        LLVMBuildCondBr(site.builder, LLVMBuildIsNull(site.builder, build_slot_load(site.builder, plan), ""),
+                        plan->header, cold);
     expect_taken(&site, branch);
     divert_back_edge(plan->latch, plan->header, branch);
     retarget_phis(plan->header, plan->latch, test);

@@ -35,8 +35,11 @@ declare void @fill(ptr captures(none)) nounwind
 ; SITE-NEXT:   br i1 [[IDLE]], label %loop, label %cold, !prof
 ; SITE:      done:
 ; SITE-NEXT:   phi i32 [ %added, %loop ], [ {{%.*}}, %leave ]
-; SITE:      enter:
-; SITE-NEXT:   [[CODE:%.*]] = call i32 {{%.*}}(i64 9223372036854775807, ptr %results, i32 %n, i64 %next, i32 %added)
+; SITE:      cold:
+; SITE:        store volatile i32 %n,
+; SITE:        store volatile i64 %next,
+; SITE:        store volatile i32 %added,
+; SITE-NEXT:   [[CODE:%.*]] = call preserve_mostcc i32 @sum.loop.1.door(ptr %results)
 ; SITE-NEXT:   switch i32 [[CODE]], label %unchanged [
 ; SITE-NEXT:     i32 1, label %resume
 ; SITE-NEXT:     i32 2, label %leave
