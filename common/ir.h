@@ -89,3 +89,14 @@ static inline size_t ir_size(LLVMValueRef function)
         size++;
     return size;
 }
+
+/* The bytes that a getelementptr adds to its pointer. */
+static inline LLVMValueRef ir_build_gep_offset(LLVMBuilderRef builder, LLVMValueRef address)
+{
+    LLVMValueRef from_null = LLVMInstructionClone(address);
+    LLVMSetOperand(from_null, 0, LLVMConstNull(LLVMTypeOf(address)));
+    LLVMGEPSetNoWrapFlags(from_null, 0);
+    LLVMInsertIntoBuilder(builder, from_null);
+    return LLVMBuildPtrToInt(builder, from_null,
+                             LLVMInt64TypeInContext(LLVMGetTypeContext(LLVMTypeOf(address))), "");
+}

@@ -211,6 +211,10 @@ LLVMValueRef copy_function(LLVMModuleRef module, LLVMValueRef function, const ch
     SmallVector<ReturnInst *, 8> returns;
     CloneFunctionInto(copy, original, values, CloneFunctionChangeType::GlobalChanges, returns, "", nullptr,
                       nullptr, &materializer);
+    // A block whose address was taken gets one in the copy too, which would keep it from being merged.
+    for (BasicBlock &block : *copy)
+        if (BlockAddress *address = BlockAddress::lookup(&block); address && address->use_empty())
+            address->destroyConstant();
     unwrap(module)->getFunctionList().push_back(copy);
     share_debug_units(*unwrap(module), *original->getParent());
     return wrap(copy);
@@ -221,6 +225,11 @@ LLVMValueRef copy_constant(LLVMValueRef constant, global_map map, void *context)
     ValueToValueMapTy values;
     Materializer materializer(map, context);
     return wrap(MapValue(unwrap<Constant>(constant), values, RF_None, nullptr, &materializer));
+}
+
+void phis_change_source(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to)
+{
+    unwrap(block)->replacePhiUsesWith(unwrap(from), unwrap(to));
 }
 
 size_t constant_store(LLVMValueRef constant, uint8_t *bytes)

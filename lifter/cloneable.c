@@ -129,7 +129,7 @@ bool body_is_cloneable(LLVMValueRef body, struct refusal *why)
         if (ir_opcode(instruction) == LLVMCallBr)
             return refuse(why, REASON_UNSUPPORTED, "asm goto");
         if (ir_opcode(instruction) == LLVMIndirectBr)
-            return refuse(why, REASON_UNSUPPORTED, "computed goto");
+            return refuse(why, REASON_UNSUPPORTED, "computed goto through a variable");
         if (ir_is_call(instruction) && !check_call(instruction, why))
             return false;
         if (!options.fast_math && LLVMCanValueUseFastMathFlags(instruction) &&

@@ -3,6 +3,7 @@
 #include "lifter/bridge.h"
 #include "lifter/cloneable.h"
 #include "lifter/constants.h"
+#include "lifter/labels.h"
 
 #include <llvm-c/Target.h>
 #include <stdlib.h>
@@ -153,7 +154,10 @@ bool needs_plan(struct needs *needs, const struct function *function, struct ref
 {
     *needs = (struct needs){0};
     struct source *source = &needs->scope.source;
-    if (!source_find(function, source, why) || !body_is_cloneable(source->body, why))
+    if (!source_find(function, source, why))
+        return false;
+    labels_to_switches(source->body);
+    if (!body_is_cloneable(source->body, why))
         return false;
     /* The linker's inlining ignores interposition, and this IR does not show where it inlined. */
     needs->precedes_lto =

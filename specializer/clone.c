@@ -71,6 +71,8 @@ static LLVMValueRef build_case(struct maker *maker, struct plan_case *facts, LLV
     gate_lower(function, miss);
     if (maker->recipe.counts_hits)
         emit_add_to(emit_shard(maker->tallies), offsetof(struct tally, hits), word(1));
+    if (!maker->tree->cautious)
+        optimize_edges(function);
     if (maker->recipe.variant.settings[KNOB_CHECKS] == CHECKS_ALL)
         maker->gates_nests |= gate_nests(function, maker->tallies);
     maker->traits |= optimize_finish(function, maker->recipe.variant, maker->tree->cautious);

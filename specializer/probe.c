@@ -62,7 +62,7 @@ static LLVMValueRef loop_counter(struct flow *flow, LLVMValueRef instruction)
     return counter;
 }
 
-LLVMValueRef emit_table_offset(struct point point)
+static LLVMValueRef emit_table_offset(struct point point)
 {
     return is_word_sized(point.base)
                ? point.base

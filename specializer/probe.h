@@ -18,9 +18,6 @@ struct point {
 
 enum { POINT_VALUES = sizeof(struct point) / sizeof(LLVMValueRef) }; /* it is copied as an array */
 
-/* The place in its table of a point that has a base. */
-LLVMValueRef emit_table_offset(struct point point);
-
 struct sighting {
     struct call *call;
     double work;               /* the instructions that it ran */

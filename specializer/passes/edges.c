@@ -62,20 +62,35 @@ static bool find_pair(const struct splitter *splitter, LLVMValueRef moving, LLVM
 
 enum side { UNKNOWN, AT_START, AT_END, INSIDE };
 
-/* Where the moving value meets the bound. */
+/* Without casts and small constants, which seldom move it far. */
+static const struct term *core_of(struct flow *flow, const struct term *term)
+{
+    struct term_shape shape = term_shape(flow, term);
+    if (shape.kind == TERM_SIGN_EXTENSION || shape.kind == TERM_ZERO_EXTENSION ||
+        shape.kind == TERM_TRUNCATION)
+        return core_of(flow, shape.operands[0]);
+    if (shape.operand_count != 2 ||
+        (shape.kind != TERM_SUM && shape.kind != TERM_SIGNED_EXTREME && shape.kind != TERM_UNSIGNED_EXTREME))
+        return term;
+    struct term_shape first = term_shape(flow, shape.operands[0]);
+    return first.least >= -EDGE_TRIPS && first.most <= EDGE_TRIPS ? core_of(flow, shape.operands[1]) : term;
+}
+
+/* Where the moving value probably meets the bound. */
 static enum side find_side(const struct splitter *splitter, struct pair pair)
 {
+    struct flow *flow = splitter->flow;
     emit_before(splitter->place);
-    const LLVMValueRef ends[] = {pair.start, emit_value_at(pair, splitter->repeats)};
+    const struct term *bound = term_of(flow, pair.bound),
+                      *ends[] = {term_of(flow, pair.start),
+                                 term_of(flow, emit_value_at(pair, splitter->repeats))};
     enum side side = UNKNOWN;
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         int64_t gap, reach = EDGE_TRIPS * llabs(pair.step);
-        if (!term_distance(splitter->flow, term_of(splitter->flow, ends[i]),
-                           term_of(splitter->flow, pair.bound), &gap))
-            continue;
-        if (gap >= -reach && gap <= reach)
+        bool is_known = term_distance(flow, ends[i], bound, &gap);
+        if (is_known ? gap >= -reach && gap <= reach : core_of(flow, ends[i]) == core_of(flow, bound))
             return i ? AT_END : AT_START;
-        side = INSIDE;
+        side = is_known ? INSIDE : side;
     }
     return side;
 }

@@ -13,6 +13,40 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
     return b ? common_divisor(b, a % b) : a;
 }
 
+/* The bytes from the table's base to `pointer`, counted in integers all the way. Those fold through any
+   number of branches at once, as an interpreter's position must. */
+static LLVMValueRef distance_to(LLVMValueRef pointer, struct point point, struct value_map *known)
+{
+    LLVMValueRef distance = pointer == point.base ? word(0) : map_get_pointer(known, pointer);
+    if (distance)
+        return distance;
+    if (ir_opcode(pointer) == LLVMPHI) {
+        emit_before(pointer);
+        map_set_pointer(known, pointer, distance = LLVMBuildPhi(builder, word_type, ""));
+        for (unsigned i = 0; i < LLVMCountIncoming(pointer); i++) {
+            LLVMValueRef incoming = distance_to(LLVMGetIncomingValue(pointer, i), point, known);
+            LLVMAddIncoming(distance, &incoming, (LLVMBasicBlockRef[]){LLVMGetIncomingBlock(pointer, i)}, 1);
+        }
+        return distance;
+    }
+    if (ir_opcode(pointer) == LLVMSelect) {
+        LLVMValueRef one = distance_to(LLVMGetOperand(pointer, 1), point, known),
+                     other = distance_to(LLVMGetOperand(pointer, 2), point, known);
+        emit_before(pointer);
+        distance = LLVMBuildSelect(builder, LLVMGetOperand(pointer, 0), one, other, "");
+    } else if (ir_opcode(pointer) == LLVMGetElementPtr) {
+        LLVMValueRef start = distance_to(LLVMGetOperand(pointer, 0), point, known);
+        emit_before(pointer);
+        distance = LLVMBuildAdd(builder, start, ir_build_gep_offset(builder, pointer), "");
+    } else {
+        int64_t offset = 0;
+        bridge_strip_offset(point.value, pointer, &offset);
+        distance = word(offset);
+    }
+    map_set_pointer(known, pointer, distance);
+    return distance;
+}
+
 /* What the load should give, read from a constant. Any value would be sound, since the guard compares. */
 static LLVMValueRef emit_lookup(const struct fact *fact, struct point point)
 {
@@ -39,7 +73,13 @@ static LLVMValueRef emit_lookup(const struct fact *fact, struct point point)
     LLVMSetGlobalConstant(table, true);
     LLVMSetLinkage(table, LLVMPrivateLinkage);
 
-    LLVMValueRef offset = emit_table_offset(point);
+    LLVMValueRef offset = point.base;
+    if (!is_word_sized(point.base)) {
+        struct value_map known = {0};
+        offset = distance_to(LLVMGetOperand(point.value, 0), point, &known);
+        map_clear(&known);
+        emit_after(point.value);
+    }
     LLVMValueRef index =
         LLVMBuildUDiv(builder, LLVMBuildSub(builder, offset, word(first), ""), word(step), "");
     index = emit_intrinsic("llvm.umin", word_type, VALUES(index, word(slots - 1)));

@@ -85,6 +85,14 @@ void optimize_fold(LLVMValueRef function, struct variant variant)
     unroll_layers(function, variant, FOLD);
 }
 
+void optimize_edges(LLVMValueRef function)
+{
+    run_passes(function, ROTATE);
+    restore_casts(function);
+    if (split_edges(function))
+        run_passes(function, FOLD "," LOOPS);
+}
+
 #define HINT_UNROLL "llvm.loop.unroll.count"
 
 static bool loads_indirectly(struct flow *flow, struct loop *loop)
@@ -194,10 +202,6 @@ unsigned optimize_finish(LLVMValueRef function, struct variant variant, bool cau
     floats_unseal(function);
     run_passes(function, ROTATE);
     restore_casts(function);
-    if (!cautious && split_edges(function)) {
-        run_passes(function, SCALAR "," ROTATE);
-        restore_casts(function);
-    }
     unsigned traits = hint_loops(function, variant) | (ir_size(function) > LARGE_FUNCTION ? LARGE : 0);
     if (!cautious && variant.settings[KNOB_LOOPS] != LOOPS_SCALAR)
         run_passes(function, "loop-vectorize,loop-load-elim," COMBINE ",early-cse");

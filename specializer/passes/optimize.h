@@ -7,6 +7,9 @@
 /* Spreads constants and unrolls, in turns, until nothing more gives way. */
 void optimize_fold(LLVMValueRef function, struct variant variant);
 
+/* Gives long loops a middle that is free of the tests for their edges, and that a gate can vouch for. */
+void optimize_edges(LLVMValueRef function);
+
 /* The rest, once the guards are branches. A cautious compile leaves out the vectorizers, where LLVM has been
    seen to go wrong on constants. Returns the traits of the result. */
 unsigned optimize_finish(LLVMValueRef function, struct variant variant, bool cautious);

@@ -39,7 +39,7 @@ out:
     return 1;
 }
 
-// CHECK: declined threaded: {{.*}} (computed goto)
+// CHECK: declined threaded: {{.*}} (computed goto through a variable)
 int threaded(void **next)
 {
     next[1] = &&one, next[2] = &&two;
