@@ -161,6 +161,11 @@ const struct function *image_function(struct image *image, uint64_t address)
     return symbol->function;
 }
 
+bool function_is_glue(const struct function *function)
+{
+    return function == &function->image->nameless && function->image->binary.has_symbol_table;
+}
+
 const struct function *function_at(uint64_t address)
 {
     struct image *image = known_image_at(address);

@@ -20,6 +20,8 @@ struct function {
 /* NULL if no file holds code there. The same address gives the same pointer. Code without a symbol comes
    back as one function per image, named after the file. */
 const struct function *function_at(uint64_t address);
+/* Whether it stands for what a symbol table leaves out: PLT entries, and the plugin's doors. */
+bool function_is_glue(const struct function *function);
 size_t function_loops(const struct function *function, const struct function **loops, size_t capacity);
 
 /* Visits every function of every fat image that is loaded now. */

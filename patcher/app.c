@@ -124,14 +124,19 @@ void app_set_sample_period(uint64_t period_ns)
     ASK(period, .arguments = {period_ns});
 }
 
+uint64_t process_cpu_ns(pid_t pid)
+{
+    clockid_t clock;
+    struct timespec time;
+    bool known = clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &time) == 0;
+    return known ? (uint64_t)time.tv_sec * SECOND + time.tv_nsec : 0;
+}
+
 uint64_t app_cpu_ns(void)
 {
     static uint64_t last; /* stands once the application has ended */
-    clockid_t clock;
-    struct timespec time;
-    if (clock_getcpuclockid(facts.pid, &clock) == 0 && clock_gettime(clock, &time) == 0)
-        last = (uint64_t)time.tv_sec * SECOND + time.tv_nsec;
-    return last;
+    uint64_t now = process_cpu_ns(facts.pid);
+    return last = MAX(last, now);
 }
 
 uint64_t app_unload_count(void)

@@ -24,7 +24,8 @@ void app_ready(void);
 /* Takes the samples that came since the last call. */
 int app_samples(struct sample *samples, int capacity);
 void app_set_sample_period(uint64_t period_ns);
-uint64_t app_cpu_ns(void); /* of all its threads */
+uint64_t process_cpu_ns(pid_t pid); /* 0 once it has ended */
+uint64_t app_cpu_ns(void);          /* of all its threads */
 
 /* Grows whenever dlclose has unloaded something. The sites of an unloaded object give -ESTALE. */
 uint64_t app_unload_count(void);

@@ -247,7 +247,9 @@ struct code plan_counter(uint64_t arrivals, uint64_t original)
 {
     struct code counter = {0};
     emit_r11(&counter, arrivals);
-    EMIT(&counter, 0x49, 0xff, 0x03); /* incq (%r11) */
+    EMIT(&counter, 0x41, 0x80, 0x7b, 0x01, MOST_ARRIVALS >> 8); /* cmpb $limit, 1(%r11) */
+    EMIT(&counter, 0x73, 0x03);                                 /* jae past the next */
+    EMIT(&counter, 0x49, 0xff, 0x03);                           /* incq (%r11) */
     if (original) {
         emit_r11(&counter, original);
         EMIT(&counter, 0x41, 0xff, 0xe3); /* jmp *%r11 */

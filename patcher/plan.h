@@ -49,4 +49,5 @@ bool plan_thunk(const struct function_code *function, const struct candidate *ca
                 struct code *thunk);
 
 /* Counts, then jumps to `original`, or returns 0 if that is 0. */
+enum { MOST_ARRIVALS = 1 << 13 }; /* it stops there, or threads would go on fighting over the count */
 struct code plan_counter(uint64_t arrivals, uint64_t original);

@@ -233,7 +233,8 @@ int site_count(struct site *site)
             return result;
         site->counting_stub = address;
     }
-    return site_divert(site, site->counting_stub);
+    int result = site->key ? app_write(site->arrivals, &(uint64_t){0}, sizeof(uint64_t)) : 0;
+    return result < 0 ? result : site_divert(site, site->counting_stub);
 }
 
 uint64_t site_arrivals(const struct site *site)

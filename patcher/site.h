@@ -22,6 +22,7 @@ int site_divert(struct site *site, uint64_t target);
 /* Sends calls to `target` for good. Target 0 withdraws: the original bytes are back. */
 int site_settle(struct site *site, uint64_t target);
 
-/* Diverts to a stub that counts arrivals, roughly, and otherwise leaves the work to the original. */
+/* Diverts to a stub that counts arrivals from now, roughly and up to a few thousand, and otherwise leaves the
+ * work to the original. */
 int site_count(struct site *site);
 uint64_t site_arrivals(const struct site *site);

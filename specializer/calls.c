@@ -8,6 +8,7 @@
 
 enum {
     HOLD_LIMIT_NS = 2 * MS,
+    FILLING_NS = 8 * MS,     /* the longest wait for the calls before a held one */
     FIRST_RUN_NS = 300 * US, /* enough to touch what a call works on */
     LOOP_CALL_NS = 40 * US,
     MAX_LOOP_BUDGET = 1 << 16,
@@ -48,11 +49,19 @@ enum run_end calls_touch(struct calls *calls, const struct call *call)
     return outcome.end;
 }
 
+static bool hold_call(const struct harness *harness, uint64_t due, uint64_t timeout_ns, struct hold *hold)
+{
+    return app_write(HARNESS_FIELD(harness, due), &due, sizeof due) >= 0 &&
+           app_hold(HARNESS_FIELD(harness, hold), timeout_ns, HOLD_LIMIT_NS, hold) >= 0;
+}
+
 static bool capture_moment(struct calls *calls, struct snapshot *snapshot, struct capture how, uint64_t *seen)
 {
     const struct harness *harness = calls->harness;
     struct hold hold;
-    if (app_hold(HARNESS_FIELD(harness, hold), how.patience_ns, HOLD_LIMIT_NS, &hold) < 0)
+    bool waits = how.neighbours && !harness->is_loop;
+    if (!(waits && hold_call(harness, *seen + how.neighbours + 1, FILLING_NS, &hold)) &&
+        !hold_call(harness, 0, how.patience_ns, &hold))
         return false;
     uint64_t start = now_ns();
     size_t size = sizeof(struct harness_data) + (1 + RING_RECORDS) * harness->record_size;
@@ -73,9 +82,9 @@ static bool capture_moment(struct calls *calls, struct snapshot *snapshot, struc
     calls->moments++;
     LIST_ADD(calls->list, call);
     /* A loop's earlier iterations do not fit the memory of a later one. */
-    uint64_t fresh = harness->is_loop ? 0 : MIN(data->recorded - *seen, RING_RECORDS);
+    uint64_t fresh = harness->is_loop ? 0 : MIN(data->recorded - *seen, how.neighbours + 1);
     call.held = false;
-    for (uint64_t back = 1; back < MIN(fresh, how.neighbours + 1); back++) {
+    for (uint64_t back = 1; back < fresh; back++) {
         call.record = data->records + (1 + (data->recorded - back) % RING_RECORDS) * harness->record_size;
         LIST_ADD(calls->list, call);
     }
@@ -129,25 +138,11 @@ bool calls_are_short(const struct calls *calls)
     return true;
 }
 
-/* With calls from before the held one. A few are needed to tell sets of values, or a property, from chance.
- */
-static void let_ring_fill(const struct harness *harness, uint64_t seen, uint64_t limit_ns)
-{
-    enum { ENOUGH_CALLS = 10 };
-    uint64_t recorded = seen, deadline = now_ns() + limit_ns;
-    do
-        sleep_ns(50 * US);
-    while (!harness->is_loop && now_ns() < deadline &&
-           app_read(HARNESS_FIELD(harness, recorded), &recorded, sizeof recorded) >= 0 &&
-           recorded - seen < ENOUGH_CALLS);
-}
-
 bool calls_capture(struct calls *calls, struct site *site, struct capture how)
 {
     calls->loop_budget = 1;
     uint64_t seen = 0, due = 0;
     for (bool going = true; going && calls->moments < how.moments;) {
-        uint64_t start = now_ns();
         struct snapshot *snapshot = snapshot_open();
         const uint64_t code[] = {calls->harness->replay, calls->original, calls->code};
         for (size_t i = 0; snapshot && i < COUNT_OF(code); i++)
@@ -156,14 +151,9 @@ bool calls_capture(struct calls *calls, struct site *site, struct capture how)
         if (now < due)
             sleep_ns(due - now);
         due = now_ns() + how.spacing_ns;
-        going = site_divert(site, calls->harness->watch) >= 0;
-        let_ring_fill(calls->harness, seen, how.filling_ns);
-        going = going && capture_moment(calls, snapshot, how, &seen);
+        going = site_divert(site, calls->harness->watch) >= 0 && capture_moment(calls, snapshot, how, &seen);
         if (!going && snapshot)
             snapshot_close(snapshot);
-        /* Watching slows the calls, and on a busy machine the next stage is long in coming. */
-        if (MAX(how.spacing_ns, now - start) > 2 * MS)
-            site_settle(site, site->settled);
     }
     site_settle(site, site->settled);
     calls_measure(calls);

@@ -25,7 +25,6 @@ struct calls {
 };
 
 struct capture {
-    uint64_t filling_ns; /* the longest wait for neighbours */
     unsigned moments;    /* how many calls to hold */
     unsigned neighbours; /* how many recent calls to take with each */
     uint64_t spacing_ns, patience_ns;

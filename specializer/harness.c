@@ -21,15 +21,18 @@ static LLVMValueRef build_watch(const struct harness *harness, LLVMValueRef root
                                 uint64_t original)
 {
     LLVMValueRef watch = add_function_like(root, "autojit.watch");
+    /* Pairs with the keeper's arming store. At other times nothing is written, so threads are not slowed. */
+    LLVMValueRef armed = LLVMConstInt(int_type, HOLD_ARMED, false);
+    LLVMBasicBlockRef pass = emit_if(emit_equal(emit_load(int_type, data, FIELD(hold.state)), armed));
     LLVMValueRef serial = emit_add_to(data, FIELD(recorded), word(1));
     LLVMValueRef place = LLVMBuildAnd(builder, serial, word(RING_RECORDS - 1), "");
     harness_emit_record(harness, watch,
                         emit_offset(emit_offset(data, word(FIELD(records) + harness->record_size)),
                                     LLVMBuildMul(builder, place, word(harness->record_size), "")));
 
-    /* Pairs with the keeper's arming store; only one thread wins. */
-    LLVMValueRef armed = LLVMConstInt(int_type, HOLD_ARMED, false);
-    LLVMBasicBlockRef pass = emit_if(emit_equal(emit_load(int_type, data, FIELD(hold.state)), armed));
+    /* Only one thread wins the hold. */
+    LLVMBasicBlockRef early =
+        emit_if(LLVMBuildICmp(builder, LLVMIntUGE, serial, emit_load(word_type, data, FIELD(due)), ""));
     LLVMValueRef claim =
         LLVMBuildAtomicCmpXchg(builder, data, armed, LLVMConstInt(int_type, HOLD_CLAIMED, false),
                                LLVMAtomicOrderingAcquire, LLVMAtomicOrderingMonotonic, false);
@@ -39,6 +42,8 @@ static LLVMValueRef build_watch(const struct harness *harness, LLVMValueRef root
                    emit_address(app_facts()->hold_function), &data, 1, "");
     LLVMBuildBr(builder, pass);
     LLVMPositionBuilderAtEnd(builder, lost);
+    LLVMBuildBr(builder, pass);
+    LLVMPositionBuilderAtEnd(builder, early);
     LLVMBuildBr(builder, pass);
 
     LLVMPositionBuilderAtEnd(builder, pass);

@@ -30,7 +30,7 @@ struct harness_data {
     struct hold hold;
     _Alignas(SHARD_SIZE) struct trial_setup trial;
     struct timing timings[SHARDS];
-    uint64_t recorded;
+    uint64_t recorded, due; /* calls are recorded while the hold is armed; the one that is due is held */
     _Alignas(SHARD_SIZE) uint8_t records[]; /* the held call's, then a ring of the latest */
 };
 

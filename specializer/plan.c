@@ -62,10 +62,10 @@ static bool joins(struct group *group, int parent, const struct observation *see
 /* A value that was seen at one moment only may be a counter that moves slowly. */
 static bool recurs(const struct planner *planner, const struct group *group)
 {
+    bool returns = (unsigned)__builtin_popcount(group->moments) >= MIN(planner->moments, 2);
     if (planner->wishes.at_once)
-        return true;
-    return group->work >= LEAST_CASE * planner->profile->work &&
-           (unsigned)__builtin_popcount(group->moments) >= MIN(planner->moments, 2);
+        return returns || !planner->wishes.doubts_tables || is_constant(&group->seen) || !group->seen.count;
+    return returns && group->work >= LEAST_CASE * planner->profile->work;
 }
 
 static struct grouping split(const struct planner *planner, const struct grouping *old, size_t point)

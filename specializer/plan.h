@@ -38,8 +38,9 @@ struct plan {
 enum { MAX_LISTED_CASES = 64 };
 
 struct wishes {
-    bool at_once;   /* trust the first values */
-    bool no_values; /* they have changed too often */
+    bool at_once;       /* trust the first values */
+    bool doubts_tables; /* but not a table that is seen once, which may be the call's data */
+    bool no_values;     /* they have changed too often */
     unsigned max_cases;
     const struct hot_rule *rule; /* may name the arguments to use */
 };

@@ -16,7 +16,7 @@ enum {
     CALLS_IN_BATCH = 4
 };
 enum { RUN_NS = 50 * US, TIMED_EVERY_NS = 4 * US, COUNTING_NS = 3 * MS };
-static const double LEAST_GAIN = 1.02, CLEAR_GAIN = 1.4, STUB_NS = 1.0, TIMING_HARM = 0.05;
+static const double LEAST_GAIN = 1.02, CLEAR_GAIN = 1.4, STUB_NS = 1.0, HARNESS_NS = 3;
 
 struct reading {
     double ticks[ARM_COUNT], timed[ARM_COUNT], calls;
@@ -140,9 +140,9 @@ enum trial_result trial_run(struct trial *trial, const struct calls *calls, stru
         trial->costs[arm].ns = means[arm][batches / 2] / (double)calls->loop_budget;
     }
     trial->calls = read_timings(harness).calls - first.calls;
-    double made = trial->calls * (double)calls->loop_budget;
-    trial->lost_ns = made * (MAX(trial->costs[ARM_AFTER].ns - trial->costs[ARM_BEFORE].ns, 0) / 2 +
-                             MIN(TIMING_HARM * trial->costs[ARM_BEFORE].ns, 2 / (double)calls->loop_budget));
+    double slowdown_ns =
+        (trial->costs[ARM_AFTER].ns - trial->costs[ARM_BEFORE].ns) * (double)calls->loop_budget;
+    trial->lost_ns = trial->calls * MAX(slowdown_ns / 2 + HARNESS_NS, 0);
     count_events(trial, calls);
     if (batches && lead >= BATCHES_TO_WIN / 2 && trial->costs[ARM_AFTER].ns < trial->costs[ARM_BEFORE].ns)
         return TRIAL_WON;

@@ -47,12 +47,12 @@ static bool is_called(struct worker *worker)
         return false;
     if (site_count(&root->site) < 0)
         return refuse(&worker->why, REASON_NO_PATCHING, "%s", "");
-    uint64_t start = now_ns(), earlier = site_arrivals(&root->site), arrivals = 0, last_ns = start;
+    uint64_t start = now_ns(), arrivals = 0, last_ns = start;
     double gap_ns = 0;
     /* The shortest gap between calls, since the application may have been off its core for the others. */
     for (unsigned looks = 0; looks < 2 && now_ns() - start < MS; looks += arrivals >= 2) {
         sleep_ns(20 * US);
-        uint64_t more = site_arrivals(&root->site) - earlier - arrivals, now = now_ns();
+        uint64_t more = site_arrivals(&root->site) - arrivals, now = now_ns();
         if (more) {
             gap_ns = MIN(gap_ns > 0 ? gap_ns : MS, (double)(now - last_ns) / (double)more);
             last_ns = now;
@@ -118,6 +118,17 @@ static bool drop_handled_calls(struct worker *worker)
     return kept > 0;
 }
 
+/* A few are needed to tell sets of values, or a property, from chance. */
+static unsigned count_neighbours(const struct root *root)
+{
+    enum { LEAST = 9, USUAL = 24, SPAN_NS = 300 * US, LONG_CALL_NS = 100 * US };
+    if (root->call_ns >= LONG_CALL_NS)
+        return 0;
+    bool is_thorough = root->listed && !options.eager;
+    double most = is_thorough ? RING_RECORDS - 1 : USUAL, span_ns = is_thorough ? 4 * MS : SPAN_NS;
+    return (unsigned)MAX(LEAST, MIN(span_ns / MAX(root->call_ns, 1), most));
+}
+
 static bool capture(struct worker *worker)
 {
     struct root *root = worker->root;
@@ -126,9 +137,8 @@ static bool capture(struct worker *worker)
     struct capture how = {.moments = options.eager || root->call_ns > 20 * MS ? 2
                                      : is_wary                                ? 6
                                                                               : 3,
-                          .neighbours = worker->root->listed ? RING_RECORDS : 24,
+                          .neighbours = count_neighbours(root),
                           .spacing_ns = MIN(program_age_ns() / (is_wary ? 16 : 64), 8 * (uint64_t)MS),
-                          .filling_ns = root->call_ns < 100 * US && !options.eager ? 8 * MS : 0,
                           .patience_ns = patience_ns(worker)};
     bool captured = root->ledger.entry ? ledger_capture(&worker->calls, root, how)
                                        : calls_capture(&worker->calls, &root->site, how);
@@ -166,6 +176,7 @@ static bool make_plan(struct worker *worker)
     profile_annotate(&worker->profile);
     worker->tree.cautious |= floats_are_watched(worker->tree.function);
     struct wishes wishes = {.at_once = options.eager || worker->root->listed,
+                            .doubts_tables = !options.eager && !root->ledger.entry,
                             .no_values = root->probes > options.max_probes,
                             .max_cases = worker->root->listed ? MAX_LISTED_CASES : options.max_cases,
                             .rule = ledger_rule(root)};
@@ -190,8 +201,11 @@ static bool has_loop(LLVMValueRef function)
 /* With no stable value, the host's instructions, the profile and inlining may still pay. */
 static bool is_worth_compiling(struct worker *worker)
 {
-    bool may_gain = !worker->job->thrifty && (*worker->tree.inlined || has_loop(worker->tree.function));
-    return worker->plan.has_major_fact || may_gain || options.eager || worker->root->listed ||
+    bool has_scope = *worker->tree.inlined || has_loop(worker->tree.function);
+    /* In a tiny call, branches that were predicted anyway do not pay for the jump to a clone. */
+    bool facts_pay = worker->plan.has_major_fact &&
+                     (has_scope || worker->plan.promise > 0 || worker->calls.typical_ns > TINY_CALL_NS);
+    return facts_pay || (has_scope && !worker->job->thrifty) || options.eager || worker->root->listed ||
            worker->tuning || refuse(&worker->why, REASON_NOTHING_STABLE, "%s", "");
 }
 

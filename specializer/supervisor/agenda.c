@@ -24,7 +24,6 @@ enum { RETRY_RATIO = 6 }; /* of the program's age now to that at the failure */
 /* What the supervisor alone keeps about a root. */
 struct standing {
     uint64_t watched_since; /* 0 unless its sites count arrivals */
-    uint64_t base_arrivals[1 + MAX_LOOPS];
     const struct function *loops[MAX_LOOPS];
     struct site loop_sites[MAX_LOOPS];
     size_t loop_count;
@@ -120,7 +119,6 @@ static void start_watching(struct root *root)
     }
     for (size_t i = 0; i <= standing->loop_count; i++)
         if (is_watchable(root, i) && site_count(watched_site(root, i)) >= 0) {
-            standing->base_arrivals[i] = site_arrivals(watched_site(root, i));
             standing->watched_since = now_ns();
             standing->own_ns = heat_own_ns(root->function);
         }
@@ -141,8 +139,7 @@ static bool choose_site(struct root *root)
     struct standing *standing = standing_of(root);
     uint64_t age = now_ns() - standing->watched_since;
     for (size_t i = 0; i <= standing->loop_count && (!i || age >= SETTLING_NS); i++) {
-        uint64_t arrivals =
-            is_watchable(root, i) ? site_arrivals(watched_site(root, i)) - standing->base_arrivals[i] : 0;
+        uint64_t arrivals = is_watchable(root, i) ? site_arrivals(watched_site(root, i)) : 0;
         if (arrivals < (age < (i ? RARE_CALL_NS : SETTLING_NS) && !options.eager ? 2 : 1))
             continue;
         double share = heat_of(root->function);

@@ -7,9 +7,9 @@
 #include <sched.h>
 #include <sys/param.h>
 
-enum { LOAD_WINDOW_NS = 10 * MS, FREE_HARM_NS = 6 * MS, FREE_CPU_NS = SECOND, PATCHING_NS = 200 * US };
+enum { LOAD_WINDOW_NS = 10 * MS, FREE_HARM_NS = 7 * MS, FREE_CPU_NS = SECOND, PATCHING_NS = 200 * US };
 /* Shares of the program's age. */
-static const double HARM_SHARE = 0.008, LONE_CORE_HARM_SHARE = 0.012, CPU_SHARE = 0.5, SAVINGS_SHARE = 0.15;
+static const double HARM_SHARE = 0.006, LONE_CORE_HARM_SHARE = 0.012, CPU_SHARE = 0.5, SAVINGS_SHARE = 0.15;
 
 /* Work on another core still competes for caches and power, and on another thread of the same core for more.
  */
@@ -20,7 +20,7 @@ static int cores = 1;
 
 void budget_observe(uint64_t app_cpu_ns)
 {
-    static uint64_t last_cpu_ns, last_age_ns;
+    static uint64_t last_cpu_ns, last_own_ns, last_age_ns;
     uint64_t age = program_age_ns();
     if (last_age_ns && age - last_age_ns < LOAD_WINDOW_NS)
         return;
@@ -30,6 +30,11 @@ void budget_observe(uint64_t app_cpu_ns)
     /* Our own work hides some of the application's, so the estimate falls slowly. */
     double now = (double)(app_cpu_ns - last_cpu_ns) / (double)(age - last_age_ns);
     load = MAX(now, 0.95 * load + 0.05 * now);
+    /* With no idle core, the keeper and the supervisor take their time from the application too. */
+    uint64_t own_ns = process_cpu_ns(0) + process_cpu_ns(app_facts()->keeper_pid);
+    if (!budget_has_idle_core() && own_ns > last_own_ns)
+        stolen_ns += (double)(own_ns - last_own_ns) / cores;
+    last_own_ns = own_ns;
     last_cpu_ns = app_cpu_ns;
     last_age_ns = age;
 }
@@ -51,8 +56,8 @@ void budget_spend(uint64_t cpu_ns, bool had_idle_core)
 double budget_left_ns(const struct roots *roots)
 {
     double age = (double)program_age_ns(), saved_ns = heat_saved_ns() / MAX(load, 1);
-    double allowed =
-        FREE_HARM_NS + age * (cores > 1 ? HARM_SHARE : LONE_CORE_HARM_SHARE) + SAVINGS_SHARE * saved_ns;
+    double share = cores > 1 ? HARM_SHARE : LONE_CORE_HARM_SHARE;
+    double allowed = FREE_HARM_NS + age * share + SAVINGS_SHARE * saved_ns;
     double left = allowed - roots->harm_ns - stolen_ns;
     if (!budget_has_idle_core())
         return left * cores;

@@ -3,6 +3,7 @@
 #include "common/options.h"
 #include "lifter/marks.h"
 #include "patcher/unwind.h"
+#include "specializer/supervisor/budget.h"
 #include "specializer/value_map.h"
 
 #include <string.h>
@@ -42,7 +43,8 @@ static struct owner owner_of(struct roots *roots, uint64_t address)
 {
     struct owner owner = {0};
     if (!range_holds((struct range){app_facts()->arena_code, app_facts()->arena_end}, address)) {
-        owner.function = function_at(address);
+        const struct function *function = function_at(address);
+        owner.function = function && !function_is_glue(function) ? function : NULL;
         owner.root = roots_find(roots, owner.function);
     } else if ((owner.root = root_of_clone(roots, address, &owner.clone))) {
         owner.function = owner.root->function;
@@ -142,6 +144,9 @@ void heat_update(struct roots *roots)
 double heat_of(const struct function *function)
 {
     double samples = map_get(&recent, function), share = samples / (double)MIN(trace_count, WINDOW);
+    /* The first sample of all is a bet worth making where a core is idle. */
+    if (trace_count == 1 && budget_has_idle_core())
+        return share;
     return samples >= (share >= 0.4 ? 2 : share >= 0.1 ? 3 : 5) ? share : 0;
 }
 

@@ -32,7 +32,7 @@ enum {
     EAGER_SPELL_NS = 10 * MS,
     HEAT_PERIOD_NS = 40 * MS,
     SLOW_POLL_NS = 50 * MS,
-    QUIET_SPELL_NS = 500 * MS,
+    QUIET_SPELL_NS = 250 * MS,
     BUSY_SPELL_NS = 30 * MS, /* the same with no idle core, where each look takes time from the application */
 };
 
@@ -172,7 +172,7 @@ static void assign_work(struct supervisor *supervisor)
 /* Sampling slows down while nothing happens; a new phase still turns up in it. */
 static void pace_sampling(struct supervisor *supervisor)
 {
-    if (supervisor->job.root)
+    if (supervisor->job.root && budget_has_idle_core())
         supervisor->active_at_ns = now_ns();
     bool quiet =
         now_ns() - supervisor->active_at_ns > (budget_has_idle_core() ? QUIET_SPELL_NS : BUSY_SPELL_NS);

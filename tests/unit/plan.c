@@ -190,6 +190,9 @@ static void every_candidate_keeps_the_function_whole(void **state)
         }
     }
     assert_true(runs > 1000);
+    for (int i = 0; i < MOST_ARRIVALS; i++)
+        call(counter, 1, 2);
+    assert_int_equal(*(volatile uint64_t *)&arrivals, MOST_ARRIVALS);
     munmap(reserved, size);
 }
 
