@@ -81,8 +81,10 @@ bool try_clone(struct worker *worker, struct built *built)
     (void)!write(worker->job->news_fd, "", 1);
 
     if (worker->harness.is_loop && !root->original_loop) {
+        /* A likely winner need not wait for its rival to be compiled. */
         set_loop_budget(clone, (worker->calls.typical_is_exact ? 256 : 4) * worker->calls.loop_budget);
-        site_divert(&root->site, clone->entry);
+        if (worker->plan.promise >= GOOD_ODDS || !options.trial || options.eager)
+            site_divert(&root->site, clone->entry);
         if (!compile_original_loop(worker, EFFORT_FULL)) {
             clone_withdraw(clone);
             return false;

@@ -6,6 +6,7 @@
 #include "specializer/worker.h"
 
 static const double MUCH_HEAT = 0.25;
+static const double GOOD_ODDS = 0.2;       /* a share of the work that facts reshape */
 static const double REHEARSED_GAIN = 1.04; /* the least that a timing in snapshots can show */
 
 /* One attempt at a root, as far as it has come. */

@@ -10,13 +10,13 @@
 enum {
     BATCHES_TO_WIN = 6,
     BATCHES_TO_LOSE = 4,
-    MOST_BATCHES = 48,
+    MOST_BATCHES = 16,
     BATCH_NS = MS,
     LONG_CALL_NS = 2 * MS,
     CALLS_IN_BATCH = 4
 };
 enum { RUN_NS = 50 * US, TIMED_EVERY_NS = 4 * US, COUNTING_NS = 3 * MS };
-static const double LEAST_GAIN = 1.02, CLEAR_GAIN = 1.4, STUB_NS = 1.0, HARNESS_NS = 3;
+static const double LEAST_GAIN = 1.03, CLEAR_GAIN = 1.4, STUB_NS = 1.0, HARNESS_NS = 3;
 
 struct reading {
     double ticks[ARM_COUNT], timed[ARM_COUNT], calls;

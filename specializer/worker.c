@@ -20,7 +20,7 @@ static const double HOPELESS = 0.7;
 
 /* Rough prices: of a step, and of each IR instruction in it. */
 enum { STEP_NS = 10 * MS, PROBING_NS = 20 * US, COMPILING_NS = 100 * US };
-static const double GOOD_ODDS = 0.2, GOOD_COVERAGE = 0.9;
+static const double GOOD_COVERAGE = 0.9;
 
 /* With no idle core, a step that the budget cannot pay for waits. Good odds get some credit. */
 static bool can_afford(struct worker *worker, double price_ns, double credit_ns)
