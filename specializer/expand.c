@@ -49,16 +49,16 @@ static bool prepare(struct tree *tree, LLVMValueRef body)
     return true;
 }
 
+static const struct root *root_of_callee(const struct tree *tree, LLVMValueRef callee)
+{
+    return roots_find(tree->roots, closure_callee(tree->closure, callee));
+}
+
 /* A callee that is slow and has a clone of its own gains nothing from being inlined. */
 static bool is_better_alone(const struct tree *tree, LLVMValueRef callee)
 {
-    const struct function *function = closure_callee(tree->closure, callee);
-    if (function == tree->root->function)
-        return true;
-    for (const struct root *root = tree->roots->list; root < tree->roots->list + tree->roots->count; root++)
-        if (root->function == function && root->state == ROOT_SPECIALIZED)
-            return root_head(root)->after.ns > SLOW_CALL_NS;
-    return false;
+    const struct root *root = root_of_callee(tree, callee);
+    return root == tree->root || (root && root_head(root) && root_head(root)->after.ns > SLOW_CALL_NS);
 }
 
 /* Another target is safe to mix in only where it cannot change how values are passed or what may be run. */
@@ -69,12 +69,28 @@ static bool can_share_target(LLVMValueRef function, LLVMValueRef body)
            is_portable(body);
 }
 
-bool calls_root(const struct tree *tree, LLVMValueRef body)
+static bool calls_function(const struct tree *tree, LLVMValueRef body, const struct function *function)
 {
     FOR_BODY (call, body)
-        if (ir_callee(call) && closure_callee(tree->closure, ir_callee(call)) == tree->root->function)
+        if (ir_callee(call) && closure_callee(tree->closure, ir_callee(call)) == function)
             return true;
     return false;
+}
+
+bool calls_root(const struct tree *tree, LLVMValueRef body)
+{
+    return calls_function(tree, body, tree->root->function);
+}
+
+/* However rare the first call of a hot recursion is, each level may have values of its own, which only its
+   callers can tell apart. */
+static bool starts_recursion(const struct tree *tree, LLVMValueRef callee)
+{
+    const struct root *root = root_of_callee(tree, callee);
+    LLVMValueRef body = root && root->call_ns > 0 && root->call_ns < RARE_CALL_NS
+                            ? closure_body(tree->closure, callee)
+                            : NULL;
+    return body && calls_function(tree, body, root->function);
 }
 
 /* Once inlined, a buffer is on the stack for the whole call: where it is not needed, and at each level of a
@@ -259,7 +275,8 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
         qsort(calls.items, calls.count, sizeof *calls.items, by_count);
     FOR_LIST (hot, calls) {
         /* A fused chain pays only once its state has folded into the call that finishes it. */
-        bool pays = tree->fusion.count || profile->run_ns < hot->count * RARE_CALL_NS;
+        bool pays = tree->fusion.count || profile->run_ns < hot->count * RARE_CALL_NS ||
+                    starts_recursion(tree, ir_callee(hot->call));
         grown |= try_inline(tree, hot->call, pays ? LARGE_BODY : SMALL_BODY, &size);
     }
     free(calls.items);

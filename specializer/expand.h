@@ -7,7 +7,7 @@ enum { TREE_LIMIT = 4000, MAX_TARGETS = 3 };
 struct tree {
     struct closure *closure;
     LLVMValueRef function;
-    const struct roots *roots;
+    struct roots *roots;
     struct root *root;
     bool cautious;
     struct value_map prepared; /* bodies */

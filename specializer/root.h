@@ -131,8 +131,9 @@ struct root {
 
 struct roots {
     unsigned count;
-    double cpu_ns;  /* all that was sampled */
-    double harm_ns; /* what holds and trials have cost the application */
+    double cpu_ns;          /* all that was sampled */
+    double harm_ns;         /* what holds and trials have cost the application */
+    _Atomic bool has_queue; /* a root waits for its first clone, so tuning should give way */
     struct root list[MAX_ROOTS];
 };
 

@@ -301,7 +301,7 @@ static void tune(struct worker *worker)
     struct root *root = worker->root;
     uint64_t deadline = now_ns() + TUNING_SLICE_NS;
     while (variant_change(root->variant, root->next_variant, &worker->recipe.variant)) {
-        if (now_ns() > deadline) {
+        if (now_ns() > deadline || worker->job->roots->has_queue) {
             root->task = TASK_TUNE;
             return;
         }

@@ -297,7 +297,7 @@ static bool is_new(const struct function *function)
 static double urgency(const struct root *root)
 {
     double heat = heat_of_root(root);
-    if (root->unloaded || root->task == TASK_NONE || root->task == TASK_WATCH)
+    if (root->unloaded || root->working || root->task == TASK_NONE || root->task == TASK_WATCH)
         return 0;
     /* A short run with a warm cache compiles nothing. */
     if (root->task == TASK_TUNE && root_head(root) && root_head(root)->cached && program_age_ns() < SECOND)

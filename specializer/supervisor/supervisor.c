@@ -43,7 +43,7 @@ struct supervisor {
     pid_t worker;
     int news_fd;
     uint64_t sampled_cpu_ns, active_at_ns, heat_due_ns, unloads;
-    bool backed_off, app_starts, app_waits, report_is_stale;
+    bool is_tuning, backed_off, app_starts, app_waits, report_is_stale;
 };
 
 static void take_samples(struct supervisor *supervisor)
@@ -82,6 +82,8 @@ static void start_worker(struct supervisor *supervisor, struct root *root)
                                    supervisor->report,
                                    news[1]};
     root->working = true;
+    supervisor->is_tuning = root->task == TASK_TUNE;
+    supervisor->roots->has_queue = false;
     pid_t parent = getpid();
     if ((supervisor->worker = fork()) == 0) {
         if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
@@ -169,6 +171,12 @@ static void assign_work(struct supervisor *supervisor)
         start_worker(supervisor, root);
 }
 
+static void notice_queue(struct supervisor *supervisor)
+{
+    const struct root *next = agenda_next(false);
+    supervisor->roots->has_queue = next && next->task != TASK_TUNE && budget_allows(supervisor->roots, next);
+}
+
 /* Sampling slows down while nothing happens; a new phase still turns up in it. */
 static void pace_sampling(struct supervisor *supervisor)
 {
@@ -187,7 +195,9 @@ static void run(struct supervisor *supervisor)
         notice_unloads(supervisor);
         take_samples(supervisor);
         read_news(supervisor);
-        if (!supervisor->job.root && (supervisor->report_is_stale || now_ns() >= supervisor->heat_due_ns)) {
+        bool may_yield = supervisor->job.root && supervisor->is_tuning;
+        if ((!supervisor->job.root || may_yield) &&
+            (supervisor->report_is_stale || now_ns() >= supervisor->heat_due_ns)) {
             heat_update(supervisor->roots);
             supervisor->heat_due_ns = now_ns() + MIN(program_age_ns() / 32, HEAT_PERIOD_NS);
         }
@@ -196,6 +206,8 @@ static void run(struct supervisor *supervisor)
         supervisor->report_is_stale |= agenda_review(supervisor->job.root);
         if (!supervisor->job.root)
             assign_work(supervisor);
+        else if (may_yield)
+            notice_queue(supervisor);
         pace_sampling(supervisor);
         if (supervisor->report && (supervisor->report_is_stale || known != supervisor->roots->count))
             report_write(supervisor->report, supervisor->roots);
