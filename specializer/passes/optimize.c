@@ -87,7 +87,7 @@ void optimize_fold(LLVMValueRef function, struct variant variant)
 
 void optimize_edges(LLVMValueRef function)
 {
-    run_passes(function, ROTATE);
+    run_passes(function, "loop-simplify");
     restore_casts(function);
     if (split_edges(function))
         run_passes(function, FOLD "," LOOPS);
