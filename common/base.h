@@ -9,6 +9,9 @@
 
 enum { US = 1000, MS = 1000 * US, SECOND = 1000 * MS, PAGE = 4096 };
 
+/* 2^64 over the golden ratio: the top bits of a product with it are a good hash. */
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15
+
 struct range {
     uint64_t start, end;
 };

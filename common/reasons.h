@@ -4,7 +4,7 @@
 
 // clang-format off
 #define REASONS(X) \
-    X(NO_IR, "no embedded IR", "build its file with the flags from `autojit cflags`") \
+    X(NO_IR, "no embedded IR", "if its file is yours to build, add the flags from `autojit cflags`") \
     X(CORRUPT_IR, "the embedded IR is corrupt", "rebuild the binary") \
     X(NEWER_IR, "the embedded IR is newer than autojit's LLVM", "build with Clang 22 or older, or upgrade autojit") \
     X(EARLY_IR, "the embedded IR is from before optimization", "build with the flags from `autojit cflags`") \

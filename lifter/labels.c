@@ -84,12 +84,12 @@ static LLVMValueRef number_phi(struct numbering *numbering, LLVMValueRef phi, en
 
 static LLVMValueRef number_select(struct numbering *numbering, LLVMValueRef select, enum kind kind)
 {
-    LLVMValueRef one = number_of(numbering, LLVMGetOperand(select, 1), kind);
-    LLVMValueRef other = one ? number_of(numbering, LLVMGetOperand(select, 2), kind) : NULL;
-    if (!other || !numbering->builder)
-        return other;
+    LLVMValueRef then = number_of(numbering, LLVMGetOperand(select, 1), kind);
+    LLVMValueRef otherwise = then ? number_of(numbering, LLVMGetOperand(select, 2), kind) : NULL;
+    if (!otherwise || !numbering->builder)
+        return otherwise;
     LLVMPositionBuilderBefore(numbering->builder, select);
-    return LLVMBuildSelect(numbering->builder, LLVMGetOperand(select, 0), one, other, "");
+    return LLVMBuildSelect(numbering->builder, LLVMGetOperand(select, 0), then, otherwise, "");
 }
 
 /* NULL if it comes from anywhere else. */

@@ -161,6 +161,11 @@ const struct function *image_function(struct image *image, uint64_t address)
     return symbol->function;
 }
 
+bool function_is_main(const struct function *function)
+{
+    return strcmp(function->name, "main") == 0;
+}
+
 bool function_is_glue(const struct function *function)
 {
     return function == &function->image->nameless && function->image->binary.has_symbol_table;
@@ -195,8 +200,8 @@ size_t function_loops(const struct function *function, const struct function **l
             continue;
         loops[count++] = &image->loops[i];
         image->loops[i] =
-            (struct function){image, function->name, function->code, image->base + outlined->slot,
-                              count, outlined->line, outlined};
+            (struct function){image, function->name, function->code,  image->base + outlined->slot,
+                              count, outlined->line, outlined->depth, outlined};
     }
     return count;
 }

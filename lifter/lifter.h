@@ -13,6 +13,7 @@ struct function {
     uint64_t slot;     /* of a loop; 0 for a function */
     unsigned loop;     /* from 1 within the function, outer loops first; 0 for a function */
     unsigned line;     /* of a loop, where known */
+    unsigned depth;    /* of a loop, from 1 */
     /* The lifter's own fields follow. */
     const struct packed_loop *outlined;
 };
@@ -20,6 +21,7 @@ struct function {
 /* NULL if no file holds code there. The same address gives the same pointer. Code without a symbol comes
    back as one function per image, named after the file. */
 const struct function *function_at(uint64_t address);
+bool function_is_main(const struct function *function);
 /* Whether it stands for what a symbol table leaves out: PLT entries, and the plugin's doors. */
 bool function_is_glue(const struct function *function);
 size_t function_loops(const struct function *function, const struct function **loops, size_t capacity);

@@ -119,7 +119,7 @@ static uint64_t slot_of(const struct hash *hash, size_t index)
 /* Searches for a multiplier under which no two keys share a slot. */
 static void perfect(struct hash *hash, size_t count)
 {
-    hash->multiplier = 0x9e3779b97f4a7c15;
+    hash->multiplier = HASH_MULTIPLIER;
     for (hash->bits = 66 - __builtin_clzll(count);; hash->bits++)
         for (unsigned attempt = 0; attempt < HASH_TRIES; attempt++) {
             hash->multiplier = hash->multiplier * 0xd1342543de82ef95 + 2;

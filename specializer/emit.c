@@ -155,7 +155,7 @@ LLVMValueRef emit_call(const char *name, LLVMTypeRef result, int memory, LLVMVal
 LLVMValueRef emit_shard(LLVMValueRef shards)
 {
     LLVMValueRef thread = emit_word(emit_intrinsic("llvm.thread.pointer", pointer_type, NULL, 0));
-    LLVMValueRef index = emit_hash(thread, 0x9e3779b97f4a7c15, SHARD_BITS);
+    LLVMValueRef index = emit_hash(thread, HASH_MULTIPLIER, SHARD_BITS);
     return emit_offset(shards, LLVMBuildMul(builder, index, word(SHARD_SIZE), ""));
 }
 

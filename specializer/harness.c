@@ -65,7 +65,7 @@ static LLVMValueRef emit_clock(void)
 static LLVMValueRef emit_arm(LLVMValueRef data, LLVMValueRef serial)
 {
     LLVMValueRef run = LLVMBuildLShr(builder, serial, emit_load(word_type, data, FIELD(trial.run_shift)), "");
-    return emit_hash(run, 0x9e3779b97f4a7c15, 1);
+    return emit_hash(run, HASH_MULTIPLIER, 1);
 }
 
 static LLVMValueRef emit_target(LLVMValueRef data, LLVMValueRef arm)

@@ -65,7 +65,7 @@ static LLVMValueRef build(const struct root *root, const struct harness *layout,
 {
     LLVMValueRef ledger = add_function_like(model, "autojit.note");
     LLVMValueRef key = emit_key(ledger_rule(root), model, ledger), zero = word(0);
-    LLVMValueRef home = emit_hash(key, 0x9e3779b97f4a7c15, SLOT_BITS);
+    LLVMValueRef home = emit_hash(key, HASH_MULTIPLIER, SLOT_BITS);
     emit_add_to(data, FIELD(counts.calls), word(1));
     LLVMBasicBlockRef entry = LLVMGetInsertBlock(builder);
     LLVMBasicBlockRef search = LLVMAppendBasicBlockInContext(context, ledger, "");

@@ -5,7 +5,7 @@
 
 static struct value_entry *find(const struct value_map *map, const void *key)
 {
-    size_t at = (uintptr_t)key * 0x9e3779b97f4a7c15 >> 32;
+    size_t at = (uintptr_t)key * HASH_MULTIPLIER >> 32;
     for (;; at++) {
         struct value_entry *entry = &map->entries[at & (map->capacity - 1)];
         if (entry->key == key || !entry->key)

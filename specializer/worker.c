@@ -202,11 +202,13 @@ static bool has_loop(LLVMValueRef function)
 static bool is_worth_compiling(struct worker *worker)
 {
     bool has_scope = *worker->tree.inlined || has_loop(worker->tree.function);
+    if (worker->root->listed || options.eager || worker->tuning || (has_scope && !worker->job->thrifty))
+        return true;
+    if (!worker->plan.has_major_fact)
+        return refuse(&worker->why, REASON_NOTHING_STABLE, "%s", "");
     /* In a tiny call, branches that were predicted anyway do not pay for the jump to a clone. */
-    bool facts_pay = worker->plan.has_major_fact &&
-                     (has_scope || worker->plan.promise > 0 || worker->calls.typical_ns > TINY_CALL_NS);
-    return facts_pay || (has_scope && !worker->job->thrifty) || options.eager || worker->root->listed ||
-           worker->tuning || refuse(&worker->why, REASON_NOTHING_STABLE, "%s", "");
+    return has_scope || worker->plan.promise > 0 || worker->calls.typical_ns > TINY_CALL_NS ||
+           refuse(&worker->why, REASON_TOO_SHORT, "%s", "");
 }
 
 static bool can_afford_compiling(struct worker *worker)

@@ -9,21 +9,7 @@
 
 /* Each has its original's type. */
 #define BUILTIN(name) __typeof__(name) builtin_##name
-BUILTIN(qsort);
-BUILTIN(qsort_r);
-BUILTIN(bsearch);
-BUILTIN(strlen);
-BUILTIN(strcmp);
-BUILTIN(strncmp);
-BUILTIN(strchr);
-BUILTIN(strspn);
-BUILTIN(strcspn);
-BUILTIN(lrint);
-BUILTIN(lrintf);
-BUILTIN(lround);
-BUILTIN(lroundf);
-BUILTIN(round);
-BUILTIN(roundf);
+#include "targets/builtin_names.h"
 
 /* A builtin is copied alone, so whatever it shares with others must be inlined. */
 #define SHARED static inline __attribute__((always_inline))

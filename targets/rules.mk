@@ -4,7 +4,7 @@ BUILTIN_FLAGS := -O2 -emit-llvm -fPIC -fexceptions -fno-builtin -fno-math-errno 
 	-fno-stack-protector -U_FORTIFY_SOURCE -D__NO_INLINE__ -fno-unroll-loops -fno-vectorize -fno-slp-vectorize
 builtins_of = $(patsubst %,$(BUILD)/%.bc,$(wildcard targets/$1/*.c))
 
-$(BUILD)/targets/%.c.bc: targets/%.c targets/builtin.h
+$(BUILD)/targets/%.c.bc: targets/%.c targets/builtin.h targets/builtin_names.h
 	@mkdir -p $(@D)
 	$(CC) -std=c17 $(WARNINGS) $(CPPFLAGS) $(BUILTIN_FLAGS) -march=$(subst -baseline,,x86-64-$(*D)) -c $< -o $@
 

@@ -30,10 +30,10 @@ static LLVMValueRef distance_to(LLVMValueRef pointer, struct point point, struct
         return distance;
     }
     if (ir_opcode(pointer) == LLVMSelect) {
-        LLVMValueRef one = distance_to(LLVMGetOperand(pointer, 1), point, known),
-                     other = distance_to(LLVMGetOperand(pointer, 2), point, known);
+        LLVMValueRef then = distance_to(LLVMGetOperand(pointer, 1), point, known),
+                     otherwise = distance_to(LLVMGetOperand(pointer, 2), point, known);
         emit_before(pointer);
-        distance = LLVMBuildSelect(builder, LLVMGetOperand(pointer, 0), one, other, "");
+        distance = LLVMBuildSelect(builder, LLVMGetOperand(pointer, 0), then, otherwise, "");
     } else if (ir_opcode(pointer) == LLVMGetElementPtr) {
         LLVMValueRef start = distance_to(LLVMGetOperand(pointer, 0), point, known);
         emit_before(pointer);

@@ -138,7 +138,11 @@ static bool choose_site(struct root *root)
 {
     struct standing *standing = standing_of(root);
     uint64_t age = now_ns() - standing->watched_since;
-    for (size_t i = 0; i <= standing->loop_count && (!i || age >= SETTLING_NS); i++) {
+    for (size_t i = 0; i <= standing->loop_count; i++) {
+        /* A way in further out may yet be taken, unless that is the entry of main. */
+        if (i && age < SETTLING_NS &&
+            !(function_is_main(root->function) && standing->loops[i - 1]->depth == 1))
+            continue;
         uint64_t arrivals = is_watchable(root, i) ? site_arrivals(watched_site(root, i)) : 0;
         if (arrivals < (age < (i ? RARE_CALL_NS : SETTLING_NS) && !options.eager ? 2 : 1))
             continue;

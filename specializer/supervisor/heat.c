@@ -6,7 +6,6 @@
 #include "specializer/supervisor/budget.h"
 #include "specializer/value_map.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 enum { WINDOW = 256, MAX_FRAMES = 16 };
@@ -159,7 +158,7 @@ bool heat_has_new_caller(struct roots *roots, const struct function *function)
             const struct function *caller = trace->frames[i];
             const struct root *root = roots_find(roots, caller);
             if (trace->frames[i - 1] == function && caller != function && is_fat(caller) &&
-                strcmp(caller->name, "main") != 0 && (!root || root->task == TASK_VET))
+                !function_is_main(caller) && (!root || root->task == TASK_VET))
                 return true;
         }
     }

@@ -29,7 +29,8 @@ def fingerprint(program: Program, flags: list[str]) -> str:
     """Covers the files that flags name too: the plugin and the profile."""
     named = [Path(path) for path in re.findall(r"[=,](/[^ ,]+)", " ".join(flags))]
     digest = hashlib.sha256(repr((flags, program.flags, llvm_bin())).encode())
-    for file in [*program.files(), HERE / "workloads/workload.h", *filter(Path.is_file, named)]:
+    for file in [*program.files(), HERE / "workloads/workload.h", HERE / "real/driver.h",
+                 *filter(Path.is_file, named)]:
         digest.update(file.read_bytes())
     return digest.hexdigest()
 

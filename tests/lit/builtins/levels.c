@@ -21,21 +21,7 @@
 
 // Weak, since only the higher levels have round.
 #define BUILTIN(name) __attribute__((weak)) __typeof__(name) builtin_##name
-BUILTIN(qsort);
-BUILTIN(qsort_r);
-BUILTIN(bsearch);
-BUILTIN(strlen);
-BUILTIN(strcmp);
-BUILTIN(strncmp);
-BUILTIN(strchr);
-BUILTIN(strspn);
-BUILTIN(strcspn);
-BUILTIN(lrint);
-BUILTIN(lrintf);
-BUILTIN(lround);
-BUILTIN(lroundf);
-BUILTIN(round);
-BUILTIN(roundf);
+#include "../../../targets/builtin_names.h"
 
 enum { MOST_BYTES = 1 << 17, PAGE = 4096 };
 size_t known_reach, known_stable_side, known_stack_bytes = 1023;

@@ -14,7 +14,7 @@
 // AT-ONCE: children 1, then 1
 // AT-ONCE: opened
 // NEVER: children 0, then 0
-// LEAN: autojit: the executable: no embedded IR; build its file
+// LEAN: autojit: the executable: no embedded IR; if its file is yours to build
 // LEAN-NOT: autojit:
 
 // The library is found through a relative path and a symbolic link, after the program has left its directory.

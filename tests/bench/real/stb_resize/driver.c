@@ -1,32 +1,8 @@
 /* Scale an 8-bit image down and up again with stb_image_resize.
    Usage: prog WIDTH HEIGHT CHANNELS SMALL_WIDTH SMALL_HEIGHT FRAMES */
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include "../driver.h"
 
 #include <stb/stb_image_resize.h>
-
-static uint32_t next(void)
-{
-    static uint64_t state = 1;
-    state = state * 6364136223846793005u + 1442695040888963407u;
-    return (uint32_t)(state >> 33);
-}
-
-static uint64_t fold(uint64_t h, const void *data, size_t size)
-{
-    const unsigned char *p = data;
-    for (; size >= 8; p += 8, size -= 8) {
-        uint64_t word;
-        memcpy(&word, p, 8);
-        h = (h ^ word) * 0x9e3779b97f4a7c15u;
-        h ^= h >> 32;
-    }
-    while (size--)
-        h = (h ^ *p++) * 0x9e3779b97f4a7c15u;
-    return h;
-}
 
 /* Gradients under a checkerboard, with a little sensor noise on half of the tiles. */
 static void make_image(unsigned char *p, int width, int height, int channels)

@@ -1,31 +1,7 @@
 /* Deflate and inflate text with zlib. Usage: prog LEVEL BYTES ROUNDS */
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include "../driver.h"
 
 #include "zlib.h"
-
-static uint32_t next(void)
-{
-    static uint64_t state = 1;
-    state = state * 6364136223846793005u + 1442695040888963407u;
-    return (uint32_t)(state >> 33);
-}
-
-static uint64_t fold(uint64_t h, const void *data, size_t size)
-{
-    const unsigned char *p = data;
-    for (; size >= 8; p += 8, size -= 8) {
-        uint64_t word;
-        memcpy(&word, p, 8);
-        h = (h ^ word) * 0x9e3779b97f4a7c15u;
-        h ^= h >> 32;
-    }
-    while (size--)
-        h = (h ^ *p++) * 0x9e3779b97f4a7c15u;
-    return h;
-}
 
 /* Prose-like text: a skewed vocabulary in which words have favourite successors. */
 static void make_text(char *out, size_t size)
