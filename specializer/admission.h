@@ -22,7 +22,7 @@ struct worker {
     struct plan plan;
     struct recipe recipe;
     struct refusal why;
-    double spent_ns, credit_ns; /* estimates */
+    double spent_ns; /* estimates */
 };
 
 /* How long to wait for the root's calls. */

@@ -22,17 +22,17 @@ static const double HOPELESS = 0.7;
 enum { STEP_NS = 10 * MS, PROBING_NS = 20 * US, COMPILING_NS = 100 * US };
 static const double GOOD_COVERAGE = 0.9;
 
-/* With no idle core, a step that the budget cannot pay for waits. Good odds get some credit. */
+/* With no idle core, a step that the budget cannot pay for waits. Good odds get some credit, for that step
+ * only. */
 static bool can_afford(struct worker *worker, double price_ns, double credit_ns)
 {
     struct root *root = worker->root;
-    worker->spent_ns += price_ns;
-    worker->credit_ns += credit_ns;
+    worker->spent_ns += MAX(price_ns - credit_ns, 0);
     root->price_ns = 0;
     if (!worker->job->thrifty || root->listed || worker->tuning ||
-        worker->spent_ns - worker->credit_ns <= worker->job->budget_ns)
+        worker->spent_ns <= MAX(worker->job->budget_ns, 0))
         return true;
-    root->price_ns = worker->spent_ns - worker->credit_ns;
+    root->price_ns = worker->spent_ns;
     root->task = TASK_SPECIALIZE;
     root->probes--;
     return false;
@@ -218,7 +218,7 @@ static bool can_afford_compiling(struct worker *worker)
     bool good_odds =
         (worker->plan.promise * heat >= GOOD_ODDS || sheds_calls) && worker->plan.coverage >= GOOD_COVERAGE;
     return can_afford(worker, STEP_NS + (double)ir_size(worker->tree.function) * COMPILING_NS,
-                      good_odds ? 8 * STEP_NS : 0);
+                      good_odds ? 9 * STEP_NS : 0);
 }
 
 /* Falls back on checks that cannot fail for no reason. */

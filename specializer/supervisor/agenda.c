@@ -317,9 +317,10 @@ static double urgency(const struct root *root)
         ATTEMPT_NS + BYTE_NS * (double)(root->function->code.end - root->function->code.start);
     if (heat * 100 < options.hot_percent || attempt_ns > 4 * (ATTEMPT_NS + heat * (double)program_age_ns()))
         return 0;
-    /* The most heat for the time goes first. A caller of tiny calls has at least their heat, and may leave
-       them nothing to do. */
-    return 0.1 + heat * ATTEMPT_NS / attempt_ns + (double)(root - roots->list) / (100 * MAX_ROOTS);
+    /* The most heat for the time goes first. Tiny calls count half, whatever their size: their callers have
+       at least their heat, and may leave them nothing to do. */
+    double weight = root->call_ns > 0 && root->call_ns <= TINY_CALL_NS ? 0.5 : ATTEMPT_NS / attempt_ns;
+    return 0.1 + heat * weight + (double)(root - roots->list) / (100 * MAX_ROOTS);
 }
 
 struct root *agenda_next(bool only_listed)

@@ -8,8 +8,9 @@
 #include <sys/param.h>
 
 enum { LOAD_WINDOW_NS = 10 * MS, FREE_HARM_NS = 7 * MS, FREE_CPU_NS = SECOND, PATCHING_NS = 200 * US };
+enum { TUNING_NS = 500 * MS, TUNING_RATIO = 20 };
 /* Shares of the program's age. */
-static const double HARM_SHARE = 0.006, LONE_CORE_HARM_SHARE = 0.012, CPU_SHARE = 0.5, SAVINGS_SHARE = 0.15;
+static const double HARM_SHARE = 0.006, LONE_CORE_HARM_SHARE = 0.02, CPU_SHARE = 0.5, SAVINGS_SHARE = 0.15;
 
 /* Work on another core still competes for caches and power, and on another thread of the same core for more.
  */
@@ -66,7 +67,10 @@ double budget_left_ns(const struct roots *roots)
 
 bool budget_allows(const struct roots *roots, const struct root *root)
 {
-    /* Tuning is a long bet, so without an idle core it waits until much has been saved. */
-    double stake = budget_has_idle_core() ? 0 : root->task == TASK_TUNE ? 0.5 * SECOND : root->price_ns;
-    return budget_left_ns(roots) >= stake;
+    if (budget_has_idle_core())
+        return budget_left_ns(roots) >= 0;
+    /* Tuning is a long bet, so it waits until much has been saved, and until it is small beside the run. */
+    if (root->task == TASK_TUNE)
+        return budget_left_ns(roots) >= TUNING_NS && program_age_ns() >= TUNING_RATIO * (uint64_t)TUNING_NS;
+    return budget_left_ns(roots) >= root->price_ns;
 }
