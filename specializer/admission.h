@@ -5,7 +5,6 @@
 #include "specializer/compile.h"
 #include "specializer/worker.h"
 
-static const double MUCH_HEAT = 0.25;
 static const double GOOD_ODDS = 0.2;       /* a share of the work that facts reshape */
 static const double REHEARSED_GAIN = 1.04; /* the least that a timing in snapshots can show */
 

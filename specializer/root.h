@@ -84,6 +84,8 @@ struct clone {
    own. */
 enum { SHORT_CALL_NS = 1000, TINY_CALL_NS = 80 };
 
+static const double MUCH_HEAT = 0.25;
+
 enum task {
     TASK_NONE,
     TASK_VET,   /* nothing is patched until its IR shows that it may be */

@@ -17,6 +17,7 @@ enum {
 
 /* Roughly what an attempt takes, and what each byte of the original's code adds. */
 enum { ATTEMPT_NS = 50 * MS, BYTE_NS = 10 * US };
+enum { PATIENCE_RATIO = 4 }; /* of an attempt's time to the time that the root has had */
 
 static const double RETRY_HEAT = 0.25;
 enum { RETRY_RATIO = 6 }; /* of the program's age now to that at the failure */
@@ -315,7 +316,8 @@ static double urgency(const struct root *root)
     /* A long attempt would keep out the roots that a young program has yet to show. */
     double attempt_ns =
         ATTEMPT_NS + BYTE_NS * (double)(root->function->code.end - root->function->code.start);
-    if (heat * 100 < options.hot_percent || attempt_ns > 4 * (ATTEMPT_NS + heat * (double)program_age_ns()))
+    bool is_early = attempt_ns > PATIENCE_RATIO * (ATTEMPT_NS + heat * (double)program_age_ns());
+    if (heat * 100 < options.hot_percent || (is_early && !function_is_main(root->function)))
         return 0;
     /* The most heat for the time goes first. Tiny calls count half, whatever their size: their callers have
        at least their heat, and may leave them nothing to do. */

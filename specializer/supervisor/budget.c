@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 enum { LOAD_WINDOW_NS = 10 * MS, FREE_HARM_NS = 7 * MS, FREE_CPU_NS = SECOND, PATCHING_NS = 200 * US };
-enum { TUNING_NS = 500 * MS, TUNING_RATIO = 20 };
+enum { TUNING_NS = 500 * MS, TUNING_RATIO = 20, FIRST_LOOK_NS = 20 * MS };
 /* Shares of the program's age. */
 static const double HARM_SHARE = 0.006, LONE_CORE_HARM_SHARE = 0.02, CPU_SHARE = 0.5, SAVINGS_SHARE = 0.15;
 
@@ -72,5 +72,7 @@ bool budget_allows(const struct roots *roots, const struct root *root)
     /* Tuning is a long bet, so it waits until much has been saved, and until it is small beside the run. */
     if (root->task == TASK_TUNE)
         return budget_left_ns(roots) >= TUNING_NS && program_age_ns() >= TUNING_RATIO * (uint64_t)TUNING_NS;
-    return budget_left_ns(roots) >= root->price_ns;
+    /* Finding the right root among a few callers must not use up what its first attempt needs. */
+    bool is_first_look = !root->probes && root->price_ns == 0 && heat_of_root(root) >= MUCH_HEAT;
+    return budget_left_ns(roots) >= (is_first_look ? -FIRST_LOOK_NS : root->price_ns);
 }
