@@ -143,6 +143,7 @@ bool calls_capture(struct calls *calls, struct site *site, struct capture how)
     calls->loop_budget = 1;
     uint64_t seen = 0, due = 0;
     for (bool going = true; going && calls->moments < how.moments;) {
+        uint64_t start = now_ns();
         struct snapshot *snapshot = snapshot_open();
         const uint64_t code[] = {calls->harness->replay, calls->original, calls->code};
         for (size_t i = 0; snapshot && i < COUNT_OF(code); i++)
@@ -154,6 +155,10 @@ bool calls_capture(struct calls *calls, struct site *site, struct capture how)
         going = site_divert(site, calls->harness->watch) >= 0 && capture_moment(calls, snapshot, how, &seen);
         if (!going && snapshot)
             snapshot_close(snapshot);
+        /* The way through the watch slows short calls, and on a busy machine the next stage is long in
+         * coming. */
+        if (MAX(how.spacing_ns, now - start) > 2 * MS)
+            site_settle(site, site->settled);
     }
     site_settle(site, site->settled);
     calls_measure(calls);

@@ -64,10 +64,14 @@ void heat_add(struct roots *roots, const struct sample *sample, double ns)
         saved_ns += ns * (owner.clone->before.ns / owner.clone->after.ns - 1);
 }
 
+/* Asking looks at the file, which is too slow for each frame of each sample. A root is checked afresh. */
 static bool is_fat(const struct function *function)
 {
+    static struct value_map answers;
     struct refusal why;
-    return function && image_is_fat(function->image, &why);
+    if (function && map_get(&answers, function->image) == 0)
+        map_set(&answers, function->image, image_is_fat(function->image, &why) ? 1 : -1);
+    return function && map_get(&answers, function->image) > 0;
 }
 
 /* How much of a function's heat its callers get, from 0 to 1. */
