@@ -22,8 +22,7 @@ static const double HOPELESS = 0.7;
 enum { STEP_NS = 10 * MS, PROBING_NS = 20 * US, COMPILING_NS = 100 * US };
 static const double GOOD_COVERAGE = 0.9;
 
-/* With no idle core, a step that the budget cannot pay for waits. Good odds get some credit, for that step
- * only. */
+/* With no idle core, a step that the budget cannot pay for waits. Good odds get credit for it. */
 static bool can_afford(struct worker *worker, double price_ns, double credit_ns)
 {
     struct root *root = worker->root;

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 
 enum { LEAST_TRIPS = 24, EDGE_TRIPS = 8, LARGEST_BODY = 600, LARGEST_STEP = 1 << 10, MOST_LOOPS = 6 };
-/* No counter of 32 bits or more can wrap twice in so many steps. */
-enum { LONGEST_MIDDLE = (1U << 31) / LARGEST_STEP };
 static const double USUAL = 0.75;
 
 /* A value that moves by `step` in each iteration, and one that stays. Both are known in the preheader. */
@@ -283,8 +281,10 @@ static void split(struct splitter *splitter)
             end = emit_extreme("llvm.umin", end, emit_turn(*limit, false));
     }
     begin = emit_extreme("llvm.umin", begin, end);
-    LLVMValueRef length =
-        emit_extreme("llvm.umin", LLVMBuildSub(builder, end, begin, ""), word(LONGEST_MIDDLE));
+    LLVMValueRef length = LLVMBuildSub(builder, end, begin, "");
+    /* Within this, no counter of 32 bits or more can wrap twice. */
+    FOR_LIST (limit, splitter->limits)
+        length = emit_extreme("llvm.umin", length, word(INT32_MAX / llabs(limit->pair.step)));
     LLVMValueRef last = LLVMBuildAdd(builder, begin, LLVMBuildSub(builder, length, word(1), ""), "");
     FOR_LIST (limit, splitter->limits)
         length = LLVMBuildSelect(builder, emit_holds(*limit, begin, last), length, word(0), "");

@@ -12,8 +12,7 @@ enum { TUNING_NS = 500 * MS, TUNING_RATIO = 20, FIRST_LOOK_NS = 20 * MS };
 /* Shares of the program's age. */
 static const double HARM_SHARE = 0.006, LONE_CORE_HARM_SHARE = 0.02, CPU_SHARE = 0.5, SAVINGS_SHARE = 0.15;
 
-/* Work on another core still competes for caches and power, and on another thread of the same core for more.
- */
+/* Work on another core competes for caches and power; on another thread of the same core, for more. */
 static const double NEIGHBOUR_HARM = 0.005, SIBLING_HARM = 0.15;
 
 static double load, spent_ns, stolen_ns;
