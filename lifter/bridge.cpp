@@ -227,7 +227,7 @@ LLVMValueRef copy_constant(LLVMValueRef constant, global_map map, void *context)
     return wrap(MapValue(unwrap<Constant>(constant), values, RF_None, nullptr, &materializer));
 }
 
-void phis_change_source(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to)
+void retarget_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to)
 {
     unwrap(block)->replacePhiUsesWith(unwrap(from), unwrap(to));
 }

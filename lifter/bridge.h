@@ -45,7 +45,7 @@ LLVMValueRef copy_function(LLVMModuleRef module, LLVMValueRef function, const ch
                            void *context);
 LLVMValueRef copy_constant(LLVMValueRef constant, global_map map, void *context);
 
-void phis_change_source(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to);
+void retarget_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to);
 
 /* Writes a number, or an array or vector of plain numbers, as memory holds it, and gives its size.
    0 for any other constant. */

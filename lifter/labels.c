@@ -139,7 +139,7 @@ static void replace_jump(struct numbering *numbering, LLVMValueRef jump)
                           between = LLVMInsertBasicBlockInContext(context, label, "");
         LLVMPositionBuilderAtEnd(builder, between);
         LLVMBuildBr(builder, label);
-        phis_change_source(label, LLVMGetInstructionParent(jump), between);
+        retarget_phis(label, LLVMGetInstructionParent(jump), between);
         for (size_t at = 0; at < numbering->labels.count; at++)
             if (numbering->labels.items[at] == label)
                 LLVMAddCase(choice, LLVMConstInt(numbering->type, at, false), between);

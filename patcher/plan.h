@@ -48,6 +48,7 @@ struct code plan_stub(const struct candidate *candidate, uint64_t slot);
 bool plan_thunk(const struct function_code *function, const struct candidate *candidate, uint64_t address,
                 struct code *thunk);
 
+enum { MOST_ARRIVALS = 1 << 13 }; /* a count stops there, or threads would go on fighting over it */
+
 /* Counts, then jumps to `original`, or returns 0 if that is 0. */
-enum { MOST_ARRIVALS = 1 << 13 }; /* it stops there, or threads would go on fighting over the count */
 struct code plan_counter(uint64_t arrivals, uint64_t original);

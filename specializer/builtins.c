@@ -160,12 +160,7 @@ static LLVMValueRef bind_name(LLVMValueRef global, void *opaque)
 /* Where a sort reads and writes depends on the data, so no check of overlap can pay. */
 static void forgo_gates(LLVMValueRef body)
 {
-    struct flow *flow = flow_open(body);
-    size_t count;
-    struct loop **loops = flow_loops(flow, &count);
-    for (size_t i = 0; i < count; i++)
-        loop_set_hint(loops[i], HINT_TRIED, 1);
-    flow_close(flow);
+    hint_every_loop(body, HINT_TRIED, 1);
 }
 
 /* Each comparator gets a copy of the builtin, which passes other calls on to the next. */

@@ -125,7 +125,7 @@ static void want(const struct search *search, LLVMValueRef value, enum role role
                   !LLVMIsConstant(LLVMGetOperand(value, 1));
     bool steps = role == ROLE_OFFSET && count > 0 && opcode != LLVMPHI && is_step(value);
     /* Where a long row starts makes no difference within it. */
-    if (scales && LLVMIsAInstruction(value))
+    if (scales)
         score = MIN(score, SHORT_LOOP_TRIPS * map_get(search->counts, LLVMGetInstructionParent(value)));
     for (int i = 0; i < count; i++) {
         LLVMValueRef operand = LLVMGetOperand(value, i);

@@ -214,6 +214,16 @@ void set_likely(LLVMValueRef branch)
     set_weights(branch, (uint32_t[]){LEAST_TAKEN_WEIGHT, NEVER_WEIGHT});
 }
 
+void hint_every_loop(LLVMValueRef function, const char *name, unsigned value)
+{
+    struct flow *flow = flow_open(function);
+    size_t count;
+    struct loop **loops = flow_loops(flow, &count);
+    for (size_t i = 0; i < count; i++)
+        loop_set_hint(loops[i], name, value);
+    flow_close(flow);
+}
+
 double chance_taken(LLVMValueRef branch, unsigned successor)
 {
     LLVMValueRef node = LLVMGetMetadata(branch, metadata_kind("prof")), items[3];

@@ -43,6 +43,7 @@ enum { SHARD_BITS = 4, SHARDS = 1 << SHARD_BITS, SHARD_SIZE = 64 };
 LLVMValueRef emit_shard(LLVMValueRef shards);
 
 #define HINT_VECTORIZED "llvm.loop.isvectorized" /* on a vector loop and on its remainder */
+void hint_every_loop(LLVMValueRef function, const char *name, unsigned value);
 
 void set_attribute(LLVMValueRef function, const char *name);
 void drop_attribute(LLVMValueRef function, const char *name);

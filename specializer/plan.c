@@ -64,7 +64,7 @@ static bool recurs(const struct planner *planner, const struct group *group)
 {
     bool returns = (unsigned)__builtin_popcount(group->moments) >= MIN(planner->moments, 2);
     if (planner->wishes.at_once)
-        return returns || !planner->wishes.doubts_tables || is_constant(&group->seen) || !group->seen.count;
+        return returns || !planner->wishes.doubts_tables || is_constant(&group->seen);
     return returns && group->work >= LEAST_CASE * planner->profile->work;
 }
 

@@ -110,12 +110,7 @@ static void fold(LLVMValueRef function)
 /* As if a profile had found every loop long. */
 static void split(LLVMValueRef function)
 {
-    struct flow *flow = flow_open(function);
-    size_t count;
-    struct loop **loops = flow_loops(flow, &count);
-    for (size_t i = 0; i < count; i++)
-        loop_set_hint(loops[i], HINT_TRIPS, 1000);
-    flow_close(flow);
+    hint_every_loop(function, HINT_TRIPS, 1000);
     restore_casts(function);
     puts(split_edges(function) ? "; split" : "; whole");
 }
