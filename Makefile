@@ -31,11 +31,11 @@ CORE_LIBS := $(LLVM_LIBS) -lelf -l:libcapstone.a -lunwind-generic -lunwind -lini
 LINK_CORE = $(CXX) -fuse-ld=lld -no-pie -static-libstdc++ -Wl,--build-id,--gc-sections,--as-needed $(LDFLAGS)
 
 # Each directory adds its own rules, and may take sources out of the compiler process with APART.
-PARTS := $(wildcard */rules.mk)
+PARTS := $(wildcard */rules.mk specializer/*/rules.mk specializer/*/*/rules.mk targets/*/rules.mk)
 all: $(BUILD)/autojit
 include $(PARTS)
 
-CORE_SOURCES := $(filter-out $(APART),$(wildcard $(foreach room,common lifter patcher specializer specializer/* targets,$(room)/*.c $(room)/*.cpp)))
+CORE_SOURCES := $(filter-out $(APART),$(sort $(shell find common targets patcher lifter specializer -name '*.c' -o -name '*.cpp')))
 CORE_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(CORE_SOURCES))
 
 $(BUILD)/%.c.o: %.c

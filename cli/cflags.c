@@ -1,6 +1,6 @@
 /* `autojit cflags`: the flags that load the Clang plugin. */
 #include "cli/commands.h"
-#include "common/base.h"
+#include "common/base/base.h"
 
 #include <libgen.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 
 #include "cli/usage.h"
-#include "common/base.h"
-#include "common/text.h"
+#include "common/base/base.h"
+#include "common/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

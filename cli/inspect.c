@@ -1,12 +1,12 @@
 /* `autojit inspect`: what a binary on disk offers, by the same checks that a run makes. */
 #include "cli/commands.h"
-#include "common/demangle.h"
-#include "common/pattern.h"
-#include "common/text.h"
-#include "lifter/bridge.h"
-#include "lifter/needs.h"
-#include "lifter/rules.h"
-#include "patcher/plan.h"
+#include "common/base/demangle.h"
+#include "common/base/pattern.h"
+#include "common/base/text.h"
+#include "common/ir/bitcode.h"
+#include "lifter/closure/needs.h"
+#include "lifter/closure/rules.h"
+#include "targets/x86_64/entry_patch.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* Picks the command, and prints the help. */
 #include "cli/commands.h"
 #include "cli/usage.h"
-#include "common/options.h"
-#include "common/text.h"
-#include "specializer/supervisor/supervisor.h"
+#include "common/base/options.h"
+#include "common/base/text.h"
+#include "specializer/driver/supervisor.h"
 
 #include <llvm/Config/llvm-config.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* A summary as one HTML page, which runs no script and fetches nothing. */
 #include "cli/wording.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

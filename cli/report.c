@@ -1,7 +1,7 @@
 /* `autojit report`: merges reports into a table, a config file or a page. */
 #include "cli/commands.h"
 #include "cli/summary.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
    a table to print afterwards. */
 #include "cli/commands.h"
 #include "cli/summary.h"
-#include "common/text.h"
-#include "specializer/supervisor/report.h"
+#include "common/base/text.h"
+#include "specializer/driver/report.h"
 
 #include <errno.h>
 #include <glob.h>

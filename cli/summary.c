@@ -1,6 +1,6 @@
 #include "cli/summary.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Reports, read and merged: one row for each function or loop, whichever processes it was hot in. */
 #pragma once
-#include "specializer/supervisor/report.h"
+#include "specializer/driver/report.h"
 
 #include <jansson.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "cli/wording.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

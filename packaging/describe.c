@@ -1,7 +1,7 @@
 /* Copies a template from stdin to stdout, and fills each line that is one @MARK@ from the tables of commands
    and options. Runs at build time. */
 #include "cli/usage.h"
-#include "common/options.h"
+#include "common/base/options.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -7,7 +7,7 @@ DEB ?= $(BUILD)/autojit_$(VERSION)_amd64.deb
 
 all: $(filter-out %.pc,$(DESCRIPTIONS))
 
-$(PACKAGING)/describe: $(patsubst %,$(BUILD)/%.c.o,packaging/describe cli/usage common/options common/text common/base)
+$(PACKAGING)/describe: $(patsubst %,$(BUILD)/%.c.o,packaging/describe cli/usage common/base/options common/base/text common/base/base)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@
 
 $(PACKAGING)/autojit.1 $(PACKAGING)/completion.bash: $(PACKAGING)/%: packaging/%.in $(PACKAGING)/describe

@@ -1,5 +1,6 @@
 #include "patcher/app.h"
 
+#include "patcher/link.h"
 #include "patcher/request.h"
 
 #include <errno.h>
@@ -67,6 +68,7 @@ uint64_t last_unload_count(void)
 
 int app_connect(void)
 {
+    link_start();
     return ASK(facts, .answer = &facts, .capacity = sizeof facts);
 }
 
@@ -75,9 +77,9 @@ const struct app_facts *app_facts(void)
     return &facts;
 }
 
-void app_take_worker_lane(void)
+void app_take_lane(unsigned index)
 {
-    lane = WORKER_FD;
+    lane = lane_fd(index);
     /* No earlier worker has counted this far: it would have had to ask more than once a nanosecond. */
     sequence = now_ns();
     while (recv(lane, NULL, 0, MSG_DONTWAIT | MSG_TRUNC) > 0)

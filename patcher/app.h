@@ -1,8 +1,8 @@
 /* The application, as the compiler process sees it. Every call is a request to the keeper
-   (preload/channel.h). Results are 0 or a count, or a negative errno. */
+   (common/protocol/channel.h). Results are 0 or a count, or a negative errno. */
 #pragma once
-#include "common/base.h"
-#include "preload/channel.h"
+#include "common/base/base.h"
+#include "common/protocol/channel.h"
 
 #include <sys/types.h>
 
@@ -10,9 +10,9 @@
 int app_connect(void);
 const struct app_facts *app_facts(void);
 
-/* The supervisor and its one worker each have a lane. A new worker calls this first; whatever a dead
+/* The supervisor has lane 0, and each worker another. A new worker calls this first; whatever a dead
    worker left unanswered is dropped. */
-void app_take_worker_lane(void);
+void app_take_lane(unsigned index);
 
 /* Any size; an unreadable or unwritable address gives -EFAULT. An aligned 8-byte write is atomic. */
 int app_read(uint64_t address, void *buffer, size_t size);
@@ -41,7 +41,8 @@ enum app_event app_wait(int other_fd, uint64_t timeout_ns);
 void app_resume(void);
 
 /* Arms the hold at `hold` (a struct hold in arena data), and waits until a thread is held there.
-   On -ETIMEDOUT the hold is disarmed again. The thread goes on at app_release(), or after `limit_ns`. */
+   On -ETIMEDOUT, which an early app_release() also brings about, the hold is disarmed again. The thread goes
+   on at app_release(), or after `limit_ns`. */
 int app_hold(uint64_t hold, uint64_t timeout_ns, uint64_t limit_ns, struct hold *held);
 void app_release(uint64_t hold);
 

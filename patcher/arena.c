@@ -1,6 +1,6 @@
 #include "patcher/arena.h"
 
-#include "common/options.h"
+#include "common/base/options.h"
 #include "patcher/request.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Memory for generated code, inside the library's own image so that every unwinder finds its frames.
    Only one process allocates at a time. No address is ever used twice. */
 #pragma once
-#include "common/base.h"
+#include "common/base/base.h"
 
 /* Each range starts on a page, and is as long as was asked for. */
 struct block {

@@ -1,7 +1,7 @@
 /* One request to the keeper and its reply, for the rest of patcher/. */
 #pragma once
-#include "common/base.h"
-#include "preload/channel.h"
+#include "common/base/base.h"
+#include "common/protocol/channel.h"
 
 struct exchange {
     enum request_kind kind;

@@ -1,9 +1,9 @@
 #include "patcher/site.h"
 
-#include "common/options.h"
-#include "patcher/plan.h"
+#include "common/base/options.h"
 #include "patcher/request.h"
 #include "patcher/space.h"
+#include "targets/x86_64/entry_patch.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* A site is where control can be taken from the original: a function's entry, or the slot that the plugin
    put in a loop. The struct holds no pointers, so it can live in memory shared with a worker. */
 #pragma once
-#include "common/reasons.h"
+#include "common/base/reasons.h"
 
 struct site {
     uint64_t original; /* callable: runs the function as if it were not patched; 0 for a loop */

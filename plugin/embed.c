@@ -1,5 +1,5 @@
-/* Captures a module, and builds the tables of plugin/format.h for it. */
-#include "plugin/format.h"
+/* Captures a module, and builds the tables of common/protocol/packed_format.h for it. */
+#include "common/protocol/packed_format.h"
 #include "plugin/plugin.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-/* Copies a planned loop into a function of its own, with the contract of lifter/packed.h. */
+/* Copies a planned loop into a function of its own, with the contract of lifter/binary/packed.h. */
 #include "plugin/plugin.h"
 
 #include <llvm-c/DebugInfo.h>

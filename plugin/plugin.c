@@ -1,7 +1,7 @@
 /* The pass: what happens to a module, in order. */
 #include "plugin/plugin.h"
 
-#include "plugin/format.h"
+#include "common/protocol/packed_format.h"
 
 #include <stdlib.h>
 

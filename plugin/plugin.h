@@ -1,9 +1,9 @@
 /* The Clang plugin's parts. For each function, choose.c picks loops and plan.c works out what crosses their
    borders; outline.c copies them; embed.c captures the module; only then does sites.c change the code. */
 #pragma once
-#include "common/base.h"
-#include "common/ir.h"
-#include "lifter/packed.h"
+#include "common/base/base.h"
+#include "common/ir/ir.h"
+#include "lifter/binary/packed.h"
 #include "plugin/bridge.h"
 
 #define FOR_PHIS(item, block) \

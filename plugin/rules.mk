@@ -1,5 +1,5 @@
 # The plugin runs inside Clang, so it links the shared libLLVM that Clang itself has loaded.
-PLUGIN_OBJECTS := $(patsubst %,$(BUILD)/plugin/%.o,$(wildcard plugin/*.c plugin/*.cpp) common/base.c)
+PLUGIN_OBJECTS := $(patsubst %,$(BUILD)/plugin/%.o,$(wildcard plugin/*.c plugin/*.cpp) common/base/base.c)
 PLUGIN_FLAGS := -fPIC -fvisibility=hidden
 
 all: $(BUILD)/autojit-plugin.so

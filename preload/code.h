@@ -1,8 +1,8 @@
 /* All memory that holds generated code: the arena, the stub pages, and patched pages of the program. No page
    is ever writable and executable. Only the keeper calls the functions that return an errno. */
 #pragma once
-#include "preload/channel.h"
-#include "preload/sys.h"
+#include "common/protocol/channel.h"
+#include "targets/freestanding/sys.h"
 
 /* The start of the arena's data. */
 struct site_words {

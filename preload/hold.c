@@ -6,7 +6,8 @@
 
 #include <sys/param.h>
 
-static struct hold *_Atomic last;
+/* The holds that have been armed and not released. */
+static struct hold *_Atomic in_use[LANES];
 
 static _Atomic uint32_t *state_of(struct hold *hold)
 {
@@ -53,14 +54,23 @@ static bool is_hold(uint64_t address)
     return address % _Alignof(struct hold) == 0 && code_data_holds(address, sizeof(struct hold));
 }
 
+static struct hold *_Atomic *find(const struct hold *hold)
+{
+    for (size_t i = 0; i < COUNT_OF(in_use); i++)
+        if (in_use[i] == hold)
+            return &in_use[i];
+    return NULL;
+}
+
 long hold_arm(uint64_t address, uint64_t limit_ns)
 {
-    if (!is_hold(address))
+    if (hold_release(address) < 0)
         return -EINVAL;
-    hold_cancel();
-    struct hold *hold = pointer_to(address);
+    struct hold *hold = pointer_to(address), *_Atomic *entry = find(NULL);
+    if (!entry)
+        return -ENOSPC;
     hold->limit_ns = MIN(limit_ns, UINT32_MAX);
-    last = hold;
+    *entry = hold;
     *state_of(hold) = HOLD_ARMED;
     return 0;
 }
@@ -69,28 +79,27 @@ long hold_release(uint64_t address)
 {
     if (!is_hold(address))
         return -EINVAL;
+    struct hold *_Atomic *entry = find(pointer_to(address));
+    if (entry)
+        *entry = NULL;
     if (atomic_exchange(state_of(pointer_to(address)), HOLD_IDLE) == HOLD_HELD)
         futex_wake(state_of(pointer_to(address)));
     return 0;
 }
 
-enum hold_state hold_look(struct hold *copy)
+enum hold_state hold_look(uint64_t address, struct hold *copy)
 {
-    struct hold *hold = last;
-    if (!hold)
-        return HOLD_IDLE;
+    struct hold *hold = pointer_to(address);
+    /* The thread's limit ran out before the keeper had a turn; another call will do. */
+    if (find(hold))
+        advance(hold, HOLD_IDLE, HOLD_ARMED);
     enum hold_state state = *state_of(hold);
     *copy = *hold;
     return state;
 }
 
-bool hold_rearm(void)
+void hold_release_all(void)
 {
-    return last && advance(last, HOLD_IDLE, HOLD_ARMED);
-}
-
-void hold_cancel(void)
-{
-    hold_release((uint64_t)last);
-    last = NULL;
+    for (size_t i = 0; i < COUNT_OF(in_use); i++)
+        hold_release((uint64_t)in_use[i]);
 }

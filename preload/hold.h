@@ -1,7 +1,7 @@
-/* The two ends of a hold (see struct hold). One is in use at a time. */
+/* The two ends of a hold (see struct hold).  */
 #pragma once
-#include "preload/channel.h"
-#include "preload/sys.h"
+#include "common/protocol/channel.h"
+#include "targets/freestanding/sys.h"
 
 /* The facts' hold_function. It runs on the program's stack, and keeps errno. */
 void hold_thread(struct hold *hold);
@@ -10,12 +10,10 @@ void hold_thread(struct hold *hold);
 long hold_arm(uint64_t address, uint64_t limit_ns);
 long hold_release(uint64_t address);
 
-/* The state of the last hold that was armed, and a copy of it. */
-enum hold_state hold_look(struct hold *copy);
+void hold_release_all(void);
 
-/* Disarms the last hold, and lets its thread go on. */
-bool hold_rearm(void); /* false once it has been cancelled */
-void hold_cancel(void);
+/* The state of a hold that has been armed, and a copy of it. It is HOLD_IDLE only once it is released. */
+enum hold_state hold_look(uint64_t address, struct hold *copy);
 
 /* For autojit_wait(): the thread's memory can be copied meanwhile, as a held call's can. */
 extern struct hold hold_waiter;

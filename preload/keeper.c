@@ -6,6 +6,7 @@
 #include "preload/sampler.h"
 #include "preload/serve.h"
 #include "preload/sites.h"
+#include "preload/threads.h"
 
 #include <linux/membarrier.h>
 #include <signal.h>
@@ -36,6 +37,7 @@ static enum keeper_state launch(void)
     if (__libc_single_threaded)
         SYS(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE);
     process.facts.hold_function = (uint64_t)hold_thread;
+    process.facts.clone_words = (uint64_t)&clone_words;
     process.facts.waiter = (uint64_t)&hold_waiter;
     keeper.exiting = false;
     keeper.silent_ns = 0;
@@ -61,7 +63,7 @@ void keeper_start(void)
 
 static void fall_back(void)
 {
-    hold_cancel();
+    hold_release_all();
     sites_fall_back();
     sampler_reset();
 }

@@ -1,8 +1,8 @@
 /* The keeper's life, as the application's threads see it. The keeper shares their memory and nothing else.
    Every wait for it is bounded, and all of this is safe in a signal handler. */
 #pragma once
-#include "preload/channel.h"
-#include "preload/sys.h"
+#include "common/protocol/channel.h"
+#include "targets/freestanding/sys.h"
 
 enum keeper_state {
     KEEPER_ABSENT,

@@ -1,6 +1,6 @@
 #include "preload/objects.h"
 
-#include "plugin/format.h"
+#include "common/protocol/packed_format.h"
 #include "preload/process.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 /* Tells which loaded objects are fat, by the names of their sections. The program never sees a descriptor. */
 #pragma once
-#include "common/base.h"
+#include "common/protocol/units.h"
 
 enum { OBJECT_FAT = 1, OBJECT_MARKED = 2 };
 

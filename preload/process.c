@@ -1,6 +1,6 @@
 #include "preload/process.h"
 
-#include "common/reasons.h"
+#include "common/protocol/reason_table.h"
 #include "preload/debugger.h"
 
 #include <link.h>

@@ -1,8 +1,8 @@
 /* What the library knows of its process. It is copied at the start, because the program may later change its
    environment, directory and affinity. Apart from process_init(), safe in a signal handler and the keeper. */
 #pragma once
-#include "preload/channel.h"
-#include "preload/sys.h"
+#include "common/protocol/channel.h"
+#include "targets/freestanding/sys.h"
 
 #include <limits.h>
 #include <sched.h>

@@ -1,6 +1,6 @@
 #include "preload/report.h"
 
-#include "common/report_path.h"
+#include "common/protocol/report_path.h"
 #include "preload/objects.h"
 #include "preload/process.h"
 

@@ -1,7 +1,7 @@
 /* Checks and carries out the compiler's requests, in the keeper. */
 #pragma once
-#include "preload/channel.h"
-#include "preload/sys.h"
+#include "common/protocol/channel.h"
+#include "targets/freestanding/sys.h"
 
 struct message {
     struct request request;

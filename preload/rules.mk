@@ -1,4 +1,6 @@
-PRELOAD_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard preload/*.c))
+PRELOAD_SOURCES := $(wildcard preload/*.c targets/freestanding/*.c)
+APART += $(PRELOAD_SOURCES)
+PRELOAD_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(PRELOAD_SOURCES))
 
 all: $(BUILD)/libautojit.so
 
@@ -15,6 +17,6 @@ $(BUILD)/libautojit.so: $(PRELOAD_OBJECTS) $(BUILD)/preload/exports.map preload/
 		-Wl,--version-script,$(BUILD)/preload/exports.map,-T,preload/layout.ld $(PRELOAD_OBJECTS) -o $@
 
 # The keeper's side of the channel, without the library's constructor and exports.
-KEEPER_SOURCES := $(filter-out preload/life.c preload/interpose.c,$(wildcard preload/*.c))
+KEEPER_SOURCES := $(filter-out preload/life.c preload/interpose.c,$(PRELOAD_SOURCES))
 $(BUILD)/tests/fuzz/channel: $(patsubst %,$(BUILD)/sanitized/%.o,$(KEEPER_SOURCES))
 $(BUILD)/tests/fuzz/channel: CORE_LIBS += -Wl,-T,preload/layout.ld

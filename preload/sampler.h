@@ -1,7 +1,7 @@
 /* The timers' signal handler: it fills the ring of samples, and starts the keeper once fat code is hot. */
 #pragma once
-#include "preload/channel.h"
-#include "preload/sys.h"
+#include "common/protocol/channel.h"
+#include "targets/freestanding/sys.h"
 
 /* Again after every new thread, since glibc takes the signal at the first. */
 void sampler_install(void);

@@ -16,12 +16,12 @@
 #include <sys/uio.h>
 
 enum { EXEC_CHECK_NS = 100 * MS, CLAIM_GRACE_NS = 100 * MS, LEASE_NS = SECOND };
-enum { SUPERVISOR, WORKER, NUDGES, COMPILER, APPLICATION, WATCHED };
+enum { NUDGES = LANES, COMPILER, APPLICATION, WATCHED }; /* after the lanes */
 
 /* A request for a hold, which is answered later. */
 struct pending {
     int fd; /* 0 if there is none */
-    uint64_t sequence, deadline;
+    uint64_t sequence, deadline, address;
 };
 
 static struct message message;
@@ -47,8 +47,8 @@ static void take_request(struct pollfd *lane, struct pending *pending)
             lane->fd = -1;
         return;
     }
-    if (pending->fd == lane->fd) { /* whoever asked has died */
-        hold_cancel();
+    if (pending->fd) { /* whoever asked has died */
+        hold_release(pending->address);
         pending->fd = 0;
     }
     const struct request *request = &message.request;
@@ -57,7 +57,8 @@ static void take_request(struct pollfd *lane, struct pending *pending)
         diverted_by[request->arguments[0]] = request->arguments[2] ? 0 : lane->fd;
     if (answer.result == -EINPROGRESS)
         *pending = (struct pending){lane->fd, request->sequence,
-                                    monotonic_ns() + MIN(request->arguments[1], INT64_MAX)};
+                                    monotonic_ns() + MIN(request->arguments[1], INT64_MAX / 2),
+                                    request->arguments[0]};
     else
         reply(lane->fd, request->sequence, answer);
 }
@@ -68,15 +69,12 @@ static uint64_t tend_hold(struct pending *pending, uint64_t now)
     if (!pending->fd)
         return EXEC_CHECK_NS;
     struct hold hold;
-    enum hold_state state = hold_look(&hold);
-    /* The thread's limit ran out before the keeper had a turn; another call will do. */
-    if (state == HOLD_IDLE && now < pending->deadline && hold_rearm())
-        state = HOLD_ARMED;
+    enum hold_state state = hold_look(pending->address, &hold);
     uint64_t deadline = pending->deadline + (state == HOLD_CLAIMED ? CLAIM_GRACE_NS : 0);
     if ((state == HOLD_ARMED || state == HOLD_CLAIMED) && now < deadline)
         return MIN(deadline - now, EXEC_CHECK_NS);
     if (state != HOLD_HELD)
-        hold_cancel();
+        hold_release(pending->address);
     reply(pending->fd, pending->sequence,
           (struct answer){state == HOLD_HELD ? 0 : -ETIMEDOUT, &hold, sizeof hold});
     pending->fd = 0;
@@ -116,8 +114,8 @@ static bool shares_memory(void)
 /* Returns whether the application lives on. */
 static bool answer_until_the_end(struct pollfd *watched)
 {
-    struct pending pending = {0};
-    uint64_t lease_ends[WORKER + 1] = {0};
+    struct pending pending[LANES] = {0};
+    uint64_t lease_ends[LANES] = {0};
     uint32_t passed = keeper.resumed;
     uint64_t next_check = shares_memory() ? 0 : UINT64_MAX; /* a sandbox may deny the check */
     for (;;) {
@@ -129,18 +127,21 @@ static bool answer_until_the_end(struct pollfd *watched)
         }
         keeper.silent_ns = 0;
         pass_on_event(&passed);
-        struct timespec limit = {0, (long)tend_hold(&pending, now)};
+        struct timespec limit = {0, EXEC_CHECK_NS};
+        for (int lane = 0; lane < LANES; lane++) {
+            long longest = (long)tend_hold(&pending[lane], now);
+            limit.tv_nsec = MIN(limit.tv_nsec, longest);
+        }
         SYS(ppoll, watched, WATCHED, &limit);
         if (watched[APPLICATION].revents || watched[COMPILER].revents)
             return !watched[APPLICATION].revents;
         struct signalfd_siginfo nudge;
         if (watched[NUDGES].revents)
             SYS(read, watched[NUDGES].fd, &nudge, sizeof nudge);
-        for (int lane = SUPERVISOR; lane <= WORKER; lane++) {
+        for (int lane = 0; lane < LANES; lane++) {
             if (watched[lane].revents)
-                take_request(&watched[lane], &pending);
-            tend_lease(watched[lane].fd, &lease_ends[lane],
-                       watched[lane].revents || pending.fd == watched[lane].fd);
+                take_request(&watched[lane], &pending[lane]);
+            tend_lease(watched[lane].fd, &lease_ends[lane], watched[lane].revents || pending[lane].fd);
         }
     }
 }
@@ -154,19 +155,19 @@ int serve(void *unused)
     keeper.compiler_started = true;
     uint64_t nudges = 1UL << (NUDGE_SIGNAL - 1);
     struct pollfd watched[WATCHED] = {
-        [SUPERVISOR] = {SUPERVISOR_FD + KEEPER_END, POLLIN, 0},
-        [WORKER] = {WORKER_FD + KEEPER_END, POLLIN, 0},
         [NUDGES] = {(int)SYS(signalfd4, -1, &nudges, sizeof nudges, SFD_NONBLOCK), POLLIN, 0},
         [COMPILER] = {(int)SYS(pidfd_open, compiler), POLLIN, 0},
         [APPLICATION] = {(int)SYS(pidfd_open, process.facts.pid), POLLIN, 0},
     };
+    for (int lane = 0; lane < LANES; lane++)
+        watched[lane] = (struct pollfd){lane_fd(lane) + KEEPER_END, POLLIN, 0};
     bool usable = SYS(getppid) == process.facts.pid && code_attach() == 0;
     for (int i = 0; i < WATCHED; i++)
         usable &= watched[i].fd >= 0;
     if (usable) {
         sites_inherit();
         if (answer_until_the_end(watched)) {
-            hold_cancel();
+            hold_release_all();
             sites_leave();
             int status = 0;
             SYS(wait4, compiler, &status);

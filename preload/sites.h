@@ -1,8 +1,8 @@
 /* The table of open sites. It is in the application's memory, so it outlives the compiler and passes to a
    child of fork. The keeper may be killed, or the memory forked, between any two stores. */
 #pragma once
-#include "preload/channel.h"
-#include "preload/sys.h"
+#include "common/protocol/channel.h"
+#include "targets/freestanding/sys.h"
 
 /* For the keeper. While dlclose runs, these give -EAGAIN. */
 long sites_find(uint64_t key, struct site_facts *facts);

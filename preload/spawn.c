@@ -13,8 +13,6 @@
 
 enum { COMPILER_STACK = 8 << 20 };
 
-static const int compiler_ends[] = {SUPERVISOR_FD, WORKER_FD, EVENT_FD};
-
 /* Until the first call here, the descriptor table is the application's own. */
 static bool arrange_descriptors(void)
 {
@@ -28,9 +26,9 @@ static bool arrange_descriptors(void)
         fd = SYS(open, "/dev/null", O_RDWR);
     while (fd >= 0 && fd <= STDERR_FILENO);
     SYS(close, fd);
-    for (size_t i = 0; i < COUNT_OF(compiler_ends); i++) {
+    for (int end = EVENT_FD; end < lane_fd(LANES); end += 2) {
         int ends[2] = {0};
-        if (SYS(socketpair, AF_UNIX, SOCK_SEQPACKET, 0, ends) < 0 || ends[0] != compiler_ends[i])
+        if (SYS(socketpair, AF_UNIX, SOCK_SEQPACKET, 0, ends) < 0 || ends[0] != end)
             return false;
         SYS(fcntl, ends[1], F_SETFD, FD_CLOEXEC);
     }
@@ -115,8 +113,8 @@ long spawn_compiler(void)
         SYS(wait4, -1);
         return -1;
     }
-    for (size_t i = 0; i < COUNT_OF(compiler_ends); i++)
-        SYS(close, compiler_ends[i]);
+    for (int end = EVENT_FD; end < lane_fd(LANES); end += 2)
+        SYS(close, end);
     if (!process.logging)
         SYS(close, STDERR_FILENO);
     return pid;

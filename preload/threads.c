@@ -125,9 +125,20 @@ long thread_sigaltstack(const stack_t *wanted, stack_t *old)
     return result;
 }
 
+struct clone_words clone_words;
+
+static void open_window(struct range stack)
+{
+    static _Thread_local struct stack_window window;
+    window.span = (stack.end - stack.start) / 4;
+    window.floor = stack.end - window.span;
+    clone_words.window_offset = (char *)&window - (char *)__builtin_thread_pointer();
+}
+
 static void begin(struct thread *thread)
 {
     stack_t stack = {0};
+    open_window(thread->stack);
     this_thread = thread;
     SYS(sigaltstack, NULL, &stack);
     if (stack.ss_flags & SS_DISABLE) {

@@ -1,6 +1,7 @@
 /* Gives each thread a CPU-time timer and a stack for its handler, and hides both from the program. */
 #pragma once
-#include "preload/sys.h"
+#include "common/protocol/channel.h"
+#include "targets/freestanding/sys.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -19,6 +20,8 @@ struct thread {
 
 /* NULL in a thread that is not sampled. */
 extern _Thread_local struct thread *this_thread;
+
+extern struct clone_words clone_words;
 
 void threads_init(void);
 void threads_forked(void);

@@ -10,7 +10,7 @@ $(UNIT_TESTS) $(TEST_TOOLS): %: %.c.o $(BUILD)/core.a
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 FUZZ_SECONDS ?= 60
 SANITIZE := -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-FUZZED_OBJECTS = $(patsubst %,$(BUILD)/sanitized/%.o,$(filter-out specializer/% targets/% %.cpp,$(CORE_SOURCES)))
+FUZZED_OBJECTS = $(patsubst %,$(BUILD)/sanitized/%.o,$(filter-out specializer/% common/ir/% targets/builtins/% %.cpp,$(CORE_SOURCES)))
 
 $(BUILD)/sanitized/%.c.o: %.c
 	@mkdir -p $(@D)

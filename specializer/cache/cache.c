@@ -1,10 +1,10 @@
 #include "specializer/cache/cache.h"
 
-#include "common/options.h"
+#include "common/base/options.h"
 #include "specializer/cache/cache_key.h"
-#include "specializer/ledger.h"
-#include "specializer/profilers.h"
-#include "specializer/supervisor/agenda.h"
+#include "specializer/codegen/profilers.h"
+#include "specializer/driver/agenda.h"
+#include "specializer/replay/ledger.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* Keeps what is known of each root between runs, and shares it among processes that run at once
    (docs/cache.md). Without a cache directory, each of these does nothing. */
 #pragma once
-#include "specializer/clone.h"
+#include "specializer/codegen/clone.h"
 
 /* For the supervisor, once the configuration and the marks are loaded: opens the directory (or NULL), and
    installs the clones of every binary that is loaded now. It needs no IR and compiles nothing. */

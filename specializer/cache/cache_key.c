@@ -1,10 +1,10 @@
 #include "specializer/cache/cache_key.h"
 
-#include "common/files.h"
-#include "common/options.h"
-#include "lifter/marks.h"
+#include "common/base/files.h"
+#include "common/base/options.h"
+#include "lifter/binary/marks.h"
 #include "patcher/app.h"
-#include "targets/levels.h"
+#include "targets/x86_64/levels.h"
 
 #include <elf.h>
 #include <stdlib.h>

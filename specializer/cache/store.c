@@ -1,8 +1,8 @@
 #include "specializer/cache/store.h"
 
-#include "common/files.h"
-#include "common/options.h"
-#include "common/text.h"
+#include "common/base/files.h"
+#include "common/base/options.h"
+#include "common/base/text.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,7 +2,7 @@
    nothing of what a blob holds. A forked child may go on using its parent's store. Results are 0 or a
    negative errno. */
 #pragma once
-#include "common/base.h"
+#include "common/base/base.h"
 
 struct store;
 

@@ -1,7 +1,7 @@
 #include "specializer/passes/inject.h"
 
-#include "common/options.h"
-#include "specializer/emit.h"
+#include "common/base/options.h"
+#include "common/ir/emit.h"
 
 #include <stdlib.h>
 

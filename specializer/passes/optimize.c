@@ -1,12 +1,12 @@
 #include "specializer/passes/optimize.h"
 
-#include "specializer/compile.h"
-#include "specializer/passes/edges.h"
-#include "specializer/passes/floats.h"
-#include "specializer/passes/unroll.h"
-#include "specializer/passes/widen.h"
-#include "specializer/probe.h"
-#include "targets/levels.h"
+#include "specializer/codegen/compile.h"
+#include "specializer/passes/gate/widen.h"
+#include "specializer/passes/loops/edges.h"
+#include "specializer/passes/loops/unroll.h"
+#include "specializer/passes/prepare/floats.h"
+#include "specializer/profile/probe.h"
+#include "targets/x86_64/levels.h"
 
 #include <stdio.h>
 #include <sys/param.h>

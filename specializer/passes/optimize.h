@@ -1,6 +1,6 @@
 /* The pipeline that a case goes through, and the knobs on it. */
 #pragma once
-#include "specializer/root.h"
+#include "specializer/model/root.h"
 
 #include <llvm-c/Core.h>
 

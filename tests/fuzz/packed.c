@@ -1,5 +1,5 @@
 /* Any file gives either a refusal with a reason, or tables that can be read in full. */
-#include "lifter/packed.h"
+#include "lifter/binary/packed.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Whatever a function's bytes, a patch changes one instruction inside it, and its jump reaches the stub. */
-#include "patcher/plan.h"
+#include "targets/x86_64/entry_patch.h"
 
 #include <assert.h>
 #include <string.h>

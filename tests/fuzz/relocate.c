@@ -1,7 +1,8 @@
 /* Any bytes as a compiled object: nothing is touched outside the block, and every frame lies within it. */
-#include "lifter/relocate.h"
+#include "patcher/relocate.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool resolve(const char *name, struct location *location, void *context)
 {

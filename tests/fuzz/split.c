@@ -1,5 +1,5 @@
 /* Any bytes as a `.llvmbc` section: each piece lies within them, after the one before. */
-#include "lifter/split.h"
+#include "lifter/binary/split.h"
 
 #include <stdlib.h>
 

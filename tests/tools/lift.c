@@ -1,8 +1,8 @@
 /* lift BINARY NAME...: prints the closure of each function of that name, by address, with every body that it
    offers and its bindings. The function named by $POINTER is added by its address. */
-#include "common/config.h"
-#include "common/ir.h"
-#include "lifter/bindings.h"
+#include "common/base/config.h"
+#include "common/ir/ir.h"
+#include "lifter/closure/bindings.h"
 
 #include <inttypes.h>
 #include <llvm-c/Analysis.h>

@@ -2,9 +2,9 @@
    packed FILE N        writes module N's bitcode
    packed FILE N loops  writes a module that, once preloaded into FILE (linked -no-pie -rdynamic), sets each
    of module N's slots to its outlined loop, run with the budget that loop_budget() gives */
-#include "lifter/packed.h"
+#include "lifter/binary/packed.h"
 
-#include "common/ir.h"
+#include "common/ir/ir.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

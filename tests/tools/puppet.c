@@ -1,7 +1,7 @@
 /* Plays `autojit serve` for the tests of preload/ and patcher/: copied beside the library as `autojit`, it
    runs the scenario that AUTOJIT_SCENARIO names, and appends what it sees to the file AUTOJIT_TRACE. The
    scenarios act on the functions whose names match AUTOJIT_MATCH, by default *hot_*. */
-#include "common/options.h"
+#include "common/base/options.h"
 #include "patcher/arena.h"
 #include "patcher/site.h"
 #include "patcher/unwind.h"
@@ -196,7 +196,7 @@ static void play_divert(void)
     CHECK(site_open_entry(&again, settled->range, settled->fd, &why) &&
           site_settle(&again, code_returning(1)) == 0);
     if (fork() == 0) {
-        app_take_worker_lane();
+        app_take_lane(1);
         FOR_LIST (site, sites)
             CHECK(site_divert(site, code_returning(2)) == 0);
         _exit(0);

@@ -3,10 +3,10 @@
    The file AUTOJIT_TRACE gets a line for each function. Clones are saved in the directory AUTOJIT_SAVED, if
    that is set, and a later run takes them from there. With AUTOJIT_LOOPS, a function's first loop is taken
    instead. */
-#include "common/config.h"
-#include "common/files.h"
-#include "common/ir.h"
-#include "lifter/link.h"
+#include "common/base/config.h"
+#include "common/base/files.h"
+#include "common/ir/ir.h"
+#include "lifter/closure/resolve.h"
 #include "patcher/app.h"
 #include "patcher/site.h"
 
@@ -139,7 +139,9 @@ static void reclone(const struct function *function)
     struct linked linked;
     struct site site;
     struct bindings *bindings = obtain(function, &saved, &why);
-    if (bindings && link_object(saved.object, saved.object_size, bindings, NULL, 0, &linked, &why) &&
+    if (bindings &&
+        resolve_and_link((struct bytes){(const uint8_t *)saved.object, saved.object_size}, bindings, NULL,
+                         &linked, &why) &&
         (function->loop ? site_open_loop(&site, function->slot, &why)
                         : site_open_entry(&site, function->code, image_fd(function->image), &why)) &&
         !site_settle(&site, linked_address(&linked, "autojit.entry")))

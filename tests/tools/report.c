@@ -1,9 +1,9 @@
 /* Usage: report PATTERN gains|fails|hostile|empty
    Writes a report of made-up roots, and stands in for the application, the lifter and the counters. */
-#include "specializer/supervisor/report.h"
-#include "common/config.h"
+#include "specializer/driver/report.h"
+#include "common/base/config.h"
 #include "patcher/app.h"
-#include "specializer/supervisor/counters.h"
+#include "specializer/driver/counters.h"
 
 #include <stdio.h>
 #include <stdlib.h>

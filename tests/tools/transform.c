@@ -4,19 +4,19 @@
 
    Facts are written into the IR as `KIND NUMBER [in-place]`: in an argument's attribute "fact", or in an
    instruction's metadata !fact. A table's number is its length; entry i, at byte 4 * i, holds 10 + i. */
-#include "specializer/compile.h"
-#include "specializer/passes/devectorize.h"
-#include "specializer/passes/edges.h"
-#include "specializer/passes/floats.h"
-#include "specializer/passes/gate.h"
-#include "specializer/passes/guards.h"
-#include "specializer/passes/hoist.h"
-#include "specializer/passes/nests.h"
+#include "common/ir/signature.h"
+#include "specializer/codegen/compile.h"
+#include "specializer/model/root.h"
+#include "specializer/passes/gate/gate.h"
+#include "specializer/passes/gate/guards.h"
+#include "specializer/passes/gate/hoist.h"
+#include "specializer/passes/gate/nests.h"
+#include "specializer/passes/gate/widen.h"
+#include "specializer/passes/loops/edges.h"
 #include "specializer/passes/optimize.h"
-#include "specializer/passes/rejoin.h"
-#include "specializer/passes/widen.h"
-#include "specializer/root.h"
-#include "specializer/signature.h"
+#include "specializer/passes/prepare/devectorize.h"
+#include "specializer/passes/prepare/floats.h"
+#include "specializer/passes/prepare/rejoin.h"
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/IRReader.h>

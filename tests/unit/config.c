@@ -1,6 +1,6 @@
-#include "common/config.h"
-#include "common/demangle.h"
-#include "common/options.h"
+#include "common/base/config.h"
+#include "common/base/demangle.h"
+#include "common/base/options.h"
 #include "tests/unit/scratch.h"
 
 #define APPLY "_ZN6solver5applyILi3EEEvPdi"  /* void solver::apply<3>(double*, int) */

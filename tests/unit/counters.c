@@ -1,6 +1,6 @@
 /* Counts a child of the test with software events, which need no PMU. */
-#include "specializer/supervisor/counters.h"
-#include "common/options.h"
+#include "specializer/driver/counters.h"
+#include "common/base/options.h"
 
 #include <pthread.h>
 #include <setjmp.h>

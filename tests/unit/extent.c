@@ -1,7 +1,7 @@
 /* The gate's overlap check, on random loop nests and arguments, against the bytes that the nest really
  * touches. */
-#include "specializer/compile.h"
-#include "specializer/passes/gate.h"
+#include "specializer/codegen/compile.h"
+#include "specializer/passes/gate/gate.h"
 
 #include <llvm-c/IRReader.h>
 #include <setjmp.h>

@@ -1,5 +1,5 @@
-#include "patcher/plan.h"
 #include "patcher/space.h"
+#include "targets/x86_64/entry_patch.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,9 @@
 /* Compiles IR, relocates it into this process at random places, and runs it. */
-#include "lifter/relocate.h"
+#include "patcher/relocate.h"
 #include "tests/unit/scratch.h"
 
+#include <elf.h>
+#include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/TargetMachine.h>
 

@@ -1,8 +1,8 @@
 /* The test is its own application: stages copy its memory and run its functions, and a thread plays the
    keeper. */
 // NOLINTBEGIN(clang-analyzer-core.FixedAddressDereference,clang-analyzer-unix.Malloc): it runs on the stage
-#include "specializer/snapshot/snapshot.h"
-#include "stage/protocol.h"
+#include "specializer/replay/snapshot.h"
+#include "specializer/replay/stage/protocol.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* The specializer's small parts, each against a plain model on seeded input. */
-#include "common/options.h"
-#include "specializer/recorder.h"
-#include "specializer/value_map.h"
-#include "targets/levels.h"
+#include "common/base/options.h"
+#include "common/ir/value_map.h"
+#include "specializer/profile/recorder.h"
+#include "targets/x86_64/levels.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

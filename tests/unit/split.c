@@ -1,4 +1,4 @@
-#include "lifter/split.h"
+#include "lifter/binary/split.h"
 #include "tests/unit/scratch.h"
 
 #include <llvm-c/BitWriter.h>

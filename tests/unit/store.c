@@ -1,6 +1,6 @@
 #include "specializer/cache/store.h"
-#include "common/files.h"
-#include "common/options.h"
+#include "common/base/files.h"
+#include "common/base/options.h"
 #include "tests/unit/scratch.h"
 
 #include <errno.h>

@@ -21,7 +21,7 @@
 
 // Weak, since only the higher levels have round.
 #define BUILTIN(name) __attribute__((weak)) __typeof__(name) builtin_##name
-#include "../../../targets/builtin_names.h"
+#include "../../../targets/builtins/builtin_names.h"
 
 enum { MOST_BYTES = 1 << 17, PAGE = 4096 };
 size_t known_reach, known_stable_side, known_stack_bytes = 1023;

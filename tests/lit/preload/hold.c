@@ -3,7 +3,7 @@
 // RUN: %play hold %t | FileCheck %s --implicit-check-not=failed
 // CHECK: errno kept
 // CHECK: held in main, moved 0, mxcsr 1f80, x87 37f
-#include "preload/channel.h"
+#include "common/protocol/channel.h"
 #include "subject.h"
 
 #include <errno.h>

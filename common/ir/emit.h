@@ -1,0 +1,73 @@
+/* Writing IR: one builder, and the phrases that the specializer uses again and again. Workers only. */
+#pragma once
+#include "common/base/base.h"
+#include "common/ir/bridge.h"
+#include "common/ir/ir.h"
+
+extern LLVMContextRef context;
+extern LLVMBuilderRef builder;
+extern LLVMTypeRef void_type, bit_type, byte_type, int_type, word_type, pointer_type;
+
+void emit_start(LLVMModuleRef module);
+
+void emit_before(LLVMValueRef instruction);
+void emit_after(LLVMValueRef value);                 /* an argument or an instruction that is no terminator */
+LLVMBasicBlockRef emit_block(LLVMValueRef function); /* appends one and goes there */
+/* Goes on in a block that runs only if `condition`, and returns the block where the ways meet. The caller
+   ends both. */
+LLVMBasicBlockRef emit_if(LLVMValueRef condition);
+
+#define VALUES(...) (LLVMValueRef[]){__VA_ARGS__}, COUNT_OF(((LLVMValueRef[]){__VA_ARGS__}))
+
+LLVMValueRef word(uint64_t value);
+LLVMValueRef emit_word(LLVMValueRef value); /* an integer or a pointer, widened with zeros */
+LLVMValueRef emit_address(uint64_t address);
+LLVMValueRef emit_offset(LLVMValueRef pointer, LLVMValueRef bytes);
+LLVMValueRef emit_load(LLVMTypeRef type, LLVMValueRef pointer, uint64_t offset);
+LLVMValueRef emit_store(LLVMValueRef value, LLVMValueRef pointer, uint64_t offset);
+/* Adds to the word there, without a lock, and returns the sum. */
+LLVMValueRef emit_add_to(LLVMValueRef pointer, uint64_t offset, LLVMValueRef amount);
+LLVMValueRef emit_equal(LLVMValueRef left, LLVMValueRef right);
+/* The top `bits` bits of a multiplicative hash. */
+LLVMValueRef emit_hash(LLVMValueRef value, uint64_t multiplier, unsigned bits);
+LLVMValueRef emit_intrinsic(const char *name, LLVMTypeRef overload, LLVMValueRef *arguments, unsigned count);
+
+/* Calls `name`, declaring it from the arguments with the `memory` attribute's value unless that is negative.
+ */
+enum { MEMORY_ANY = -1, MEMORY_NONE = 0, MEMORY_INACCESSIBLE = 3 << 2 };
+LLVMValueRef emit_call(const char *name, LLVMTypeRef result, int memory, LLVMValueRef *arguments,
+                       unsigned count);
+
+/* Counters are spread over cache lines by thread, so that threads seldom fight over one. */
+enum { SHARD_BITS = 4, SHARDS = 1 << SHARD_BITS, SHARD_SIZE = 64 };
+LLVMValueRef emit_shard(LLVMValueRef shards);
+
+#define HINT_VECTORIZED "llvm.loop.isvectorized" /* on a vector loop and on its remainder */
+void hint_every_loop(LLVMValueRef function, const char *name, unsigned value);
+
+void set_attribute(LLVMValueRef function, const char *name);
+void drop_attribute(LLVMValueRef function, const char *name);
+void set_text_attribute(LLVMValueRef function, const char *name, const char *value);
+const char *text_attribute(LLVMValueRef function, const char *name); /* "" if absent */
+
+unsigned metadata_kind(const char *name);
+/* Marks on instructions survive copying. */
+void set_mark(LLVMValueRef instruction, const char *name);
+bool has_mark(LLVMValueRef instruction, const char *name);
+
+void set_weights(LLVMValueRef terminator, const uint32_t *weights);
+void set_likely(LLVMValueRef branch); /* its first successor */
+/* By the weights of a conditional branch; negative if it has none. */
+double chance_taken(LLVMValueRef branch, unsigned successor);
+/* Whether the weights say that this way out of a conditional branch is never taken. */
+bool is_never_taken(LLVMValueRef branch, unsigned successor);
+enum { NEVER_WEIGHT = 1, LEAST_TAKEN_WEIGHT = 4000 };
+
+LLVMValueRef add_variable(LLVMModuleRef module, const char *name, size_t size); /* zeroed, exported */
+uint64_t size_of(LLVMModuleRef module, LLVMTypeRef type);
+LLVMValueRef function_of(LLVMValueRef value); /* of an argument or an instruction */
+LLVMValueRef first_after_allocas(LLVMValueRef function);
+bool is_plain_access(LLVMValueRef instruction);   /* a load or store, neither volatile nor atomic */
+LLVMValueRef access_pointer(LLVMValueRef access); /* of a load or store */
+LLVMValueRef access_origin(LLVMValueRef access);  /* bridge_origin() of its pointer */
+bool is_word_sized(LLVMValueRef value);           /* an integer of at most 64 bits */

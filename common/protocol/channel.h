@@ -1,0 +1,140 @@
+/* All that the application and the compiler process say to each other. */
+#pragma once
+#include <stdint.h>
+
+enum { SAMPLE_STACK_SIZE = 3072, DWARF_RSP = 7, DWARF_RIP = 16 };
+
+struct sample {
+    uint64_t registers[DWARF_RIP + 1]; /* in DWARF's order */
+    uint32_t cpu, stack_size;
+    uint8_t stack[SAMPLE_STACK_SIZE]; /* from the stack pointer up */
+};
+
+/* Stops one call for a moment, so that its memory can be copied while it holds still.
+   Generated code takes it from ARMED to CLAIMED by compare-and-swap, records its arguments, and calls
+   `hold_function(hold)`, which fills in the rest, goes to HELD and sleeps. */
+enum hold_state { HOLD_IDLE, HOLD_ARMED, HOLD_CLAIMED, HOLD_HELD };
+struct hold {
+    uint32_t state;
+    uint32_t limit_ns;
+    uint64_t thread_pointer, stack_pointer;
+    uint32_t mxcsr;
+    uint16_t x87_control;
+};
+
+/* Functions as the application's global scope binds them; a clone may need them though its original did not.
+ */
+// clang-format off
+#define RUNTIME_FUNCTIONS(X) \
+    X(memcpy) X(memmove) X(memset) X(memcmp) X(bcmp) X(strlen) X(__tls_get_addr) \
+    X(malloc) X(calloc) X(realloc) X(free) X(malloc_usable_size)
+// clang-format on
+enum runtime_function {
+#define X(name) RUNTIME_##name,
+    RUNTIME_FUNCTIONS(X)
+#undef X
+        RUNTIME_COUNT
+};
+
+/* Where a thread's stack has room to spare: in its first quarter. Both are 0 if that is unknown. */
+struct stack_window {
+    uint64_t floor, span;
+};
+
+/* What clones read of the library, under the name CLONE_WORDS. */
+#define CLONE_WORDS "autojit.words"
+struct clone_words {
+    uint64_t has_aliases; /* some writable memory is mapped twice, so addresses prove nothing about overlap */
+    int64_t window_offset; /* of each thread's struct stack_window, from its thread pointer */
+};
+
+enum { MAX_PERMANENT_OBJECTS = 512 };
+
+struct app_facts {
+    int32_t pid, keeper_pid; /* /proc/KEEPER shows the application's address space, even after it runs exec */
+    uint32_t forked;         /* a child of fork, rather than a newly started program */
+    uint64_t start_ns;       /* CLOCK_MONOTONIC in the constructor, or at the fork */
+    uint64_t arena_code, arena_data, arena_end;
+    uint64_t frame_table; /* the library's .eh_frame_hdr, which also lists the arena's frames */
+    uint64_t heap_end;    /* the program break, when the keeper started */
+    uint64_t hold_function;
+    uint64_t clone_words;
+    uint64_t waiter;        /* a struct hold, HELD while a thread is in autojit_wait() */
+    uint64_t debugger_list; /* see debugger.h */
+    uint64_t runtime[RUNTIME_COUNT];
+    uint32_t permanent_count; /* objects loaded at the start, which are never unloaded */
+    uint64_t permanent_bases[MAX_PERMANENT_OBJECTS];
+};
+
+/* The compiler's descriptors, all SOCK_SEQPACKET: the events, and a lane of requests each for the supervisor
+ * and its workers. */
+enum { EVENT_FD = 3, SUPERVISOR_FD = 5, MAX_WORKERS = 24, LANES = 1 + MAX_WORKERS };
+
+static inline int lane_fd(unsigned lane)
+{
+    return SUPERVISOR_FD + 2 * (int)lane;
+}
+
+enum {
+    MAX_PAYLOAD = 64 << 10,
+    MAX_SITES = 2048,
+    MAX_STUB_PAGES = 4096,
+    MAX_PATCH_SIZE = 8,
+    STUB_FILLER = 0xcc
+};
+
+/* Name, then: arguments [payload] -> result [payload]. */
+#define REQUESTS(X)                                                                       \
+    X(facts)      /* -> [struct app_facts] */                                             \
+    X(read)       /* address, size -> [bytes] */                                          \
+    X(write)      /* address [bytes] */                                                   \
+    X(ready)      /* lets the constructor return */                                       \
+    X(resume)     /* ticket */                                                            \
+    X(samples)    /* capacity -> [struct sample...] */                                    \
+    X(period)     /* nanoseconds */                                                       \
+    X(hold)       /* address, timeout, limit -> [struct hold], once a thread is held */   \
+    X(release)    /* address */                                                           \
+    X(reserve)    /* code size, data size, cap -> [code address, data address] */         \
+    X(commit)     /* address [code] */                                                    \
+    X(frames)     /* [pairs of code address and FDE address] */                           \
+    X(discard)    /* address, size */                                                     \
+    X(stub_pages) /* -> [addresses] */                                                    \
+    X(place_stub) /* address [code] */                                                    \
+    X(find_site)  /* key -> index [struct site_facts]; of the next site if none has it */ \
+    X(open_site)  /* index, unload count [struct site_plan] */                            \
+    X(aim_site)   /* index, target, whether it settles there */
+enum request_kind {
+#define X(name) REQUEST_##name,
+    REQUESTS(X)
+#undef X
+        REQUEST_COUNT
+};
+
+struct request {
+    uint64_t sequence, kind, arguments[3];
+};
+
+struct reply {
+    uint64_t sequence; /* the request's */
+    uint64_t unload_count;
+    int64_t result; /* or a negative errno */
+};
+
+struct event {
+    uint32_t ticket, exiting;
+};
+
+struct site_plan {
+    uint64_t key;      /* the function's address, or the loop's slot */
+    uint64_t original; /* 0 for a loop, which needs nothing below */
+    uint64_t address, size;
+    uint8_t before[MAX_PATCH_SIZE], after[MAX_PATCH_SIZE];
+    uint64_t page_offset; /* in the file */
+    int32_t pid, fd;      /* who has the file open */
+};
+
+struct site_facts {
+    uint64_t slot, arrivals; /* addresses in the arena's data */
+    uint64_t original, settled;
+    uint64_t open;
+};

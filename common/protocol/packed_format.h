@@ -1,0 +1,64 @@
+/* What the Clang plugin adds to an object file, and lifter/binary/packed.c reads from the linked one.
+
+   The sections are allocated, because llvm-strip drops any other kind, but nothing at run time touches them:
+   every address is relative to the field that holds it, so the linker resolves them all. */
+#pragma once
+#include <stdint.h>
+
+/* Modules, one after another. */
+#define FORMAT_MODULES "autojit_ir"
+/* Entries. Each is tied (SHF_LINK_ORDER) to a function or variable, and stays or goes with it. */
+#define FORMAT_ENTRIES "autojit_symbols"
+/* For each function, the distance to its code (4 bytes, or 8 in the far section), then its size (4 bytes). */
+#define FORMAT_CODE "autojit_code"
+#define FORMAT_FAR_CODE "autojit_far_code"
+
+#define FORMAT_MAGIC "AJIT"
+enum { FORMAT_VERSION = 1, FORMAT_MAX_SYMBOLS = 1 << 24 };
+
+/* Two zstd frames follow, each with its size and checksum: the catalog, then the bitcode. */
+struct format_module {
+    char magic[4];
+    uint32_t version;
+    uint32_t symbol_count;
+    uint32_t catalog_size, bitcode_size; /* compressed */
+};
+
+enum format_flag {
+    FORMAT_FUNCTION = 1,
+    FORMAT_LOCAL = 2,
+    FORMAT_THREAD_LOCAL = 4,
+    FORMAT_IFUNC = 8, /* its address is its resolver's */
+    FORMAT_LOOP = 16, /* its name is the outlined function's, and its address the slot's */
+};
+
+/* The catalog is an array of these, then their names in the same order, each ending in a zero byte. */
+struct format_symbol {
+    uint16_t flags;
+    uint16_t depth;          /* of a loop */
+    uint32_t line, function; /* of a loop; the function's index in the catalog */
+};
+
+/* A symbol that may come from elsewhere is named by an instruction of the kind that the code itself uses, so
+   that the linker treats both alike and the entry needs no dynamic relocation of its own. */
+enum format_form {
+    FORMAT_DEFINED,     /* the distance to the module's own definition */
+    FORMAT_DEFINED_TLS, /* its offset from the start of the TLS segment or, if negative, from the end */
+    FORMAT_CALLED,      /* the operand of `call symbol@PLT` */
+    FORMAT_LOADED,     /* `mov symbol@GOTPCREL(%rip), %rax`, which the linker rewrites if it has the symbol */
+    FORMAT_LOADED_TLS, /* `mov symbol@GOTTPOFF(%rip), %rax`, likewise */
+};
+
+/* The first three bytes of those instructions, as a little-endian number. */
+enum {
+    FORMAT_MOV_MEMORY = 0x058b48,
+    FORMAT_LEA = 0x058d48,
+    FORMAT_MOV_CONSTANT = 0xc0c748,
+    FORMAT_OPCODE_SIZE = 3
+};
+
+struct format_entry {
+    int32_t module; /* the distance to its format_module */
+    uint32_t form : 8, symbol : 24;
+    uint64_t value;
+};

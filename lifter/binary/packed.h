@@ -1,0 +1,50 @@
+/* Reads what the Clang plugin embeds (common/protocol/packed_format.h): compressed modules, and tables that
+   stand in for the symbol table. Addresses are link-time ones. Strings and arrays live until packed_close(),
+   and need the file's bytes.
+
+   A loop is outlined as `i32 (i64 budget, ptr results, live values...)`. Where its slot is not null, the
+   original calls through it on the loop's back edge, with budget INT64_MAX. The function runs at most
+   `budget`
+   (>= 1) iterations, writes at most LOOP_RESULTS_SIZE bytes of `results`, and returns where the original
+   goes on. 0 means that it has done nothing, and LOOP_UNFINISHED that the budget ran out. `results` is only
+   as large as its `dereferenceable` attribute says, and is also written when an exception leaves the loop.
+   Arguments with the attribute LOOP_CARRIED change from one iteration to the next; the others do not. */
+#pragma once
+#include "common/base/reasons.h"
+
+#include <libelf.h>
+
+enum { LOOP_RESULTS_SIZE = 512, LOOP_UNFINISHED = 1 };
+#define LOOP_CARRIED "autojit-carried"
+
+struct packed_symbol {
+    const char *name; /* as in its module's IR; private constants are listed too */
+    uint64_t address; /* for thread-local data, its offset in the TLS segment */
+    uint64_t size;    /* of a function's machine code; else 0 */
+    size_t module;
+    bool is_function, is_local, is_thread_local, is_ifunc;
+    bool is_defined; /* by this module, rather than only used by it and defined elsewhere in this file */
+};
+
+struct packed_loop {
+    uint64_t function, slot;
+    const char *name; /* of the outlined function in the module */
+    size_t module;
+    unsigned depth, line;
+};
+
+struct packed_unit;
+struct packed {
+    size_t module_count;
+    LIST(struct packed_symbol) symbols; /* only those that the linker kept */
+    LIST(struct packed_loop) loops;     /* within a function, outer loops first */
+    /* The reader's own fields follow. */
+    LIST(struct packed_unit) units;
+};
+
+/* REASON_NO_IR if the file was built without the plugin. Decompresses no module. */
+bool packed_open(Elf *elf, struct packed *packed, struct refusal *why);
+void packed_close(struct packed *packed);
+
+/* The module's bitcode, which the caller frees. */
+void *packed_module(const struct packed *packed, size_t module, size_t *size, struct refusal *why);

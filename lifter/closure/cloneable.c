@@ -1,0 +1,140 @@
+#include "lifter/closure/cloneable.h"
+#include "common/base/options.h"
+#include "common/ir/ir.h"
+#include "lifter/binary/names.h"
+
+#include <ctype.h>
+
+static const char *const unsupported_attributes[] = {
+    "naked",
+    "returns_twice",
+    "presplitcoroutine",
+    "safestack",
+    "shadowcallstack",
+    "sanitize_address",
+    "sanitize_hwaddress",
+    "sanitize_memory",
+    "sanitize_thread",
+    "sanitize_type",
+    "split-stack",
+    "fentry-call",
+    "no_caller_saved_registers",
+    "instrument-function-entry-inlined",
+
+};
+
+/* These would see the clone's frame or address, or need tables that only the original has. */
+static const char *const unsupported_calls[] = {
+    "llvm.returnaddress",
+    "llvm.addressofreturnaddress",
+    "llvm.frameaddress",
+    "llvm.sponentry",
+    "llvm.localescape",
+    "llvm.eh.sjlj.",
+    "llvm.eh.return",
+    "llvm.eh.dwarf.cfa",
+    "llvm.eh.unwind.init",
+    "llvm.read_register",
+    "llvm.read_volatile_register",
+    "llvm.write_register",
+    "llvm.experimental.stackmap",
+    "llvm.experimental.patchpoint",
+    "llvm.xray.",
+    "__sanitizer_cov_",
+    "__cyg_profile_func_",
+};
+
+static const char *const environment_calls[] = {"llvm.experimental.constrained.", "llvm.set.rounding",
+                                                "llvm.x86.sse.ldmxcsr"};
+
+static const char *const harmless_instructions[] = {"pause", "nop", "rep", "mfence", "lfence", "sfence"};
+
+static LLVMAttributeRef attribute_of(LLVMValueRef function, const char *name)
+{
+    unsigned kind = ir_attribute_kind(name);
+    return kind ? LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, kind)
+                : LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name, strlen(name));
+}
+
+static bool attribute_holds(LLVMValueRef function, const char *name, const char *word)
+{
+    unsigned length = 0;
+    LLVMAttributeRef attribute = attribute_of(function, name);
+    const char *value = attribute ? LLVMGetStringAttributeValue(attribute, &length) : "";
+    return memmem(value, length, word, strlen(word));
+}
+
+/* Assembly with any operand or directive could own data or name a symbol, and the IR would not show it. */
+static bool is_harmless(LLVMValueRef assembly)
+{
+    size_t length = 0;
+    const char *text = LLVMGetInlineAsmAsmString(assembly, &length);
+    for (size_t at = 0; at < length;) {
+        struct name word = {text + at, 0};
+        while (at < length && !isspace((unsigned char)text[at]) && text[at] != ';')
+            word.length++, at++;
+        bool is_known = !word.length;
+        for (size_t i = 0; i < COUNT_OF(harmless_instructions); i++)
+            is_known |= name_equals(word, name_of(harmless_instructions[i]));
+        if (!is_known)
+            return false;
+        at++;
+    }
+    return true;
+}
+
+static bool check_call(LLVMValueRef call, struct refusal *why)
+{
+    LLVMValueRef callee = LLVMGetCalledValue(call);
+    if (LLVMIsAInlineAsm(callee) && !is_harmless(callee))
+        return refuse(why, REASON_UNSUPPORTED, "inline assembly");
+    if (LLVMIsACallInst(call) && LLVMGetTailCallKind(call) == LLVMTailCallKindMustTail)
+        return refuse(why, REASON_UNSUPPORTED, "musttail");
+    if (LLVMGetCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, ir_attribute_kind("returns_twice")) ||
+        (LLVMIsAFunction(callee) && attribute_of(callee, "returns_twice")))
+        return refuse(why, REASON_UNSUPPORTED, "%s, which returns twice", ir_name(callee));
+    for (size_t i = 0; i < COUNT_OF(unsupported_calls); i++)
+        if (ir_calls(call, unsupported_calls[i]))
+            return refuse(why, REASON_UNSUPPORTED, "%s", ir_name(callee));
+    for (size_t i = 0; i < COUNT_OF(environment_calls); i++)
+        if (ir_calls(call, environment_calls[i]))
+            return refuse(why, REASON_STRICT_FP, "%s", ir_name(callee));
+    return true;
+}
+
+static bool check_signature(LLVMValueRef body, struct refusal *why)
+{
+    unsigned convention = LLVMGetFunctionCallConv(body);
+    if (LLVMIsFunctionVarArg(LLVMGlobalGetValueType(body)))
+        return refuse(why, REASON_UNSUPPORTED, "variable arguments");
+    if (convention != LLVMCCallConv && convention != LLVMFastCallConv)
+        return refuse(why, REASON_UNSUPPORTED, "a special calling convention");
+    if (LLVMHasPrefixData(body) || LLVMHasPrologueData(body) || LLVMGetGC(body))
+        return refuse(why, REASON_UNSUPPORTED, "data beside its code");
+    for (size_t i = 0; i < COUNT_OF(unsupported_attributes); i++)
+        if (attribute_of(body, unsupported_attributes[i]))
+            return refuse(why, REASON_UNSUPPORTED, "%s", unsupported_attributes[i]);
+    return !attribute_of(body, "strictfp") || refuse(why, REASON_STRICT_FP, "%s", "");
+}
+
+bool body_is_cloneable(LLVMValueRef body, struct refusal *why)
+{
+    if (!check_signature(body, why))
+        return false;
+    LLVMFastMathFlags inexact =
+        LLVMFastMathAllowReassoc | LLVMFastMathAllowReciprocal | LLVMFastMathApproxFunc;
+    if (attribute_holds(body, "target-features", "+fma"))
+        inexact |= LLVMFastMathAllowContract;
+    FOR_BODY (instruction, body) {
+        if (ir_opcode(instruction) == LLVMCallBr)
+            return refuse(why, REASON_UNSUPPORTED, "asm goto");
+        if (ir_opcode(instruction) == LLVMIndirectBr)
+            return refuse(why, REASON_UNSUPPORTED, "computed goto through a variable");
+        if (ir_is_call(instruction) && !check_call(instruction, why))
+            return false;
+        if (!options.fast_math && LLVMCanValueUseFastMathFlags(instruction) &&
+            LLVMGetFastMathFlags(instruction) & inexact)
+            return refuse(why, REASON_FAST_MATH, "%s", "");
+    }
+    return true;
+}

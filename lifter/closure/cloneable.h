@@ -1,0 +1,7 @@
+/* Whether a copy of a function, compiled again and placed elsewhere, would do just what the original does. */
+#pragma once
+#include "common/base/reasons.h"
+
+#include <llvm-c/Core.h>
+
+bool body_is_cloneable(LLVMValueRef body, struct refusal *why);

@@ -1,0 +1,206 @@
+#include "specializer/driver/heat.h"
+
+#include "common/base/options.h"
+#include "common/ir/value_map.h"
+#include "lifter/binary/marks.h"
+#include "patcher/unwind.h"
+#include "specializer/driver/budget.h"
+
+#include <sys/param.h>
+
+enum { WINDOW = 256, MAX_FRAMES = 16 };
+
+/* A sample is unwound only once its callers matter. */
+static struct trace {
+    struct sample sample;
+    uint64_t age_ns;
+    const struct function *frames[MAX_FRAMES]; /* innermost first; NULL where unknown */
+    int depth;
+    bool unwound;
+} traces[WINDOW];
+static size_t trace_count;
+
+static struct value_map recent, own_ns, reset_at_ns; /* by function; the first in samples */
+static double saved_ns;
+
+static struct root *root_of_clone(struct roots *roots, uint64_t address, const struct clone **found)
+{
+    for (struct root *root = roots->list; root < roots->list + roots->count; root++)
+        for (*found = root->clones; *found < root->clones + root->clone_count; ++*found)
+            if (range_holds((*found)->code, address))
+                return root;
+    return NULL;
+}
+
+struct owner {
+    const struct function *function;
+    struct root *root;
+    const struct clone *clone;
+};
+
+static struct owner owner_of(struct roots *roots, uint64_t address)
+{
+    struct owner owner = {0};
+    if (!range_holds((struct range){app_facts()->arena_code, app_facts()->arena_end}, address)) {
+        const struct function *function = function_at(address);
+        owner.function = function && !function_is_glue(function) ? function : NULL;
+        owner.root = roots_find(roots, owner.function);
+    } else if ((owner.root = root_of_clone(roots, address, &owner.clone))) {
+        owner.function = owner.root->function;
+    }
+    return owner;
+}
+
+void heat_add(struct roots *roots, const struct sample *sample, double ns)
+{
+    struct owner owner = owner_of(roots, sample->registers[DWARF_RIP]);
+    traces[trace_count++ % WINDOW] = (struct trace){*sample, program_age_ns(), {owner.function}, 1, false};
+    roots->cpu_ns += ns;
+    if (owner.root)
+        owner.root->cpu_ns += ns;
+    if (!owner.clone && owner.function)
+        map_set(&own_ns, owner.function, map_get(&own_ns, owner.function) + ns);
+    else if (owner.clone && owner.clone->after.ns > 0 && owner.clone->before.ns > owner.clone->after.ns)
+        saved_ns += ns * (owner.clone->before.ns / owner.clone->after.ns - 1);
+}
+
+/* Asking looks at the file, which is too slow for each frame of each sample. A root is checked afresh. */
+static bool is_fat(const struct function *function)
+{
+    static struct value_map answers;
+    struct refusal why;
+    if (function && map_get(&answers, function->image) == 0)
+        map_set(&answers, function->image, image_is_fat(function->image, &why) ? 1 : -1);
+    return function && map_get(&answers, function->image) > 0;
+}
+
+/* How much of a function's heat its callers get, from 0 to 1. */
+static double heat_passed(struct roots *roots, const struct function *function)
+{
+    if (function_is_fusible(function))
+        return 1;
+    if (!is_fat(function)) {
+        /* Of code without IR, only the C library's can be replaced in a clone. */
+        const struct function *in_libc = function_at(app_facts()->runtime[RUNTIME_strlen]);
+        return !function || (in_libc && function->image == in_libc->image);
+    }
+    const struct root *root = roots_find(roots, function);
+    if (!root || function->loop)
+        return 0;
+    if (root->ends_chain || root->why.reason == REASON_NO_SITE)
+        return 1;
+    const struct clone *head = root_head(root);
+    double call_ns = head && head->after.ns > 0 ? head->after.ns : root->call_ns;
+    if (call_ns <= TINY_CALL_NS)
+        return call_ns > 0;
+    double share = TINY_CALL_NS / call_ns;
+    return call_ns < SHORT_CALL_NS && root->task != TASK_SPECIALIZE ? share * share : 0;
+}
+
+static void unwind_trace(struct roots *roots, struct trace *trace)
+{
+    uint64_t addresses[MAX_FRAMES];
+    int count = trace->unwound ? 0 : unwind_sample(&trace->sample, addresses, MAX_FRAMES);
+    for (int i = 1; i < count; i++)
+        trace->frames[trace->depth++] = owner_of(roots, addresses[i]).function;
+    trace->unwound = true;
+}
+
+/* A clone that came after the sample has probably inlined what the sample found beneath it. */
+static int first_frame_that_counts(struct roots *roots, const struct trace *trace)
+{
+    int first = 0;
+    for (const struct root *root = roots->list; root < roots->list + roots->count; root++) {
+        const struct clone *head = root_head(root);
+        for (int i = first + 1; head && head->live_at_ns > trace->age_ns && i < trace->depth; i++)
+            if (trace->frames[i] && trace->frames[i]->code.start == root->function->code.start)
+                first = i;
+    }
+    return first;
+}
+
+static void share_heat(struct roots *roots, struct trace *trace)
+{
+    if (heat_passed(roots, trace->frames[0]) > 0)
+        unwind_trace(roots, trace);
+    int first = first_frame_that_counts(roots, trace);
+    double share = 1;
+    for (int i = first; i < trace->depth && share > 0; i++) {
+        const struct function *function = trace->frames[i];
+        bool counts = (i ? is_fat(function) : function != NULL) &&
+                      map_get(&reset_at_ns, function) < (double)trace->age_ns;
+        for (int inner = first; inner < i; inner++)
+            counts &= trace->frames[inner] != function;
+        if (counts)
+            map_set(&recent, function, map_get(&recent, function) + share);
+        share = MIN(share, heat_passed(roots, function));
+    }
+}
+
+void heat_update(struct roots *roots)
+{
+    map_clear(&recent);
+    for (size_t i = 0; i < MIN(trace_count, WINDOW); i++)
+        share_heat(roots, &traces[i]);
+}
+
+double heat_of(const struct function *function)
+{
+    double samples = map_get(&recent, function), share = samples / (double)MIN(trace_count, WINDOW);
+    /* The first sample of all is a bet worth making where a core is idle. */
+    if (trace_count == 1 && budget_has_idle_core())
+        return share;
+    return samples >= (share >= 0.4 ? 2 : share >= 0.1 ? 3 : 5) ? share : 0;
+}
+
+bool heat_has_new_caller(struct roots *roots, const struct function *function)
+{
+    for (struct trace *trace = traces; trace < traces + MIN(trace_count, WINDOW); trace++) {
+        if (trace->frames[0] == function)
+            unwind_trace(roots, trace);
+        for (int i = 1; i < trace->depth; i++) {
+            const struct function *caller = trace->frames[i];
+            const struct root *root = roots_find(roots, caller);
+            if (trace->frames[i - 1] == function && caller != function && is_fat(caller) &&
+                !function_is_main(caller) && (!root || root->task == TASK_VET))
+                return true;
+        }
+    }
+    return false;
+}
+
+double heat_of_root(const struct root *root)
+{
+    return heat_of(root->function) +
+           (root->function->loop ? heat_of(function_at(root->function->code.start)) : 0);
+}
+
+void heat_reset(const struct function *function)
+{
+    map_set(&recent, function, 0);
+    map_set(&reset_at_ns, function, (double)program_age_ns());
+}
+
+const struct function *heat_hottest(bool (*accept)(const struct function *))
+{
+    const struct function *best = NULL;
+    double most = options.hot_percent / 100.0;
+    for (size_t i = 0; i < recent.capacity; i++) {
+        const struct function *function = recent.entries[i].key;
+        if (function && heat_of(function) >= most && accept(function)) {
+            best = function;
+            most = heat_of(function);
+        }
+    }
+    return best;
+}
+
+double heat_own_ns(const struct function *function)
+{
+    return map_get(&own_ns, function);
+}
+
+double heat_saved_ns(void)
+{
+    return saved_ns;
+}

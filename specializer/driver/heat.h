@@ -1,0 +1,30 @@
+/* Where the time goes: turns the latest samples into hot functions. Supervisor only. */
+#pragma once
+#include "patcher/app.h"
+#include "specializer/model/root.h"
+
+/* Charges `ns` of CPU time to the sampled function. */
+void heat_add(struct roots *roots, const struct sample *sample, double ns);
+
+/* Shares the latest samples out anew, by what is known of the roots now. Callers share a function's heat
+   where specializing them would do more: when it is the C library's, or its calls are short. */
+void heat_update(struct roots *roots);
+
+/* Its share of recent time; 0 until it has had enough samples to be sure. */
+double heat_of(const struct function *function);
+/* Whether its latest samples show a caller that could be a root, and that no worker has seen yet. */
+bool heat_has_new_caller(struct roots *roots, const struct function *function);
+
+/* The same for a root. A loop has the heat of its function too, whose code it is. */
+double heat_of_root(const struct root *root);
+
+void heat_reset(const struct function *function);
+
+/* The hottest function above the threshold that `accept` takes, or NULL. */
+const struct function *heat_hottest(bool (*accept)(const struct function *));
+
+/* All the time sampled in its own code, without its clones. */
+double heat_own_ns(const struct function *function);
+
+/* The time that clones have saved so far, by their trials' measure. */
+double heat_saved_ns(void);

@@ -1,0 +1,299 @@
+#include "specializer/driver/report.h"
+
+#include "common/base/config.h"
+#include "common/base/demangle.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "patcher/app.h"
+#include "specializer/driver/counters.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <jansson.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { SIGNIFICANT_DIGITS = 7, MAX_ENVIRONMENT = 16 << 20 };
+
+/* Read once: /proc no longer has it after the application ends. */
+static struct {
+    bool known;
+    char program[PATH_MAX], host[HOST_NAME_MAX + 1];
+    long rank; /* -1 outside MPI */
+} process;
+
+static long find_rank(const char *environment, size_t size)
+{
+    static const char *const names[] = {RANK_VARIABLES};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        for (const char *entry = environment; entry < environment + size; entry += strlen(entry) + 1)
+            if (strncmp(entry, names[i], strlen(names[i])) == 0)
+                return strtol(entry + strlen(names[i]), NULL, 10);
+    return -1;
+}
+
+static void identify_process(void)
+{
+    if (process.known)
+        return;
+    process.known = true;
+    gethostname(process.host, sizeof process.host - 1);
+    char *link = format("/proc/%d/exe", app_facts()->keeper_pid);
+    char *path = format("/proc/%d/environ", app_facts()->keeper_pid), *environment = NULL;
+    if (readlink(link, process.program, sizeof process.program - 1) < 0)
+        log_line("the report cannot name the program: %s", strerror(errno));
+    size_t size = 0;
+    process.rank = file_load(path, MAX_ENVIRONMENT, &environment, &size) ? -1 : find_rank(environment, size);
+    free(environment);
+    free(path);
+    free(link);
+}
+
+/* JSON holds only UTF-8; in any other text, the bytes past ASCII are spelled \xNN. */
+static json_t *text_of_size(const char *bytes, size_t size)
+{
+    json_t *string = json_stringn(bytes, size);
+    if (string)
+        return string;
+    char *copy = allocate(size + 1, 4), *end = copy;
+    for (size_t i = 0; i < size; i++)
+        end += sprintf(end, (uint8_t)bytes[i] < 0x80 ? "%c" : "\\x%02x", (uint8_t)bytes[i]);
+    string = json_string(copy);
+    free(copy);
+    return string;
+}
+
+static json_t *text(const char *bytes)
+{
+    return text_of_size(bytes, strlen(bytes));
+}
+
+static json_t *take_text(char *bytes)
+{
+    json_t *string = text(bytes);
+    free(bytes);
+    return string;
+}
+
+static json_t *demangled(const char *symbol)
+{
+    return take_text(demangle(symbol));
+}
+
+/* The lines up to the first empty one, which `*rest` is moved past. */
+static json_t *paragraph(char **rest, json_t *(*convert)(const char *))
+{
+    json_t *lines = json_array();
+    for (char *line = NULL; (line = strsep(rest, "\n")) && *line;)
+        json_array_append_new(lines, convert(line));
+    return lines;
+}
+
+/* A worker may die in mid-write, so no text of the shared table is trusted to end. */
+#define COPY_OF(array) format("%.*s", (int)sizeof(array), array)
+
+static json_t *take_lines(char *lines, json_t *(*convert)(const char *))
+{
+    char *rest = lines;
+    json_t *array = paragraph(&rest, convert);
+    free(lines);
+    return array;
+}
+
+/* Jansson has no NaN or infinity: such a number leaves its field out. */
+static void put_number(json_t *object, const char *key, double number)
+{
+    json_object_set_new(object, key, json_real(number));
+}
+
+static void put_cost(json_t *clone, const char *key, const struct cost *cost)
+{
+    if (cost->ns <= 0)
+        return;
+    json_t *figures = json_object();
+    put_number(figures, "ns", cost->ns);
+    for (unsigned i = 0; i < MAX_COUNTERS; i++)
+        if (cost->counters[i] >= 0)
+            put_number(figures, counter_name(i), cost->counters[i]);
+    json_t *instructions = json_object_get(figures, "instructions");
+    if (instructions)
+        put_number(figures, "ipc",
+                   json_real_value(instructions) / json_real_value(json_object_get(figures, "cycles")));
+    json_object_set_new(clone, key, figures);
+}
+
+static json_t *describe_dispatch(const struct clone *clone, unsigned number)
+{
+    json_t *object =
+        json_pack("{si sI sI so so sI si si sb sb}", "dispatch", number, "hits", (json_int_t)clone->hits,
+                  "misses", (json_int_t)clone->misses, "variant", take_text(COPY_OF(clone->variant)),
+                  "inlined", take_lines(COPY_OF(clone->inlined), demangled), "code_bytes",
+                  (json_int_t)(clone->code.end - clone->code.start), "rehearsals", clone->rehearsals,
+                  "fusions", clone->fusions, "cautious", clone->cautious, "cached", clone->cached);
+    if (!clone->counts_hits)
+        json_object_del(object, "hits");
+    put_number(object, "compile_ms", (double)clone->compile_ns / MS);
+    put_number(object, "live_at_ms", (double)clone->live_at_ns / MS);
+    if (clone->withdrawn_at_ns)
+        put_number(object, "withdrawn_at_ms", (double)clone->withdrawn_at_ns / MS);
+    put_cost(object, "before", &clone->before);
+    put_cost(object, "after", &clone->after);
+    if (clone->before.ns > 0 && clone->after.ns > 0)
+        put_number(object, "gain", clone->before.ns / clone->after.ns);
+    if (clone->cautious && !clone->rehearsals)
+        json_object_set_new(object, "note", text("not rehearsed, so compiled cautiously"));
+    return object;
+}
+
+static void add_cases(json_t *cases, const struct clone *clone, unsigned number)
+{
+    json_t *dispatch = describe_dispatch(clone, number);
+    char *guards = COPY_OF(clone->guards), *rest = guards;
+    do {
+        json_t *entry = json_pack("{so}", "guards", paragraph(&rest, text));
+        json_object_update(entry, dispatch);
+        json_array_append_new(cases, entry);
+    } while (rest && *rest);
+    free(guards);
+    json_decref(dispatch);
+}
+
+static json_t *describe_root(const struct root *root, double all_cpu_ns)
+{
+    const struct function *function = root->function;
+    json_t *object =
+        json_pack("{so so ss so}", "name", demangled(function->name), "symbol", text(function->name), "state",
+                  state_name(root->state), "reason", take_text(refusal_text(&root->why)));
+    json_object_set_new(object, "file", text(image_path(function->image)));
+    if (function->loop)
+        json_object_set_new(object, "loop", json_integer(function->loop));
+    if (function->line)
+        json_object_set_new(object, "line", json_integer(function->line));
+    put_number(object, "cpu_ms", root->cpu_ns / MS);
+    put_number(object, "cpu_share", root->cpu_ns / all_cpu_ns);
+    json_object_set_new(object, "notes", take_lines(COPY_OF(root->notes), text));
+    json_t *cases = json_array();
+    for (unsigned i = 0; i < root->clone_count && i < MAX_CLONES; i++)
+        add_cases(cases, &root->clones[i], i + 1);
+    json_object_set_new(object, "clones", cases);
+    return object;
+}
+
+static json_t *unmatched_rules(void)
+{
+    json_t *unmatched = json_array();
+    size_t count = 0;
+    const struct hot_rule *rules = config_hot_rules(&count);
+    for (size_t i = 0; i < count; i++)
+        if (!rules[i].matched)
+            json_array_append_new(unmatched,
+                                  json_pack("{so si}", "hot", text(rules[i].pattern), "line", rules[i].line));
+    return unmatched;
+}
+
+static char *render(const struct roots *roots)
+{
+    json_t *report =
+        json_pack("{si ss so si so}", "version", REPORT_VERSION, "autojit", AUTOJIT_VERSION, "program",
+                  text(process.program), "pid", app_facts()->pid, "host", text(process.host));
+    if (process.rank >= 0)
+        json_object_set_new(report, "rank", json_integer(process.rank));
+    put_number(report, "elapsed_ms", (double)(now_ns() - app_facts()->start_ns) / MS);
+    put_number(report, "cpu_ms", roots->cpu_ns / MS);
+    json_object_set_new(report, "counters", text(counters_status()));
+    json_object_set_new(report, "unmatched", unmatched_rules());
+    json_t *functions = json_array();
+    for (unsigned i = 0; i < roots->count; i++)
+        if (!roots->list[i].hidden)
+            json_array_append_new(functions, describe_root(&roots->list[i], roots->cpu_ns));
+    json_object_set_new(report, "functions", functions);
+    char *json = json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
+    char *line = format("%s\n", json);
+    free(json);
+    json_decref(report);
+    return line;
+}
+
+/* The descriptor of the application that the path means, or -1. */
+static int named_descriptor(const char *path)
+{
+    static const char *const directories[] = {"/dev/fd/", "/proc/self/fd/"};
+    for (size_t i = 0; i < COUNT_OF(directories); i++)
+        if (strncmp(path, directories[i], strlen(directories[i])) == 0)
+            return (int)strtol(path + strlen(directories[i]), NULL, 10);
+    return word_index(path, "/dev/stdin|/dev/stdout|/dev/stderr");
+}
+
+/* The application's own open file where the kernel lends it, so that later output goes after the report. */
+static int open_stream(const char *path, int descriptor)
+{
+    int application = descriptor < 0 ? -1 : (int)syscall(SYS_pidfd_open, app_facts()->pid, 0);
+    if (application >= 0) {
+        int borrowed = (int)syscall(SYS_pidfd_getfd, application, descriptor, 0);
+        close(application);
+        if (borrowed >= 0)
+            return borrowed;
+    }
+    char *target =
+        descriptor < 0 ? format("%s", path) : format("/proc/%d/fd/%d", app_facts()->pid, descriptor);
+    /* A FIFO that nobody reads must not hold up the application's exit. */
+    int fd = open(target, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC), error = errno;
+    free(target);
+    if (fd < 0)
+        return -error;
+    fcntl(fd, F_SETFL, O_APPEND);
+    return fd;
+}
+
+static int write_stream(const char *path, int descriptor, const char *json)
+{
+    int fd = open_stream(path, descriptor);
+    if (fd < 0)
+        return fd;
+    int result = file_write(fd, json, strlen(json));
+    close(fd);
+    return result;
+}
+
+static int write_file(const char *path, const char *json)
+{
+    char *target = realpath(path, NULL); /* a symbolic link stays one */
+    int result = file_replace(AT_FDCWD, target ? target : path, DEFFILEMODE, json, strlen(json));
+    free(target);
+    return result;
+}
+
+static int publish(const char *pattern, const struct roots *roots, bool last)
+{
+    static bool complained;
+    identify_process();
+    char path[PATH_MAX];
+    report_path(path, sizeof path, pattern, app_facts()->pid, process.rank, process.host);
+    struct stat status;
+    int descriptor = named_descriptor(path), result = 0;
+    bool is_stream =
+        descriptor >= 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+    if (last || !is_stream) {
+        char *json = render(roots);
+        result = is_stream ? write_stream(path, descriptor, json) : write_file(path, json);
+        free(json);
+    }
+    if (result && !complained)
+        complain("%s: cannot write the report: %s", *path ? path : pattern, strerror(-result));
+    complained |= result != 0;
+    return result;
+}
+
+int report_write(const char *pattern, const struct roots *roots)
+{
+    return publish(pattern, roots, false);
+}
+
+int report_finish(const char *pattern, const struct roots *roots)
+{
+    return publish(pattern, roots, true);
+}

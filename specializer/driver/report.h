@@ -1,0 +1,20 @@
+/* Writes the JSON report (docs/reports.md). */
+#pragma once
+#include "common/protocol/report_path.h"
+#include "specializer/model/root.h"
+
+enum { REPORT_VERSION = 1 };
+
+static inline const char *state_name(enum root_state state)
+{
+#define X(name, word) [ROOT_##name] = #word,
+    return (const char *[]){ROOT_STATES(X)}[state];
+#undef X
+}
+
+/* Replaces the file atomically; common/protocol/report_path.h has the fields of `pattern`. The first failure
+   gets a line on stderr. */
+int report_write(const char *pattern, const struct roots *roots);
+
+/* The last write. A pipe or a terminal cannot be replaced, so it gets only this one. */
+int report_finish(const char *pattern, const struct roots *roots);

@@ -1,0 +1,136 @@
+#include "specializer/passes/gate/gate.h"
+
+#include "specializer/model/root.h"
+
+#include <stdlib.h>
+
+#define REQUIRE "autojit.require"
+
+static LLVMValueRef emit_require(LLVMValueRef condition)
+{
+    return emit_call(REQUIRE, void_type, MEMORY_INACCESSIBLE, VALUES(condition));
+}
+
+bool is_tally_access(LLVMValueRef instruction)
+{
+    if (!is_plain_access(instruction))
+        return false;
+    LLVMValueRef origin = access_origin(instruction);
+    return origin && strcmp(ir_name(origin), CLONE_TALLIES) == 0;
+}
+
+static void list_accesses(struct gate *gate, LLVMValueRef instruction)
+{
+    LLVMModuleRef module = LLVMGetGlobalParent(gate->function);
+    if (is_tally_access(instruction))
+        return;
+    if (is_plain_access(instruction)) {
+        bool writes = ir_opcode(instruction) == LLVMStore;
+        LLVMTypeRef type = LLVMTypeOf(writes ? LLVMGetOperand(instruction, 0) : instruction);
+        LIST_ADD(gate->accesses, (struct access){instruction, LLVMGetOperand(instruction, writes),
+                                                 word(size_of(module, type)), writes, NULL});
+    } else if (LLVMIsAMemIntrinsic(instruction) && LLVMIsNull(LLVMGetOperand(instruction, 3))) {
+        for (unsigned i = 0; i < 2; i++)
+            if (ir_kind(LLVMGetOperand(instruction, i)) == LLVMPointerTypeKind)
+                LIST_ADD(gate->accesses, (struct access){instruction, LLVMGetOperand(instruction, i),
+                                                         LLVMGetOperand(instruction, 2), i == 0, NULL});
+    }
+}
+
+void gate_open(struct gate *gate, LLVMValueRef function)
+{
+    *gate = (struct gate){.function = function};
+    FOR_INSTRUCTIONS (instruction, LLVMGetEntryBasicBlock(function))
+        if (ir_opcode(instruction) == LLVMAlloca && LLVMIsConstant(LLVMGetOperand(instruction, 0)) &&
+            bridge_comes_before(first_after_allocas(function), instruction))
+            bridge_hoist(instruction, first_after_allocas(function));
+    emit_before(first_after_allocas(function));
+    gate->start = emit_require(LLVMConstAllOnes(bit_type));
+    gate->end = emit_require(LLVMConstAllOnes(bit_type));
+    gate->flow = flow_open(function);
+    gate->surveyor = (struct surveyor){.flow = gate->flow, .place = gate->end};
+    FOR_BODY (instruction, function)
+        list_accesses(gate, instruction);
+}
+
+bool gate_knows(const struct gate *gate, LLVMValueRef value)
+{
+    return !LLVMIsAInstruction(value) ||
+           (LLVMGetInstructionParent(value) == LLVMGetInstructionParent(gate->end) &&
+            bridge_comes_before(gate->start, value) && bridge_comes_before(value, gate->end));
+}
+
+void gate_require(struct gate *gate, LLVMValueRef condition)
+{
+    if (condition == LLVMConstAllOnes(bit_type))
+        return;
+    emit_before(gate->end);
+    gate_require_here(condition);
+}
+
+LLVMValueRef gate_require_here(LLVMValueRef condition)
+{
+    /* It may come from a path that this call does not take, where anything goes. */
+    return emit_require(LLVMBuildFreeze(builder, condition, ""));
+}
+
+LLVMValueRef emit_same_page(LLVMValueRef base, int64_t start, int64_t end)
+{
+    LLVMValueRef place =
+        LLVMBuildAnd(builder, LLVMBuildAdd(builder, emit_word(base), word(start), ""), word(PAGE - 1), "");
+    return LLVMBuildICmp(builder, LLVMIntULE, place, word(PAGE - (end - start)), "");
+}
+
+/* Each check runs as soon as its operands are there. A pointer that was loaded early is thus known not to be
+   overwritten before anything is loaded through it. */
+static void check_early(struct gate *gate)
+{
+    for (LLVMValueRef next = LLVMGetNextInstruction(gate->start); next != gate->end;) {
+        LLVMValueRef instruction = next, after = gate->start;
+        next = LLVMGetNextInstruction(next);
+        if (!ir_calls(instruction, REQUIRE) && !bridge_is_speculatable(instruction))
+            continue;
+        for (int i = 0; i < LLVMGetNumOperands(instruction); i++) {
+            LLVMValueRef operand = LLVMGetOperand(instruction, i);
+            if (LLVMIsAInstruction(operand) && bridge_comes_before(after, operand))
+                after = operand;
+        }
+        /* Checks between two loads keep their order, so that the cheap ones on arguments come first. */
+        while (LLVMGetNextInstruction(after) != instruction &&
+               ir_opcode(LLVMGetNextInstruction(after)) != LLVMLoad)
+            after = LLVMGetNextInstruction(after);
+        if (LLVMGetNextInstruction(after) != instruction)
+            bridge_move_after(instruction, after);
+    }
+}
+
+void gate_close(struct gate *gate)
+{
+    FOR_LIST (condition, gate->surveyor.conditions)
+        gate_require(gate, *condition);
+    check_early(gate);
+    oracle_forget(gate->surveyor.oracle);
+    flow_close(gate->flow);
+    free(gate->surveyor.conditions.items);
+    free(gate->accesses.items);
+}
+
+void gate_lower(LLVMValueRef function, LLVMBasicBlockRef miss)
+{
+    LIST(LLVMValueRef) checks = {0};
+    FOR_INSTRUCTIONS (instruction, LLVMGetEntryBasicBlock(function))
+        if (ir_calls(instruction, REQUIRE))
+            LIST_ADD(checks, instruction);
+    LLVMValueRef body = NULL;
+    FOR_LIST (check, checks) {
+        LLVMBasicBlockRef before = LLVMGetInstructionParent(*check), rest = bridge_split_block(*check);
+        LLVMValueRef jump = LLVMGetBasicBlockTerminator(before);
+        emit_before(jump);
+        set_likely(LLVMBuildCondBr(builder, LLVMGetOperand(*check, 0), rest, miss));
+        LLVMInstructionEraseFromParent(jump);
+        body = LLVMGetNextInstruction(*check);
+        LLVMInstructionEraseFromParent(*check);
+    }
+    emit_before(body);
+    free(checks.items);
+}

@@ -1,0 +1,405 @@
+#include "specializer/passes/gate/hoist.h"
+
+#include "specializer/passes/gate/disjoint.h"
+#include "specializer/passes/gate/guards.h"
+#include "specializer/passes/gate/merge.h"
+#include "specializer/passes/gate/widen.h"
+#include "specializer/profile/demand.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define PINNED "autojit.pinned"
+enum { NEIGHBOUR_BYTES = 256, MAX_OPTIONAL_LOADS = 48, ATTEMPTS = 3 };
+enum { WANTED = 1, NEEDED = 2 }; /* by an address or a bound; by a guard */
+
+struct hoisted {
+    struct access *load;
+    LLVMValueRef base;
+    int64_t offset;
+    access_set rivals; /* the stores that may overwrite it */
+};
+
+struct hoister {
+    struct gate gate;
+    bool may_check_overlap;
+    struct value_map wants, accesses; /* the latter by instruction: an index from 1 */
+    LIST(LLVMValueRef) writers, stops;
+    LIST(struct hoisted) loads;
+    load_guards guards;
+    unsigned optional_loads;
+    unsigned objects;        /* that the gate has read from so far, and that might not be there */
+    struct value_map stages; /* by store: `objects` when the sweep passed it */
+    LLVMValueRef *originals; /* by access: its twin in the function that was copied */
+    bool pinned;
+};
+
+static void want(struct hoister *hoister, LLVMValueRef value, double level)
+{
+    if (!LLVMIsAInstruction(value) || map_get(&hoister->wants, value) >= level)
+        return;
+    map_set(&hoister->wants, value, level);
+    for (int i = 0; !bridge_may_write(value) && i < LLVMGetNumOperands(value); i++)
+        want(hoister, LLVMGetOperand(value, i), level);
+}
+
+static void survey(struct hoister *hoister)
+{
+    struct gate *gate = &hoister->gate;
+    for (size_t i = gate->accesses.count; i-- > 0;) {
+        map_set(&hoister->accesses, gate->accesses.items[i].instruction, (double)i + 1);
+        want(hoister, gate->accesses.items[i].pointer, WANTED);
+        want(hoister, gate->accesses.items[i].size, WANTED);
+    }
+    FOR_BODY (instruction, gate->function) {
+        if (ir_calls(instruction, EXPECT))
+            want(hoister, LLVMGetOperand(instruction, 0), NEEDED);
+        if (ir_opcode(instruction) == LLVMBr && LLVMIsConditional(instruction) &&
+            (exit_condition(gate->flow, LLVMGetInstructionParent(instruction)) ||
+             is_never_taken(instruction, 0) || is_never_taken(instruction, 1)))
+            want(hoister, LLVMGetCondition(instruction), WANTED);
+        if (ir_calls(instruction, "autojit.") || is_tally_access(instruction))
+            continue;
+        bool plain = map_get(&hoister->accesses, instruction) != 0, writes = bridge_may_write(instruction);
+        if (writes)
+            LIST_ADD(hoister->writers, instruction);
+        if ((writes && !plain && !ir_is_call(instruction)) ||
+            (!LLVMIsATerminatorInst(instruction) && !bridge_always_continues(instruction)) ||
+            ir_opcode(instruction) == LLVMInvoke)
+            LIST_ADD(hoister->stops, instruction);
+    }
+}
+
+static struct access *access_of(struct hoister *hoister, LLVMValueRef instruction)
+{
+    size_t index = (size_t)map_get(&hoister->accesses, instruction);
+    return index ? &hoister->gate.accesses.items[index - 1] : NULL;
+}
+
+/* Whether every call runs this block, given branches that the gate can decide and the profile never saw go
+   the other way. With `commit`, the gate requires that they do not. */
+static bool is_sure_to_run(struct hoister *hoister, LLVMBasicBlockRef block, bool commit)
+{
+    struct gate *gate = &hoister->gate;
+    for (LLVMBasicBlockRef above; (above = flow_dominator(gate->flow, block)); block = above) {
+        LLVMValueRef branch = LLVMGetBasicBlockTerminator(above);
+        if (flow_post_dominates(gate->flow, block, above))
+            continue;
+        if (ir_opcode(branch) != LLVMBr || !LLVMIsConditional(branch) ||
+            !gate_knows(gate, LLVMGetCondition(branch)))
+            return false;
+        unsigned side = !flow_post_dominates(gate->flow, block, LLVMGetSuccessor(branch, 0));
+        if (!flow_post_dominates(gate->flow, block, LLVMGetSuccessor(branch, side)) ||
+            !is_never_taken(branch, !side))
+            return false;
+        emit_before(gate->end);
+        if (commit)
+            gate_require(gate, side ? LLVMBuildNot(builder, LLVMGetCondition(branch), "")
+                                    : LLVMGetCondition(branch));
+    }
+    return true;
+}
+
+static bool is_always_loaded(struct hoister *hoister, LLVMValueRef load)
+{
+    FOR_LIST (stop, hoister->stops)
+        if (flow_reaches(hoister->gate.flow, *stop, load))
+            return false;
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(load);
+    return is_sure_to_run(hoister, block, false) && is_sure_to_run(hoister, block, true);
+}
+
+/* Memory is readable a page at a time, so a field is if one beside it was, and both lie in the same page. */
+static bool borrow_page(struct hoister *hoister, const struct hoisted *load)
+{
+    int64_t end = load->offset + (int64_t)LLVMConstIntGetZExtValue(load->load->size);
+    const struct hoisted *nearest = NULL;
+    FOR_LIST (other, hoister->loads)
+        if (other->base == load->base &&
+            (!nearest || llabs(other->offset - load->offset) < llabs(nearest->offset - load->offset)))
+            nearest = other;
+    if (!nearest || llabs(nearest->offset - load->offset) > NEIGHBOUR_BYTES)
+        return false;
+    emit_before(hoister->gate.end);
+    LLVMValueRef together =
+        emit_same_page(load->base, MIN(load->offset, nearest->offset), MAX(end, nearest->offset + 1));
+    bool safe = oracle_allows(hoister->gate.surveyor.oracle, together);
+    if (safe)
+        gate_require(&hoister->gate, together);
+    return safe;
+}
+
+/* Whether another thread's stores may have to be seen after it. LLVM says of a lock function that it touches
+   only its argument, and code from before C11 waits on a volatile flag. */
+static bool may_synchronize(LLVMValueRef writer)
+{
+    if (ir_opcode(writer) == LLVMLoad)
+        return !access_origin(writer) || ir_opcode(access_origin(writer)) != LLVMAlloca;
+    LLVMValueRef callee = ir_callee(writer);
+    if (!callee || LLVMGetIntrinsicID(callee) || *text_attribute(callee, "alloc-family") ||
+        LLVMGetEnumAttributeAtIndex(callee, LLVMAttributeFunctionIndex, ir_attribute_kind("nosync")))
+        return false;
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(writer); i++)
+        if (ir_kind(LLVMGetOperand(writer, i)) == LLVMPointerTypeKind)
+            return true;
+    return false;
+}
+
+static bool find_rivals(struct hoister *hoister, struct hoisted *load)
+{
+    LLVMValueRef instruction = load->load->instruction;
+    FOR_LIST (writer, hoister->writers) {
+        if (!(may_synchronize(*writer) || flow_may_clobber(hoister->gate.flow, *writer, instruction)) ||
+            !flow_reaches(hoister->gate.flow, *writer, instruction))
+            continue;
+        const struct access *store = access_of(hoister, *writer);
+        int64_t offset;
+        if (!store || !hoister->may_check_overlap ||
+            bridge_strip_offset(*writer, store->pointer, &offset) == load->base)
+            return false;
+        LIST_ADD(load->rivals, store);
+    }
+    return true;
+}
+
+static void hoist_load(struct hoister *hoister, LLVMValueRef instruction, bool needed)
+{
+    struct hoisted load = {.load = access_of(hoister, instruction)};
+    if (!load.load || has_mark(instruction, PINNED) ||
+        (!is_word_sized(instruction) && ir_kind(instruction) != LLVMPointerTypeKind) ||
+        (!needed && hoister->optional_loads == MAX_OPTIONAL_LOADS))
+        return;
+    load.base = bridge_strip_offset(instruction, load.load->pointer, &load.offset);
+    LLVMValueRef twin = NULL;
+    FOR_LIST (other, hoister->loads)
+        if (!twin && other->base == load.base && other->offset == load.offset &&
+            LLVMTypeOf(other->load->instruction) == LLVMTypeOf(instruction))
+            twin = other->load->instruction;
+    bool pays = needed || flow_loop_of(hoister->gate.flow, LLVMGetInstructionParent(instruction));
+    if (!find_rivals(hoister, &load) ||
+        !(twin || bridge_is_dereferenceable(instruction) || is_always_loaded(hoister, instruction) ||
+          (pays && borrow_page(hoister, &load)))) {
+        free(load.rivals.items);
+        return;
+    }
+    bool is_new = !bridge_is_dereferenceable(instruction);
+    FOR_LIST (other, hoister->loads)
+        is_new &= other->base != load.base;
+    hoister->objects += is_new;
+    hoister->optional_loads += !needed && !twin;
+    /* It stays only to be cleared of its own rivals. One pointer must have one name, to be one base. */
+    if (twin) {
+        LLVMReplaceAllUsesWith(instruction, twin);
+        FOR_LIST (access, hoister->gate.accesses)
+            access->pointer = access->pointer == instruction ? twin : access->pointer;
+    }
+    bridge_hoist(instruction, hoister->gate.end);
+    LIST_ADD(hoister->loads, load);
+}
+
+static bool knows_operands(const struct gate *gate, LLVMValueRef instruction)
+{
+    for (int i = 0; i < LLVMGetNumOperands(instruction); i++)
+        if (!gate_knows(gate, LLVMGetOperand(instruction, i)))
+            return false;
+    return true;
+}
+
+static bool hoist_guard(struct hoister *hoister, LLVMValueRef guard)
+{
+    struct gate *gate = &hoister->gate;
+    LLVMValueRef actual = LLVMGetOperand(guard, 0), expected = LLVMGetOperand(guard, 1);
+    if (actual != expected) {
+        if (LLVMIsAConstantInt(actual) || !LLVMIsConstant(expected) || !gate_knows(gate, actual))
+            return false;
+        emit_before(gate->end);
+        LLVMValueRef requirement = gate_require_here(emit_equal(actual, expected));
+        LLVMValueRef load = ir_opcode(actual) == LLVMZExt ? LLVMGetOperand(actual, 0) : actual;
+        if (ir_opcode(load) == LLVMLoad && LLVMIsAConstantInt(expected))
+            LIST_ADD(hoister->guards,
+                     (struct load_guard){load, requirement, LLVMConstIntGetZExtValue(expected)});
+    }
+    LLVMInstructionEraseFromParent(guard);
+    return true;
+}
+
+/* In program order, so that a load comes after the guards that led the call to it. */
+static void sweep(struct hoister *hoister, bool *failed)
+{
+    struct gate *gate = &hoister->gate;
+    size_t count;
+    LLVMBasicBlockRef *blocks = flow_blocks(gate->flow, &count);
+    for (size_t i = 0; i < count; i++)
+        FOR_INSTRUCTIONS (instruction, blocks[i]) {
+            double level = map_get(&hoister->wants, instruction);
+            if (bridge_may_write(instruction))
+                map_set(&hoister->stages, instruction, hoister->objects);
+            if (ir_calls(instruction, EXPECT)) {
+                LLVMValueRef fact = LLVMGetOperand(instruction, 2);
+                if (!hoist_guard(hoister, instruction))
+                    failed[LLVMConstIntGetZExtValue(fact)] = true;
+            } else if (level == 0 || !knows_operands(gate, instruction)) {
+                continue;
+            } else if (ir_opcode(instruction) == LLVMLoad) {
+                hoist_load(hoister, instruction, level == NEEDED);
+            } else if (bridge_is_speculatable(instruction)) {
+                bridge_hoist(instruction, gate->end);
+            }
+        }
+}
+
+static void pin(struct hoister *hoister, const struct access *load)
+{
+    set_mark(hoister->originals[load - hoister->gate.accesses.items], PINNED);
+    hoister->pinned = true;
+}
+
+/* Loads from one object are checked together against the stores through each other pointer. Stores of
+   different stages are not, or the check of an early one would wait for loads that are only safe once it has
+   passed. */
+static void keep_from_rivals(struct hoister *hoister, struct hoisted *load)
+{
+    while (load->rivals.count) {
+        LLVMValueRef target = (*load->rivals.items)->base;
+        double stage = map_get(&hoister->stages, (*load->rivals.items)->instruction);
+        access_set loads = {0}, stores = {0};
+        struct value_map listed = {0};
+        for (struct hoisted *other = load; other < hoister->loads.items + hoister->loads.count; other++) {
+            if (other != load && (other->load->base != load->load->base || target == load->load->base))
+                continue;
+            size_t kept = 0;
+            FOR_LIST (store, other->rivals) {
+                bool belongs =
+                    (*store)->base == target && map_get(&hoister->stages, (*store)->instruction) == stage;
+                if (!belongs)
+                    other->rivals.items[kept++] = *store;
+                else if (map_get(&listed, *store) == 0)
+                    LIST_ADD(stores, *store);
+                map_set(&listed, *store, belongs);
+            }
+            if (kept < other->rivals.count)
+                LIST_ADD(loads, other->load);
+            other->rivals.count = kept;
+        }
+        if (!extents_keep_apart(&hoister->gate.surveyor, &loads, &stores))
+            FOR_LIST (overlapped, loads)
+                pin(hoister, *overlapped);
+        map_clear(&listed);
+        free(loads.items);
+        free(stores.items);
+    }
+}
+
+/* Addresses may rest on the very loads in question. That is sound by induction: while no store has hit one of
+   them, the next store lies within its extent, and so misses them too. A load that cannot be cleared is
+   pinned for the next attempt. */
+static bool clear_rivals(struct hoister *hoister, bool *checks)
+{
+    struct gate *gate = &hoister->gate;
+    struct value_map measured = {0};
+    FOR_LIST (load, hoister->loads) {
+        bool known = !load->rivals.count || extent_is_known(&gate->surveyor, load->load);
+        FOR_LIST (store, load->rivals) {
+            if (map_get(&measured, *store) == 0)
+                extent_is_known(&gate->surveyor, access_of(hoister, (*store)->instruction));
+            map_set(&measured, *store, 1);
+            known &= (*store)->base != NULL;
+            *checks = true;
+        }
+        if (!known)
+            pin(hoister, load->load);
+    }
+    map_clear(&measured);
+    FOR_LIST (load, hoister->loads)
+        if (!hoister->pinned)
+            keep_from_rivals(hoister, load);
+    return !hoister->pinned;
+}
+
+/* Guards that were left in the nest would keep it from vectorizing. */
+static void settle_exits(struct gate *gate)
+{
+    FOR_BLOCKS (block, gate->function) {
+        LLVMValueRef branch = LLVMGetBasicBlockTerminator(block),
+                     condition = exit_condition(gate->flow, block);
+        for (unsigned side = 0; condition && ir_opcode(branch) == LLVMBr && side < 2; side++)
+            if (gate_knows(gate, condition) && is_never_taken(branch, !side)) {
+                emit_before(gate->end);
+                gate_require(gate, side ? LLVMBuildNot(builder, condition, "") : condition);
+                LLVMSetCondition(branch, LLVMConstInt(bit_type, !side, false));
+            }
+    }
+}
+
+static LLVMValueRef *list_originals(const struct gate *gate, LLVMValueRef original)
+{
+    LLVMValueRef *originals = allocate(gate->accesses.count, sizeof *originals),
+                 twin = ir_first_in_body(original);
+    size_t next = 0;
+    FOR_BODY (instruction, gate->function) {
+        if (instruction == gate->start || instruction == gate->end || ir_opcode(instruction) == LLVMAlloca)
+            continue;
+        while (ir_opcode(twin) == LLVMAlloca)
+            twin = ir_next_in_body(twin);
+        while (next < gate->accesses.count && gate->accesses.items[next].instruction == instruction)
+            originals[next++] = twin;
+        twin = ir_next_in_body(twin);
+    }
+    return originals;
+}
+
+static bool demote(struct plan_case *facts, const bool *failed)
+{
+    bool any = false;
+    for (size_t i = 0; i < facts->facts.count; i++) {
+        if (failed[i])
+            fact_demote(&facts->facts.items[i]);
+        any |= failed[i];
+    }
+    return any;
+}
+
+bool hoist_guards(LLVMValueRef *function, struct plan_case *facts, struct hoisting *how)
+{
+    bool *failed = allocate(facts->facts.count, sizeof *failed), done = false, demoted = false;
+    for (unsigned attempt = 1; !done && !demoted; attempt++) {
+        struct hoister hoister = {.may_check_overlap = how->may_check_overlap && attempt < ATTEMPTS};
+        LLVMValueRef copy = bridge_copy_function(*function, NULL, 0);
+        gate_open(&hoister.gate, copy);
+        hoister.gate.surveyor.oracle = how->oracle;
+        hoister.originals = list_originals(&hoister.gate, *function);
+        survey(&hoister);
+        sweep(&hoister, failed);
+        if (how->is_nest)
+            settle_exits(&hoister.gate);
+        flow_forget_values(hoister.gate.flow);
+        demoted = demote(facts, failed);
+        how->checks_overlap =
+            !demoted && hoister.may_check_overlap && widen_indexes(&hoister.gate, &hoister.wants);
+        if (how->checks_overlap)
+            flow_forget_values(hoister.gate.flow);
+        done = !demoted && clear_rivals(&hoister, &how->checks_overlap);
+        if (done && how->may_check_overlap)
+            how->checks_overlap |= separate_pointers(&hoister.gate);
+        if (done)
+            merge_guards(&hoister.gate, &hoister.guards);
+        gate_close(&hoister.gate);
+        FOR_BODY (instruction, copy)
+            LLVMSetMetadata(instruction, metadata_kind(PINNED), NULL);
+        LLVMDeleteFunction(done ? *function : copy);
+        *function = done ? copy : *function;
+
+        FOR_LIST (load, hoister.loads)
+            free(load->rivals.items);
+        free(hoister.loads.items);
+        free(hoister.guards.items);
+        free(hoister.writers.items);
+        free(hoister.stops.items);
+        free(hoister.originals);
+        map_clear(&hoister.wants);
+        map_clear(&hoister.stages);
+        map_clear(&hoister.accesses);
+    }
+    free(failed);
+    return done;
+}

@@ -1,0 +1,130 @@
+#include "specializer/passes/gate/nests.h"
+
+#include "common/ir/signature.h"
+#include "specializer/codegen/compile.h"
+#include "specializer/passes/gate/disjoint.h"
+#include "specializer/passes/gate/guards.h"
+#include "specializer/passes/gate/hoist.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum { LEAST_WORK = 150, MOST_NESTS = 6, LARGEST_NEST = 4000 };
+
+/* A guess at the instructions in one visit; 0 if a gate cannot help it. */
+static double work_of(struct flow *flow, struct loop *nest)
+{
+    struct loop_shape shape = loop_shape(nest);
+    double work = 0, size = 0;
+    bool stores = false, doubtful = false;
+    for (size_t i = 0; i < shape.block_count; i++) {
+        double trips = 1;
+        for (struct loop *loop = flow_loop_of(flow, shape.blocks[i]); loop != shape.parent;
+             loop = loop_shape(loop).parent)
+            trips *= MAX(loop_hint(loop, HINT_TRIPS), 1);
+        FOR_INSTRUCTIONS (instruction, shape.blocks[i]) {
+            bool plain = is_plain_access(instruction);
+            if (!plain && bridge_may_write(instruction) && !ir_calls(instruction, "llvm."))
+                return 0;
+            LLVMValueRef origin = plain ? access_origin(instruction) : NULL;
+            bool local = origin && ir_opcode(origin) == LLVMAlloca;
+            stores |= ir_opcode(instruction) == LLVMStore && !local;
+            doubtful |= plain && !local && !is_separated(instruction);
+            work += trips;
+            size++;
+        }
+    }
+    return stores && doubtful && size <= LARGEST_NEST ? work : 0;
+}
+
+/* Cuts out the outermost nest that has not been tried, and returns the call to it. */
+static LLVMValueRef outline_next(LLVMValueRef function)
+{
+    struct flow *flow = flow_open(function);
+    size_t count;
+    struct loop **loops = flow_loops(flow, &count);
+    LLVMValueRef call = NULL;
+    for (size_t i = 0; i < count && !call; i++) {
+        if (loop_hint(loops[i], HINT_TRIED) || loop_hint(loops[i], HINT_COLD) ||
+            work_of(flow, loops[i]) < LEAST_WORK)
+            continue;
+        loop_set_hint(loops[i], HINT_TRIED, 1);
+        call = loop_outline(flow, loops[i]);
+    }
+    flow_close(flow);
+    return call;
+}
+
+/* The nest hands its results back through stack slots that nothing else can reach. */
+static void mark_results(LLVMValueRef call)
+{
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
+        bool private = ir_opcode(LLVMGetOperand(call, i)) == LLVMAlloca;
+        FOR_USES (use, LLVMGetOperand(call, i)) {
+            if (!private)
+                break;
+            LLVMValueRef user = LLVMGetUser(use);
+            private = user == call || ir_opcode(user) == LLVMLoad || ir_calls(user, "llvm.lifetime.");
+        }
+        FOR_USES (use, LLVMGetParam(ir_callee(call), i))
+            private &= ir_opcode(LLVMGetUser(use)) == LLVMStore &&
+                       LLVMGetOperand(LLVMGetUser(use), 1) == LLVMGetUsedValue(use);
+        if (private)
+            LLVMAddAttributeAtIndex(ir_callee(call), i + 1,
+                                    LLVMCreateEnumAttribute(context, ir_attribute_kind("noalias"), 0));
+    }
+}
+
+/* Pointers that are fixed distances apart must not pass for different objects. */
+static void relate_arguments(LLVMValueRef call)
+{
+    LLVMValueRef nest = ir_callee(call);
+    for (unsigned i = 0; i < LLVMCountParams(nest); i++)
+        for (unsigned first = 0; first < i && ir_kind(LLVMGetParam(nest, i)) == LLVMPointerTypeKind;
+             first++) {
+            int64_t offset, first_offset;
+            if (ir_kind(LLVMGetParam(nest, first)) != LLVMPointerTypeKind ||
+                bridge_strip_offset(call, LLVMGetOperand(call, i), &offset) !=
+                    bridge_strip_offset(call, LLVMGetOperand(call, first), &first_offset))
+                continue;
+            emit_before(ir_first_in_body(nest));
+            LLVMReplaceAllUsesWith(LLVMGetParam(nest, i),
+                                   emit_offset(LLVMGetParam(nest, first), word(offset - first_offset)));
+            break;
+        }
+}
+
+static bool add_gate(LLVMValueRef call, LLVMValueRef tallies)
+{
+    mark_results(call);
+    relate_arguments(call);
+    LLVMValueRef plain = ir_callee(call), gated = bridge_copy_function(plain, NULL, 0);
+    struct hoisting how = {.may_check_overlap = true, .is_nest = true};
+    hoist_guards(&gated, &(struct plan_case){0}, &how);
+    if (how.checks_overlap) {
+        LLVMBasicBlockRef miss = emit_block(gated);
+        emit_add_to(emit_shard(tallies), offsetof(struct tally, exits), word(1));
+        LLVMValueRef fallback = emit_call_like(gated, plain, NULL);
+        emit_return(fallback);
+        gate_lower(gated, miss);
+        mark_cold(plain, LLVMGetFirstBasicBlock(plain));
+        bridge_inline(fallback);
+        LLVMSetOperand(call, LLVMGetNumOperands(call) - 1, gated);
+    }
+    if (!bridge_inline(call))
+        abort();
+    LLVMDeleteFunction(gated);
+    LLVMDeleteFunction(plain);
+    return how.checks_overlap;
+}
+
+bool gate_nests(LLVMValueRef function, LLVMValueRef tallies)
+{
+    bool gated = false;
+    LLVMValueRef call;
+    for (unsigned tried = 0; tried < MOST_NESTS && (call = outline_next(function)); tried++) {
+        gated |= add_gate(call, tallies);
+        run_passes(function, "sroa<modify-cfg>,simplifycfg");
+    }
+    return gated;
+}

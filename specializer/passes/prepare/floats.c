@@ -1,0 +1,188 @@
+#include "specializer/passes/prepare/floats.h"
+
+#include "lifter/binary/function.h"
+#include "specializer/profile/demand.h"
+#include "targets/x86_64/levels.h"
+
+#include <stdlib.h>
+
+#define SEAL "autojit.seal."
+enum { LEAST_NORMAL_BITS = 1 << 23 };
+
+static LLVMTypeKind element_kind(LLVMTypeRef type)
+{
+    return LLVMGetTypeKind(LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type);
+}
+
+static bool is_float(LLVMTypeRef type)
+{
+    LLVMTypeKind kind = element_kind(type);
+    return (kind >= LLVMHalfTypeKind && kind <= LLVMPPC_FP128TypeKind) || kind == LLVMBFloatTypeKind;
+}
+
+static void replace(LLVMValueRef instruction, LLVMValueRef value)
+{
+    LLVMReplaceAllUsesWith(instruction, value);
+    LLVMInstructionEraseFromParent(instruction);
+}
+
+void floats_fix_rounding(LLVMValueRef function)
+{
+    const char *features = text_attribute(function, "target-features");
+    bool has_fma = has_feature(features, "fma") || has_feature(features, "fma4");
+    FOR_BODY (instruction, function) {
+        if (!has_fma && LLVMCanValueUseFastMathFlags(instruction))
+            LLVMSetFastMathFlags(instruction, LLVMGetFastMathFlags(instruction) & ~LLVMFastMathAllowContract);
+        if (!ir_calls(instruction, "llvm.fmuladd."))
+            continue;
+        LLVMTypeRef type = LLVMTypeOf(instruction);
+        LLVMValueRef a = LLVMGetOperand(instruction, 0), b = LLVMGetOperand(instruction, 1);
+        LLVMValueRef c = LLVMGetOperand(instruction, 2);
+        bool fused = element_kind(type) == LLVMHalfTypeKind
+                         ? has_feature(features, "avx512fp16")
+                         : has_fma && (element_kind(type) == LLVMFloatTypeKind ||
+                                       element_kind(type) == LLVMDoubleTypeKind);
+        emit_before(instruction);
+        replace(instruction, fused ? emit_intrinsic("llvm.fma", type, VALUES(a, b, c))
+                                   : LLVMBuildFAdd(builder, LLVMBuildFMul(builder, a, b, ""), c, ""));
+    }
+}
+
+bool floats_are_watched(LLVMValueRef function)
+{
+    static const char *const watchers[] = {"feenableexcept", "fetestexcept", "fegetexceptflag"};
+    FOR_BODY (instruction, function)
+        if (LLVMCanValueUseFastMathFlags(instruction))
+            return program_imports(watchers, COUNT_OF(watchers));
+    return false;
+}
+
+static LLVMValueRef emit_seal(LLVMValueRef value)
+{
+    char *type = LLVMPrintTypeToString(LLVMTypeOf(value)), *name = format(SEAL "%s", type);
+    LLVMValueRef call = emit_call(name, LLVMTypeOf(value), MEMORY_NONE, VALUES(value));
+    set_attribute(ir_callee(call), "willreturn");
+    set_attribute(ir_callee(call), "speculatable");
+    LLVMDisposeMessage(type);
+    free(name);
+    return call;
+}
+
+/* Zero stays visible: little folds with it, and clearing memory should stay recognizable. */
+static bool is_telling_constant(LLVMValueRef value)
+{
+    return is_float(LLVMTypeOf(value)) && LLVMIsConstant(value) && !LLVMIsNull(value) && !LLVMIsUndef(value);
+}
+
+/* Whether a constant in this operand can travel to arithmetic elsewhere. */
+static bool passes_on(LLVMValueRef instruction, LLVMValueRef operand)
+{
+    LLVMValueRef test = ir_opcode(instruction) == LLVMSelect ? LLVMGetOperand(instruction, 0) : NULL;
+    if (test) /* A clamp must keep its shape, to become a minimum or a maximum. */
+        return ir_opcode(test) != LLVMFCmp || LLVMGetOperand(test, 1) != operand;
+    return ir_opcode(instruction) == LLVMPHI || ir_opcode(instruction) == LLVMStore ||
+           ir_opcode(instruction) == LLVMRet ||
+           (ir_is_call(instruction) && !ir_calls(instruction, "llvm.") && !ir_calls(instruction, SEAL));
+}
+
+static bool converts_integer(LLVMValueRef instruction)
+{
+    LLVMOpcode opcode = ir_opcode(instruction);
+    return (opcode == LLVMSIToFP || opcode == LLVMUIToFP || opcode == LLVMBitCast) &&
+           is_float(LLVMTypeOf(instruction)) && !is_float(LLVMTypeOf(LLVMGetOperand(instruction, 0)));
+}
+
+static bool holds_float(LLVMTypeRef type)
+{
+    if (LLVMGetTypeKind(type) == LLVMArrayTypeKind)
+        return holds_float(LLVMGetElementType(type));
+    for (unsigned i = 0; LLVMGetTypeKind(type) == LLVMStructTypeKind && i < LLVMCountStructElementTypes(type);
+         i++)
+        if (holds_float(LLVMStructGetTypeAtIndex(type, i)))
+            return true;
+    return is_float(type);
+}
+
+/* A zero may still arrive through memory or a join. It does harm beside a constant, and as a divisor. */
+static bool may_fold(LLVMValueRef instruction, LLVMValueRef operand)
+{
+    LLVMOpcode opcode = ir_opcode(instruction), source = ir_opcode(operand);
+    if ((opcode != LLVMFAdd && opcode != LLVMFSub && opcode != LLVMFMul && opcode != LLVMFDiv) ||
+        (source != LLVMPHI && source != LLVMSelect && source != LLVMLoad))
+        return false;
+    LLVMValueRef right = LLVMGetOperand(instruction, 1);
+    return LLVMIsConstant(LLVMGetOperand(instruction, 0)) || LLVMIsConstant(right) ||
+           (opcode == LLVMFDiv && operand == right);
+}
+
+/* LLVM copies floats as integers. Those of counters and flags are too small to be normal floats. */
+static bool stores_float_bits(LLVMValueRef instruction)
+{
+    LLVMValueRef bits = ir_opcode(instruction) == LLVMStore ? LLVMGetOperand(instruction, 0) : NULL;
+    return bits && LLVMIsAConstantInt(bits) && is_word_sized(bits) &&
+           (LLVMConstIntGetSExtValue(bits) >= LEAST_NORMAL_BITS ||
+            LLVMConstIntGetSExtValue(bits) < -LEAST_NORMAL_BITS);
+}
+
+void floats_seal(LLVMValueRef function)
+{
+    FOR_GLOBALS (global, LLVMGetGlobalParent(function))
+        if (LLVMGetInitializer(global) && holds_float(LLVMGlobalGetValueType(global)))
+            LLVMSetExternallyInitialized(global, true);
+
+    FOR_BODY (instruction, function) {
+        if (converts_integer(instruction)) {
+            emit_after(instruction);
+            LLVMValueRef seal = emit_seal(instruction);
+            LLVMReplaceAllUsesWith(instruction, seal);
+            LLVMSetOperand(seal, 0, instruction);
+        }
+        for (int i = 0; i < LLVMGetNumOperands(instruction); i++) {
+            LLVMValueRef operand = LLVMGetOperand(instruction, i);
+            if (may_fold(instruction, operand)) {
+                emit_before(instruction);
+                LLVMSetOperand(instruction, i, emit_seal(operand));
+            }
+            if (!(is_telling_constant(operand) && passes_on(instruction, operand)) &&
+                !(i == 0 && stores_float_bits(instruction)))
+                continue;
+            emit_before(first_after_allocas(function));
+            LLVMValueRef seal = emit_seal(operand);
+            /* A phi may name one predecessor twice, and must then agree with itself. */
+            for (int same = i; same < LLVMGetNumOperands(instruction); same++)
+                if (LLVMGetOperand(instruction, same) == operand)
+                    LLVMSetOperand(instruction, same, seal);
+        }
+    }
+}
+
+void floats_unseal(LLVMValueRef function)
+{
+    FOR_BODY (instruction, function) {
+        if (!ir_calls(instruction, SEAL))
+            continue;
+        LLVMValueRef value = LLVMGetOperand(instruction, 0);
+        if (LLVMIsConstant(value)) {
+            LLVMValueRef home =
+                LLVMAddGlobal(LLVMGetGlobalParent(function), LLVMTypeOf(value), "autojit.float");
+            LLVMSetInitializer(home, value);
+            LLVMSetLinkage(home, LLVMPrivateLinkage);
+            LLVMSetGlobalConstant(home, true);
+            LLVMSetExternallyInitialized(home, true);
+            emit_before(instruction);
+            value = emit_load(LLVMTypeOf(value), home, 0);
+        }
+        replace(instruction, value);
+    }
+}
+
+bool floats_could_fold(struct loop *loop)
+{
+    struct loop_shape shape = loop_shape(loop);
+    for (size_t i = 0; i < shape.block_count; i++)
+        FOR_INSTRUCTIONS (instruction, shape.blocks[i])
+            if (converts_integer(instruction) &&
+                follows_from(LLVMGetOperand(instruction, 0), NULL, &(struct value_map){0}))
+                return true;
+    return false;
+}

@@ -1,0 +1,167 @@
+#include "specializer/profile/describe.h"
+
+#include "common/base/demangle.h"
+#include "specializer/profile/demand.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    TAG_ARRAY = 0x01,
+    TAG_MEMBER = 0x0d,
+    TAG_POINTER = 0x0f,
+    TAG_REFERENCE = 0x10,
+    TAG_INHERITANCE = 0x1c,
+    TAG_RVALUE_REFERENCE = 0x42,
+    MAX_DEPTH = 6
+};
+
+struct phrase {
+    char *text;
+    LLVMMetadataRef type; /* NULL if unknown */
+};
+
+static void extend(struct phrase *phrase, char *text, LLVMMetadataRef type)
+{
+    free(phrase->text);
+    phrase->text = text;
+    phrase->type = type;
+}
+
+/* Sees through typedefs and qualifiers, which have no size of their own. */
+static struct source_entity resolve(LLVMMetadataRef *type)
+{
+    struct source_entity entity = {0};
+    for (; *type; *type = entity.type) {
+        entity = bridge_source_entity(*type);
+        if (entity.size || entity.tag == TAG_POINTER || entity.tag == TAG_REFERENCE)
+            return entity;
+    }
+    return (struct source_entity){0};
+}
+
+static bool enter_member(struct phrase *object, const char **joint, uint64_t *offset)
+{
+    struct source_entity whole = resolve(&object->type);
+    for (unsigned i = 0; whole.tag != TAG_ARRAY && i < whole.member_count; i++) {
+        struct source_entity member = bridge_source_entity(bridge_source_member(object->type, i));
+        if (member.tag != TAG_MEMBER && member.tag != TAG_INHERITANCE)
+            continue;
+        LLVMMetadataRef type = member.type;
+        struct source_entity part = resolve(&type);
+        uint64_t size = member.tag == TAG_MEMBER ? member.size : part.size > 1 ? part.size : 0;
+        if (*offset < member.offset || *offset >= member.offset + size)
+            continue;
+        *offset -= member.offset;
+        object->type = member.type;
+        if (member.name_length) {
+            extend(object, format("%s%s%.*s", object->text, *joint, (int)member.name_length, member.name),
+                   member.type);
+            *joint = ".";
+        }
+        return true;
+    }
+    return false;
+}
+
+/* Narrows an object down to the scalar at `offset` in it. `joint` is how its first member is reached. */
+static bool narrow(struct phrase *object, const char *joint, uint64_t offset, bool indexed)
+{
+    for (;;) {
+        struct source_entity whole = resolve(&object->type);
+        LLVMMetadataRef element = whole.tag == TAG_ARRAY ? whole.type : object->type;
+        uint64_t size = resolve(&element).size;
+        bool behind_pointer = *joint == '-';
+        if (!size)
+            return false;
+        if (whole.tag == TAG_ARRAY || (behind_pointer && (indexed || offset >= size))) {
+            extend(object,
+                   indexed ? format("%s[...]", object->text)
+                           : format("%s[%" PRIu64 "]", object->text, offset / size),
+                   element);
+            offset %= size;
+            joint = ".";
+            indexed = false;
+        } else if (!enter_member(object, &joint, &offset)) {
+            if (behind_pointer)
+                extend(object, format("*%s", object->text), object->type);
+            return offset == 0;
+        }
+    }
+}
+
+static struct phrase phrase_of(LLVMValueRef value, unsigned depth);
+
+static struct phrase phrase_of_load(LLVMValueRef load, unsigned depth)
+{
+    int64_t offset;
+    LLVMValueRef base = bridge_strip_offset(load, LLVMGetOperand(load, 0), &offset);
+    LLVMValueRef origin =
+        ir_opcode(base) == LLVMGetElementPtr || ir_opcode(base) == LLVMPHI ? bridge_origin(base) : NULL;
+    bool indexed = origin && origin != base;
+    base = indexed ? origin : base;
+    struct phrase start = phrase_of(base, depth + 1), place = {format("%s", start.text), start.type};
+    const char *joint = ".";
+    if (!LLVMIsAGlobalVariable(base)) {
+        struct source_entity pointer = resolve(&place.type);
+        place.type = pointer.type;
+        joint = pointer.tag == TAG_REFERENCE || pointer.tag == TAG_RVALUE_REFERENCE ? "." : "->";
+    }
+    if (offset < 0 || !narrow(&place, joint, offset, indexed)) {
+        char *type = is_word_sized(load) ? format("int%u_t ", LLVMGetIntTypeWidth(LLVMTypeOf(load)))
+                                         : format("void *");
+        if (LLVMIsAGlobalVariable(base) && !offset && !indexed)
+            extend(&place, format("%s", start.text), NULL);
+        else
+            extend(&place,
+                   format("*(%s*)(%s%s%s + %" PRId64 ")", type, LLVMIsAGlobalVariable(base) ? "&" : "",
+                          start.text, indexed ? " + ..." : "", offset),
+                   NULL);
+        free(type);
+    }
+    free(start.text);
+    return place;
+}
+
+static struct phrase phrase_of(LLVMValueRef value, unsigned depth)
+{
+    if (LLVMIsAConstantPointerNull(value))
+        return (struct phrase){format("NULL"), NULL};
+    if (ir_opcode(value) == LLVMLoad && depth < MAX_DEPTH)
+        return phrase_of_load(value, depth);
+    LLVMMetadataRef variable = bridge_variable(value);
+    struct source_entity source = variable ? bridge_source_entity(variable) : (struct source_entity){0};
+    if (source.name_length)
+        return (struct phrase){format("%.*s", (int)source.name_length, source.name), source.type};
+    if (LLVMIsAGlobalValue(value) || (LLVMIsAArgument(value) && *ir_name(value)))
+        return (struct phrase){demangle(ir_name(value)), NULL};
+    for (unsigned i = 0; LLVMIsAArgument(value); i++)
+        if (LLVMGetParam(function_of(value), i) == value)
+            return (struct phrase){format("arg%u", i + 1), NULL};
+    if (LLVMIsACastInst(value))
+        return phrase_of(LLVMGetOperand(value, 0), depth);
+    if (ir_opcode(value) == LLVMGetElementPtr && depth < MAX_DEPTH) {
+        struct phrase inside = phrase_of(LLVMGetOperand(value, 0), depth + 1);
+        extend(&inside, format("(%s + ...)", inside.text), NULL);
+        return inside;
+    }
+    return (struct phrase){format("local"), NULL};
+}
+
+char *describe(LLVMValueRef value)
+{
+    if (aligned_pointer(value)) {
+        struct phrase pointer = phrase_of(aligned_pointer(value), 0);
+        extend(&pointer, format("the alignment bits of %s", pointer.text), NULL);
+        return pointer.text;
+    }
+    if (ir_opcode(value) != LLVMSub && ir_opcode(value) != LLVMICmp)
+        return phrase_of(value, 0).text;
+    char *left = phrase_of(LLVMGetOperand(value, 0), 0).text,
+         *right = phrase_of(LLVMGetOperand(value, 1), 0).text;
+    char *text = ir_opcode(value) == LLVMSub ? format("(char *)%s - (char *)%s", left, right)
+                                             : format("%s == %s", left, right);
+    free(left);
+    free(right);
+    return text;
+}

@@ -1,0 +1,331 @@
+#include "specializer/profile/probe.h"
+
+#include "common/ir/signature.h"
+#include "lifter/binary/packed.h"
+#include "specializer/codegen/compile.h"
+#include "specializer/passes/prepare/floats.h"
+#include "specializer/profile/builtins.h"
+#include "specializer/profile/demand.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define COUNTER "autojit.counter"
+enum { MAX_POINTS = 512, GUESSED_TRIPS = 8 };
+
+/* In scratch memory: an observation for each point, then two words for each block. */
+struct block_tally {
+    uint64_t count, most_trips;
+};
+enum { TALLIES_OFFSET = SCRATCH_FREE + MAX_POINTS * sizeof(struct observation) };
+
+static void guess_counts(struct flow *flow, struct value_map *counts, double calls)
+{
+    size_t count;
+    LLVMBasicBlockRef *blocks = flow_blocks(flow, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct loop *loop = flow_loop_of(flow, blocks[i]);
+        if (map_get(counts, blocks[i]) == 0)
+            map_set(counts, blocks[i], calls * pow(GUESSED_TRIPS, loop ? loop_shape(loop).depth : 0));
+    }
+}
+
+static LLVMValueRef table_base(struct flow *flow, LLVMValueRef load)
+{
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(load);
+    LLVMValueRef pointer = LLVMGetOperand(load, 0), base = bridge_origin(pointer);
+    int64_t offset;
+    if (!base || !flow_loop_of(flow, block) || bridge_strip_offset(load, pointer, &offset) == base)
+        return NULL;
+    if (LLVMIsAInstruction(base) && !flow_dominates(flow, LLVMGetInstructionParent(base), block))
+        return NULL;
+    return follows_from(pointer, base, NULL) ? base : NULL;
+}
+
+static LLVMValueRef loop_counter(struct flow *flow, LLVMValueRef instruction)
+{
+    struct loop *loop = flow_loop_of(flow, LLVMGetInstructionParent(instruction));
+    struct loop_shape shape = loop ? loop_shape(loop) : (struct loop_shape){0};
+    if (!shape.preheader || !shape.latch)
+        return NULL;
+    LLVMValueRef first = LLVMGetFirstInstruction(shape.header);
+    if (has_mark(first, COUNTER))
+        return first;
+    emit_before(first);
+    LLVMValueRef counter = LLVMBuildPhi(builder, word_type, "");
+    set_mark(counter, COUNTER);
+    /* Not in the latch: that must stay empty, or rotating the loop would peel a trip. */
+    emit_after(counter);
+    LLVMValueRef values[] = {word(0), LLVMBuildAdd(builder, counter, word(1), "")};
+    LLVMAddIncoming(counter, values, (LLVMBasicBlockRef[]){shape.preheader, shape.latch}, COUNT_OF(values));
+    return counter;
+}
+
+static LLVMValueRef emit_table_offset(struct point point)
+{
+    return is_word_sized(point.base)
+               ? point.base
+               : LLVMBuildSub(builder, emit_word(LLVMGetOperand(point.value, 0)), emit_word(point.base), "");
+}
+
+static void consider(struct profile *profile, struct flow *flow, const struct demand *demand,
+                     LLVMValueRef value)
+{
+    for (unsigned i = 0, watched = builtin_watched(value); watched >> i; i++)
+        if (watched >> i & 1 && profile->points.count < MAX_POINTS)
+            LIST_ADD(profile->points, (struct point){LLVMGetOperand(value, i), NULL, value});
+    struct point point = {value, NULL, NULL};
+    if (ir_is_call(value) && !ir_callee(value) && !LLVMIsAInlineAsm(LLVMGetCalledValue(value)))
+        point = (struct point){LLVMGetCalledValue(value), NULL, value};
+    else if (!is_input(value))
+        return;
+    if (ir_opcode(value) == LLVMLoad) {
+        LLVMValueRef origin = access_origin(value);
+        if (origin && ir_opcode(origin) == LLVMAlloca)
+            return;
+        point.base = table_base(flow, value);
+    }
+    /* The objects that a short loop visits, such as the stages of a pipeline, may be the same each time. */
+    if (!point.base && !point.call && ir_opcode(value) && !is_anchored(value))
+        point.base = loop_counter(flow, value);
+    bool wanted = point.call || LLVMIsAArgument(value); /* which a rule may name */
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        wanted |= map_get(&demand->scores[role], value) > 0 && (role != ROLE_OFFSET || point.base);
+    if (wanted && profile->points.count < MAX_POINTS)
+        LIST_ADD(profile->points, point);
+}
+
+static void find_points(struct profile *profile, struct flow *flow, bool is_loop)
+{
+    struct value_map guesses = {0};
+    struct demand demand = {0};
+    guess_counts(flow, &guesses, 1);
+    demand_find(&demand, flow, &guesses, NULL);
+    for (unsigned i = is_loop ? LOOP_FIXED_ARGUMENTS : 0; i < LLVMCountParams(profile->function); i++)
+        if (!LLVMGetStringAttributeAtIndex(profile->function, i + 1, LOOP_CARRIED, strlen(LOOP_CARRIED)))
+            consider(profile, flow, &demand, LLVMGetParam(profile->function, i));
+    FOR_BODY (instruction, profile->function)
+        consider(profile, flow, &demand, instruction);
+    demand_clear(&demand);
+    map_clear(&guesses);
+}
+
+static void count_blocks(LLVMValueRef function)
+{
+    struct flow *flow = flow_open(function);
+    struct value_map indexes = {0};
+    FOR_BLOCKS (block, function)
+        map_set(&indexes, block, (double)indexes.count);
+    FOR_BLOCKS (block, function) {
+        LLVMValueRef first = LLVMGetFirstInstruction(block);
+        if (ir_opcode(first) == LLVMPHI || ir_opcode(first) == LLVMLandingPad ||
+            ir_opcode(first) == LLVMAlloca)
+            emit_after(first);
+        else
+            emit_before(first);
+        uint64_t at = TALLIES_OFFSET + (uint64_t)map_get(&indexes, block) * sizeof(struct block_tally);
+        LLVMValueRef tally = emit_address(SCRATCH_ADDRESS + at), count = emit_add_to(tally, 0, word(1));
+        struct loop *loop = flow_loop_of(flow, block);
+        if (!loop || loop_shape(loop).header != block || !loop_shape(loop).preheader)
+            continue;
+        LLVMBasicBlockRef preheader = loop_shape(loop).preheader;
+        LLVMValueRef here = LLVMGetNextInstruction(LLVMGetNextInstruction(count));
+        emit_before(LLVMGetBasicBlockTerminator(preheader));
+        LLVMValueRef earlier = emit_load(word_type, tally, 0);
+        emit_before(here);
+        LLVMValueRef trips = LLVMBuildSub(builder, count, earlier, "");
+        LLVMValueRef most = emit_load(word_type, tally, offsetof(struct block_tally, most_trips));
+        LLVMValueRef larger = LLVMBuildICmp(builder, LLVMIntUGT, trips, most, "");
+        emit_store(LLVMBuildSelect(builder, larger, trips, most, ""), tally,
+                   offsetof(struct block_tally, most_trips));
+    }
+    map_clear(&indexes);
+    flow_close(flow);
+}
+
+static LLVMValueRef instrument(const struct profile *profile)
+{
+    size_t count = profile->points.count;
+    struct point *points = allocate(count, sizeof *points);
+    for (size_t i = 0; i < count; i++)
+        points[i] = profile->points.items[i];
+    LLVMValueRef copy = bridge_copy_function(profile->function, (LLVMValueRef *)points, count * POINT_VALUES);
+    bridge_strip_debug(copy);
+    ir_rename(copy, "autojit.probe");
+    retarget(copy, 128, false); /* builtins may need the instructions */
+    for (size_t i = 0; i < count; i++) {
+        if (points[i].call)
+            emit_before(points[i].call);
+        else
+            emit_after(points[i].value);
+        LLVMValueRef offset = points[i].base ? emit_table_offset(points[i]) : word(0);
+        /* Filed under themselves, a call's targets make a set. */
+        if (points[i].call)
+            offset = emit_word(points[i].value);
+        LLVMValueRef seen = emit_address(SCRATCH_ADDRESS + SCRATCH_FREE + i * sizeof(struct observation));
+        emit_call(RECORDER_ENTRY, void_type, MEMORY_ANY, VALUES(seen, emit_word(points[i].value), offset));
+    }
+    floats_unseal(copy);
+    count_blocks(copy);
+    free(points);
+    return copy;
+}
+
+static const struct symbol *recorder(struct closure *closure, struct refusal *why)
+{
+    static const char object[] = {
+#include "specializer/profile/recorder.inc"
+    };
+    static struct symbol symbol = {.name = RECORDER_ENTRY};
+    struct linked linked = {0};
+    if (!symbol.range.start && resolve_and_link((struct bytes){(const uint8_t *)object, sizeof object},
+                                                closure_bindings(closure), NULL, &linked, why))
+        symbol.range.start = linked_address(&linked, RECORDER_ENTRY);
+    return symbol.range.start ? &symbol : NULL;
+}
+
+static struct observation *keep(const struct observation *seen)
+{
+    size_t size = offsetof(struct observation, entries) +
+                  MIN(seen->entry_count, MAX_TABLE_ENTRIES) * sizeof *seen->entries;
+    return seen->count && seen->entry_count <= MAX_TABLE_ENTRIES ? memcpy(allocate(1, size), seen, size)
+                                                                 : NULL;
+}
+
+/* Arguments are known from the record even where the call cannot run. */
+static void add_sighting(struct profile *profile, const struct calls *calls, struct call *call, bool ran)
+{
+    const uint8_t *scratch = scratch_memory();
+    const struct observation *observations = (const void *)(scratch + SCRATCH_FREE);
+    const struct block_tally *tally = (const void *)(scratch + TALLIES_OFFSET);
+    struct sighting sighting = {call, 1, allocate(profile->points.count, sizeof *sighting.seen)};
+    for (size_t i = 0; i < profile->points.count; i++) {
+        LLVMValueRef value = profile->points.items[i].value;
+        struct observation argument = {0};
+        for (unsigned index = 0; !ran && index < LLVMCountParams(profile->function); index++)
+            if (LLVMGetParam(profile->function, index) == value && is_word_sized(value))
+                observe(&argument, call_argument(calls, call, index, LLVMGetIntTypeWidth(LLVMTypeOf(value))),
+                        0);
+        sighting.seen[i] = keep(ran ? &observations[i] : &argument);
+    }
+    FOR_BLOCKS (block, profile->function) {
+        if (ran && tally->count) {
+            map_set(&profile->counts, block, map_get(&profile->counts, block) + (double)tally->count);
+            map_set(&profile->trips, block, MAX(map_get(&profile->trips, block), (double)tally->most_trips));
+            FOR_INSTRUCTIONS (instruction, block)
+                sighting.work += (double)tally->count;
+        }
+        tally++;
+    }
+    LIST_ADD(profile->sightings, sighting);
+}
+
+static struct outcome run_probe(const struct profile *profile, const struct calls *calls,
+                                const struct call *call, uint64_t entry, uint64_t limit_ns)
+{
+    uint8_t *scratch = scratch_memory();
+    for (size_t i = 0; i < profile->points.count; i++)
+        memset(scratch + SCRATCH_FREE + i * sizeof(struct observation), 0,
+               offsetof(struct observation, entries));
+    memset(scratch + TALLIES_OFFSET, 0, LLVMCountBasicBlocks(profile->function) * sizeof(struct block_tally));
+    return call_run(calls, call, entry, limit_ns, 0, 1);
+}
+
+/* Every held call runs; each moment's neighbours run while its share of the time lasts. */
+static void run_calls(struct profile *profile, const struct calls *calls, uint64_t entry, uint64_t limit_ns)
+{
+    uint64_t share = limit_ns / calls->moments, deadline = 0;
+    profile->complete = true;
+    FOR_LIST (call, calls->list) {
+        if (call->held)
+            deadline = now_ns() + share / 4;
+        else if (calls->can_run && now_ns() > deadline)
+            continue;
+        struct outcome outcome = run_probe(profile, calls, call, entry, share);
+        enum run_end end = outcome.end;
+        /* A short call's probe is slowed most by cold caches. */
+        profile->run_ns += (double)(end == RUN_RETURNED && calls->typical_is_exact ? calls->typical_ns
+                                                                                   : outcome.duration_ns);
+        bool ran = end == RUN_RETURNED || end == RUN_SYSTEM_CALL || end == RUN_TIMED_OUT;
+        if (ran || call->held || !calls->can_run) {
+            add_sighting(profile, calls, call, ran);
+            profile->complete &= end == RUN_RETURNED;
+        }
+    }
+}
+
+bool probe(struct closure *closure, LLVMValueRef function, const struct calls *calls, uint64_t limit_ns,
+           struct profile *profile, struct refusal *why)
+{
+    *profile = (struct profile){.function = function};
+    if (TALLIES_OFFSET + LLVMCountBasicBlocks(function) * sizeof(struct block_tally) > SCRATCH_SIZE)
+        return refuse(why, REASON_TOO_LARGE, "%u blocks", LLVMCountBasicBlocks(function));
+    struct flow *flow = flow_open(function);
+    find_points(profile, flow, calls->harness->is_loop);
+    LLVMValueRef copy = instrument(profile);
+    const struct symbol *runtime = recorder(closure, why);
+    struct linked linked;
+    bool built = runtime && compile_and_link(closure, &copy, 1, EFFORT_QUICK, runtime, &linked, why);
+    if (built) {
+        run_calls(profile, calls, linked_address(&linked, ir_name(copy)), limit_ns);
+        arena_discard(&linked.block);
+        FOR_LIST (sighting, profile->sightings)
+            profile->work += sighting->work;
+        /* A call that could not run says nothing of what is cold; one that was cut short, little. */
+        if (!profile->complete)
+            guess_counts(flow, &profile->counts, calls->can_run ? 1e-3 : 1);
+    }
+    LLVMDeleteFunction(copy);
+    flow_close(flow);
+    return built;
+}
+
+/* Critical edges are split, so each successor's count is its edge's. */
+static void weigh(const struct profile *profile, LLVMValueRef branch)
+{
+    unsigned count = LLVMGetNumSuccessors(branch);
+    double total = map_get(&profile->counts, LLVMGetInstructionParent(branch));
+    if (count < 2 || total < 1 || ir_opcode(branch) == LLVMInvoke)
+        return;
+    uint32_t *weights = allocate(count, sizeof *weights);
+    bool known = true;
+    for (unsigned i = 0; i < count; i++) {
+        double taken = MIN(map_get(&profile->counts, LLVMGetSuccessor(branch, i)), total);
+        known &= taken >= 1 || profile->complete || total >= 64;
+        weights[i] = taken < 1 ? NEVER_WEIGHT : (uint32_t)MAX(LEAST_TAKEN_WEIGHT, taken / total * (1 << 21));
+    }
+    if (known)
+        set_weights(branch, weights);
+    free(weights);
+}
+
+void profile_annotate(const struct profile *profile)
+{
+    FOR_BLOCKS (block, profile->function)
+        weigh(profile, LLVMGetBasicBlockTerminator(block));
+    struct flow *flow = flow_open(profile->function);
+    size_t count;
+    struct loop **loops = flow_loops(flow, &count);
+    for (size_t i = 0; i < count; i++) {
+        double trips = map_get(&profile->trips, loop_shape(loops[i]).header);
+        if (trips > 0)
+            loop_set_hint(loops[i], HINT_TRIPS, (unsigned)MIN(trips, INT32_MAX));
+        else if (profile->complete)
+            loop_set_hint(loops[i], HINT_COLD, 1);
+    }
+    flow_close(flow);
+}
+
+void profile_clear(struct profile *profile)
+{
+    FOR_LIST (sighting, profile->sightings) {
+        for (size_t i = 0; i < profile->points.count; i++)
+            free(sighting->seen[i]);
+        free(sighting->seen);
+    }
+    free(profile->sightings.items);
+    free(profile->points.items);
+    map_clear(&profile->counts);
+    map_clear(&profile->trips);
+}

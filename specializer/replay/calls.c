@@ -1,0 +1,166 @@
+#include "specializer/replay/calls.h"
+
+#include "common/ir/signature.h"
+#include "lifter/binary/packed.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum {
+    HOLD_LIMIT_NS = 2 * MS,
+    FILLING_NS = 8 * MS,     /* the longest wait for the calls before a held one */
+    FIRST_RUN_NS = 300 * US, /* enough to touch what a call works on */
+    LOOP_CALL_NS = 40 * US,
+    MAX_LOOP_BUDGET = 1 << 16,
+};
+
+struct outcome call_run(const struct calls *calls, const struct call *call, uint64_t entry, uint64_t limit_ns,
+                        uint8_t filler, uint64_t repeats)
+{
+    if (!call->snapshot)
+        return (struct outcome){.end = RUN_STAGE_LOST};
+    const struct harness *harness = calls->harness;
+    uint8_t *scratch = scratch_memory();
+    memcpy(scratch, call->record, harness->record_size);
+    memset(scratch + SCRATCH_RESULT, 0, harness->result_size);
+    if (harness->is_loop)
+        memcpy(scratch + harness->offsets[LOOP_BUDGET], &calls->loop_budget, sizeof calls->loop_budget);
+    struct run run = {harness->replay,
+                      {entry, SCRATCH_ADDRESS, SCRATCH_ADDRESS + SCRATCH_RESULT, repeats},
+                      limit_ns,
+                      filler};
+    return snapshot_run(call->snapshot, &run);
+}
+
+uint64_t call_argument(const struct calls *calls, const struct call *call, unsigned index, unsigned bits)
+{
+    uint64_t value;
+    memcpy(&value, call->record + calls->harness->offsets[index], sizeof value);
+    return value & (UINT64_MAX >> (64 - bits));
+}
+
+/* Runs the original while its caller waits, so that the pages it needs are copied as they were at the call.
+ */
+enum run_end calls_touch(struct calls *calls, const struct call *call)
+{
+    struct outcome outcome = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1);
+    calls->can_run |= outcome.end == RUN_RETURNED || outcome.end == RUN_TIMED_OUT;
+    calls->typical_ns = MAX(calls->typical_ns, outcome.end == RUN_TIMED_OUT ? FIRST_RUN_NS : 0);
+    return outcome.end;
+}
+
+static bool hold_call(const struct harness *harness, uint64_t due, uint64_t timeout_ns, struct hold *hold)
+{
+    return app_write(HARNESS_FIELD(harness, due), &due, sizeof due) >= 0 &&
+           app_hold(HARNESS_FIELD(harness, hold), timeout_ns, HOLD_LIMIT_NS, hold) >= 0;
+}
+
+static bool capture_moment(struct calls *calls, struct snapshot *snapshot, struct capture how, uint64_t *seen)
+{
+    const struct harness *harness = calls->harness;
+    struct hold hold;
+    bool waits = how.neighbours && !harness->is_loop;
+    if (!(waits && hold_call(harness, *seen + how.neighbours + 1, FILLING_NS, &hold)) &&
+        !hold_call(harness, 0, how.patience_ns, &hold))
+        return false;
+    uint64_t start = now_ns();
+    size_t size = sizeof(struct harness_data) + (1 + RING_RECORDS) * harness->record_size;
+    struct harness_data *data = aligned_alloc(SHARD_SIZE, align_up(size, SHARD_SIZE));
+    bool read = data && app_read(harness->data, data, size) >= 0;
+    struct call call = {snapshot, read ? data->records : NULL, calls->moments, true};
+    if (read && snapshot) {
+        snapshot_attach(snapshot, &hold);
+        calls_touch(calls, &call);
+    }
+    app_release(HARNESS_FIELD(harness, hold));
+    calls->held_ns += MIN(now_ns() - start, HOLD_LIMIT_NS);
+    if (!read) {
+        free(data);
+        return false;
+    }
+
+    calls->moments++;
+    LIST_ADD(calls->list, call);
+    /* A loop's earlier iterations do not fit the memory of a later one. */
+    uint64_t fresh = harness->is_loop ? 0 : MIN(data->recorded - *seen, how.neighbours + 1);
+    call.held = false;
+    for (uint64_t back = 1; back < fresh; back++) {
+        call.record = data->records + (1 + (data->recorded - back) % RING_RECORDS) * harness->record_size;
+        LIST_ADD(calls->list, call);
+    }
+    *seen = data->recorded;
+    return true;
+}
+
+/* A call of a loop should outlast the cost of entering it. */
+static void choose_loop_budget(struct calls *calls)
+{
+    const int32_t *result = (const int32_t *)((const uint8_t *)scratch_memory() + SCRATCH_RESULT);
+    FOR_LIST (call, calls->list)
+        while (calls->loop_budget < MAX_LOOP_BUDGET) {
+            struct outcome outcome = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1);
+            if (outcome.end != RUN_RETURNED || outcome.duration_ns > LOOP_CALL_NS / 2 ||
+                *result != LOOP_UNFINISHED)
+                break;
+            calls->loop_budget *= outcome.duration_ns < LOOP_CALL_NS / 8 ? 4 : 2;
+        }
+}
+
+void calls_measure(struct calls *calls)
+{
+    if (calls->harness->is_loop)
+        choose_loop_budget(calls);
+    calls->typical_is_exact = !calls->typical_ns && calls->can_run;
+    if (calls->typical_ns)
+        return;
+    uint64_t total_ns = 0, held = 0;
+    FOR_LIST (call, calls->list) {
+        uint64_t best = call->held ? UINT64_MAX : 0;
+        /* The first run finds the caches cold. */
+        for (unsigned round = 0; call->held && round < 2; round++) {
+            uint64_t duration = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1).duration_ns;
+            best = MIN(best, duration);
+        }
+        total_ns += best;
+        held += call->held;
+    }
+    calls->typical_ns = MAX(total_ns / MAX(held, 1), 1);
+}
+
+bool calls_are_short(const struct calls *calls)
+{
+    enum { TRIES = 4 };
+    FOR_LIST (call, calls->list)
+        for (unsigned tries = 1;
+             call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1).duration_ns >= SHORT_CALL_NS; tries++)
+            if (tries == TRIES)
+                return false;
+    return true;
+}
+
+bool calls_capture(struct calls *calls, struct site *site, struct capture how)
+{
+    calls->loop_budget = 1;
+    uint64_t seen = 0, due = 0;
+    for (bool going = true; going && calls->moments < how.moments;) {
+        uint64_t start = now_ns();
+        struct snapshot *snapshot = snapshot_open();
+        const uint64_t code[] = {calls->harness->replay, calls->original, calls->code};
+        for (size_t i = 0; snapshot && i < COUNT_OF(code); i++)
+            snapshot_prefetch(snapshot, code[i]);
+        uint64_t now = now_ns();
+        if (now < due)
+            sleep_ns(due - now);
+        due = now_ns() + how.spacing_ns;
+        going = site_divert(site, calls->harness->watch) >= 0 && capture_moment(calls, snapshot, how, &seen);
+        if (!going && snapshot)
+            snapshot_close(snapshot);
+        /* The way through the watch slows short calls, and on a busy machine the next stage is long in
+         * coming. */
+        if (MAX(how.spacing_ns, now - start) > 2 * MS)
+            site_settle(site, site->settled);
+    }
+    site_settle(site, site->settled);
+    calls_measure(calls);
+    return calls->moments > 0;
+}

@@ -1,0 +1,222 @@
+#include "specializer/replay/harness.h"
+
+#include "common/ir/signature.h"
+#include "patcher/app.h"
+#include "specializer/codegen/compile.h"
+
+#include <stdlib.h>
+
+#define DATA "autojit.harness"
+#define FIELD(field) offsetof(struct harness_data, field)
+
+enum { MAX_TIMED_DEPTH = 16 << 10 };
+
+void harness_emit_record(const struct harness *harness, LLVMValueRef function, LLVMValueRef record)
+{
+    for (unsigned i = 0; i < LLVMCountParams(function); i++)
+        LLVMSetAlignment(emit_store(LLVMGetParam(function, i), record, harness->offsets[i]), 1);
+}
+
+static LLVMValueRef build_watch(const struct harness *harness, LLVMValueRef root, LLVMValueRef data,
+                                uint64_t original)
+{
+    LLVMValueRef watch = add_function_like(root, "autojit.watch");
+    /* Pairs with the keeper's arming store. At other times nothing is written, so threads are not slowed. */
+    LLVMValueRef armed = LLVMConstInt(int_type, HOLD_ARMED, false);
+    LLVMBasicBlockRef pass = emit_if(emit_equal(emit_load(int_type, data, FIELD(hold.state)), armed));
+    LLVMValueRef serial = emit_add_to(data, FIELD(recorded), word(1));
+    LLVMValueRef place = LLVMBuildAnd(builder, serial, word(RING_RECORDS - 1), "");
+    harness_emit_record(harness, watch,
+                        emit_offset(emit_offset(data, word(FIELD(records) + harness->record_size)),
+                                    LLVMBuildMul(builder, place, word(harness->record_size), "")));
+
+    /* Only one thread wins the hold. */
+    LLVMBasicBlockRef early =
+        emit_if(LLVMBuildICmp(builder, LLVMIntUGE, serial, emit_load(word_type, data, FIELD(due)), ""));
+    LLVMValueRef claim =
+        LLVMBuildAtomicCmpXchg(builder, data, armed, LLVMConstInt(int_type, HOLD_CLAIMED, false),
+                               LLVMAtomicOrderingAcquire, LLVMAtomicOrderingMonotonic, false);
+    LLVMBasicBlockRef lost = emit_if(LLVMBuildExtractValue(builder, claim, 1, ""));
+    harness_emit_record(harness, watch, emit_offset(data, word(FIELD(records))));
+    LLVMBuildCall2(builder, LLVMFunctionType(void_type, &pointer_type, 1, false),
+                   emit_address(app_facts()->hold_function), &data, 1, "");
+    LLVMBuildBr(builder, pass);
+    LLVMPositionBuilderAtEnd(builder, lost);
+    LLVMBuildBr(builder, pass);
+    LLVMPositionBuilderAtEnd(builder, early);
+    LLVMBuildBr(builder, pass);
+
+    LLVMPositionBuilderAtEnd(builder, pass);
+    if (harness->is_loop)
+        LLVMBuildRet(builder, LLVMConstNull(int_type));
+    else
+        emit_jump(emit_address(original), NULL);
+    return watch;
+}
+
+static LLVMValueRef emit_clock(void)
+{
+    emit_intrinsic("llvm.x86.sse2.lfence", NULL, NULL, 0);
+    LLVMValueRef ticks = emit_intrinsic("llvm.x86.rdtsc", NULL, NULL, 0);
+    emit_intrinsic("llvm.x86.sse2.lfence", NULL, NULL, 0);
+    return ticks;
+}
+
+static LLVMValueRef emit_arm(LLVMValueRef data, LLVMValueRef serial)
+{
+    LLVMValueRef run = LLVMBuildLShr(builder, serial, emit_load(word_type, data, FIELD(trial.run_shift)), "");
+    return emit_hash(run, HASH_MULTIPLIER, 1);
+}
+
+static LLVMValueRef emit_target(LLVMValueRef data, LLVMValueRef arm)
+{
+    return emit_load(pointer_type, emit_offset(data, LLVMBuildShl(builder, arm, word(3), "")),
+                     FIELD(trial.targets));
+}
+
+static void emit_timed(LLVMValueRef timing, LLVMValueRef arm, LLVMValueRef ticks, LLVMValueRef calls)
+{
+    LLVMValueRef totals = emit_offset(timing, LLVMBuildMul(builder, arm, word(2 * sizeof(uint64_t)), ""));
+    emit_add_to(totals, offsetof(struct timing, timed[0].ticks), ticks);
+    emit_add_to(totals, offsetof(struct timing, timed[0].calls), calls);
+}
+
+/* Hashes pick the arm and the calls to time, so that a pattern in the program's calls favours neither arm. */
+static LLVMValueRef build_time(const struct harness *harness, LLVMValueRef root, LLVMValueRef data)
+{
+    LLVMValueRef time = add_function_like(root, "autojit.time"), *arguments = arguments_of(time);
+    LLVMValueRef timing = emit_shard(emit_offset(data, word(FIELD(timings))));
+    LLVMValueRef serial = emit_add_to(timing, offsetof(struct timing, calls), word(1));
+    LLVMValueRef arm = emit_arm(data, serial), target = emit_target(data, arm);
+    if (harness->is_loop)
+        arguments[LOOP_BUDGET] = emit_load(word_type, data, FIELD(trial.loop_budget));
+    LLVMValueRef odds =
+        LLVMBuildLShr(builder, word(UINT64_MAX), emit_load(word_type, data, FIELD(trial.timed_shift)), "");
+    LLVMValueRef draw = LLVMBuildMul(builder, serial, word(0x6a09e667f3bcc909), "");
+    LLVMBasicBlockRef timed = emit_if(LLVMBuildICmp(builder, LLVMIntUGT, draw, odds, ""));
+    emit_jump(target, arguments);
+
+    /* Each timed call adds a frame, so in a recursion or a chain of tail calls only the first levels are. */
+    LLVMPositionBuilderAtEnd(builder, timed);
+    LLVMValueRef here = emit_word(emit_intrinsic("llvm.stacksave", pointer_type, NULL, 0));
+    LLVMValueRef top = emit_load(word_type, timing, offsetof(struct timing, stack_top));
+    top = emit_intrinsic("llvm.umax", word_type, VALUES(top, here));
+    emit_store(top, timing, offsetof(struct timing, stack_top));
+    LLVMValueRef depth = LLVMBuildSub(builder, top, here, "");
+    LLVMBasicBlockRef shallow = emit_if(LLVMBuildICmp(builder, LLVMIntUGT, depth, word(MAX_TIMED_DEPTH), ""));
+    emit_jump(target, arguments);
+
+    LLVMPositionBuilderAtEnd(builder, shallow);
+    LLVMValueRef start = emit_clock(), result = emit_call_like(root, target, arguments);
+    LLVMValueRef ticks = LLVMBuildSub(builder, emit_clock(), start, "");
+    /* A loop whose guards fail returns at once, which is no gain. */
+    LLVMValueRef counts = harness->is_loop ? emit_word(LLVMBuildIsNotNull(builder, result, "")) : word(1);
+    emit_timed(timing, arm, ticks, counts);
+    emit_return(result);
+    free(arguments);
+    return time;
+}
+
+/* Short calls overlap in the processor, which a clock around each would prevent. */
+static LLVMValueRef build_pace(LLVMValueRef root, LLVMValueRef data)
+{
+    LLVMValueRef pace = add_function_like(root, "autojit.pace");
+    LLVMValueRef timing = emit_shard(emit_offset(data, word(FIELD(timings))));
+    LLVMValueRef serial = emit_add_to(timing, offsetof(struct timing, calls), word(1));
+    LLVMValueRef mask = emit_load(word_type, data, FIELD(trial.run_mask));
+    LLVMBasicBlockRef pass = emit_if(LLVMBuildIsNull(builder, LLVMBuildAnd(builder, serial, mask, ""), ""));
+    LLVMValueRef now = emit_intrinsic("llvm.x86.rdtsc", NULL, NULL, 0);
+    LLVMValueRef start = emit_load(word_type, timing, offsetof(struct timing, run_start_ticks));
+    LLVMValueRef whole = emit_word(LLVMBuildIsNotNull(builder, start, ""));
+    emit_timed(timing, emit_load(word_type, timing, offsetof(struct timing, run_arm)),
+               LLVMBuildMul(builder, whole, LLVMBuildSub(builder, now, start, ""), ""),
+               LLVMBuildMul(builder, whole, LLVMBuildAdd(builder, mask, word(1), ""), ""));
+    emit_store(now, timing, offsetof(struct timing, run_start_ticks));
+    emit_store(emit_arm(data, serial), timing, offsetof(struct timing, run_arm));
+    LLVMBuildBr(builder, pass);
+    LLVMPositionBuilderAtEnd(builder, pass);
+    emit_jump(emit_target(data, emit_load(word_type, timing, offsetof(struct timing, run_arm))), NULL);
+    return pace;
+}
+
+static LLVMValueRef build_replay(const struct harness *harness, LLVMValueRef root)
+{
+    LLVMTypeRef types[] = {pointer_type, pointer_type, pointer_type, word_type};
+    LLVMValueRef replay = LLVMAddFunction(LLVMGetGlobalParent(root), "autojit.replay",
+                                          LLVMFunctionType(void_type, types, COUNT_OF(types), false));
+    copy_target(root, replay);
+    emit_block(replay);
+    LLVMValueRef left = LLVMBuildAlloca(builder, word_type, ""), *arguments = arguments_of(root);
+    emit_store(LLVMGetParam(replay, 3), left, 0);
+    LLVMBasicBlockRef again = LLVMAppendBasicBlockInContext(context, replay, "");
+    LLVMBuildBr(builder, again);
+
+    LLVMPositionBuilderAtEnd(builder, again);
+    for (unsigned i = 0; i < LLVMCountParams(root); i++) {
+        arguments[i] = emit_load(LLVMTypeOf(arguments[i]), LLVMGetParam(replay, 1), harness->offsets[i]);
+        LLVMSetAlignment(arguments[i], 1);
+    }
+    LLVMValueRef result = emit_call_like(root, LLVMGetParam(replay, 0), arguments);
+    if (harness->result_size)
+        emit_store(result, LLVMGetParam(replay, 2), 0);
+    LLVMBasicBlockRef done = emit_if(LLVMBuildIsNotNull(builder, emit_add_to(left, 0, word(-1)), ""));
+    LLVMBuildBr(builder, again);
+    LLVMPositionBuilderAtEnd(builder, done);
+    LLVMBuildRetVoid(builder);
+    free(arguments);
+    return replay;
+}
+
+/* Where no caller reads the result, the optimizer has left it undefined. */
+static bool has_result(LLVMValueRef root)
+{
+    FOR_BODY (instruction, root)
+        if (ir_opcode(instruction) == LLVMRet && LLVMGetNumOperands(instruction) &&
+            !LLVMIsUndef(LLVMGetOperand(instruction, 0)))
+            return true;
+    return false;
+}
+
+bool harness_lay_out(struct closure *closure, struct harness *harness, struct refusal *why)
+{
+    LLVMModuleRef module = closure_module(closure);
+    LLVMValueRef root = closure_root(closure);
+    *harness = (struct harness){.record_size = sizeof(uint64_t)};
+    harness->offsets = allocate(LLVMCountParams(root), sizeof *harness->offsets);
+    for (unsigned i = 0; i < LLVMCountParams(root); i++) {
+        harness->offsets[i] = harness->record_size;
+        harness->record_size +=
+            align_up(size_of(module, LLVMTypeOf(LLVMGetParam(root, i))), sizeof(uint64_t));
+    }
+    if (has_result(root))
+        harness->result_size = size_of(module, LLVMGetReturnType(LLVMGlobalGetValueType(root)));
+    if (harness->record_size > MAX_RECORD_SIZE || harness->result_size > MAX_RECORD_SIZE)
+        return refuse(why, REASON_UNSUPPORTED, "over %d bytes of arguments", MAX_RECORD_SIZE);
+    return true;
+}
+
+bool harness_build(struct closure *closure, uint64_t original, struct harness *harness, struct refusal *why)
+{
+    LLVMModuleRef module = closure_module(closure);
+    LLVMValueRef root = closure_root(closure);
+    if (!harness_lay_out(closure, harness, why))
+        return false;
+    harness->is_loop = !original;
+    LLVMValueRef data =
+        add_variable(module, DATA, FIELD(records) + (1 + RING_RECORDS) * harness->record_size);
+    LLVMValueRef functions[] = {build_watch(harness, root, data, original), build_time(harness, root, data),
+                                build_replay(harness, root), build_pace(root, data)};
+    struct linked linked;
+    bool built = compile_and_link(closure, functions, COUNT_OF(functions), EFFORT_QUICK, NULL, &linked, why);
+    if (built) {
+        harness->data = linked_address(&linked, DATA);
+        harness->watch = linked_address(&linked, ir_name(functions[0]));
+        harness->time = linked_address(&linked, ir_name(functions[1]));
+        harness->replay = linked_address(&linked, ir_name(functions[2]));
+        harness->pace = linked_address(&linked, ir_name(functions[3]));
+    }
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        LLVMDeleteFunction(functions[i]);
+    LLVMDeleteGlobal(data);
+    return built;
+}
