@@ -20,9 +20,9 @@ from runs import ROOT, Failure, Json, preload, reported_functions, require_same,
 
 
 def reason_message(name: str) -> str:
-    row = re.search(rf'X\({re.escape(name)}, "([^"]*)"', (ROOT / "common/base/reasons.h").read_text())
+    row = re.search(rf'X\({re.escape(name)}, "([^"]*)"', (ROOT / "common/protocol/reason_table.h").read_text())
     if not row:
-        raise Failure(f"common/base/reasons.h has no reason {name}")
+        raise Failure(f"common/protocol/reason_table.h has no reason {name}")
     return row[1]
 
 
@@ -50,7 +50,7 @@ CHECKS: dict[str, tuple[str, str, Callable[[Json, str], bool]]] = {
                     lambda function, glob: bool(function["clones"]) and is_named(function, glob)
                     or inlines(function, glob)),
     "state": ("STATE", "its last state", lambda function, state: bool(function["state"] == state)),
-    "reason": ("NAME", "its reason, as common/base/reasons.h names it",
+    "reason": ("NAME", "its reason, as common/protocol/reason_table.h names it",
                lambda function, name: reason_message(name) in function["reason"]),
     "guard": ("TEXT", "one of its guards contains this", guards),
     "no-guard": ("TEXT", "none of its guards contains this", lambda function, text: not guards(function, text)),
