@@ -1,5 +1,6 @@
 /* Which functions and loops get a site. Every run pays for a site, so it goes only where a clone could gain.
  */
+#include "common/base/demangle.h"
 #include "plugin/plugin.h"
 
 #include <stdlib.h>
@@ -74,7 +75,7 @@ static struct calling calling_of(struct chooser *chooser, LLVMValueRef function)
     known = chooser->next++; /* recursion finds it unknown */
     map_put(chooser->callings, function, known);
     if (!LLVMGetFirstUse(function))
-        return *known = (struct calling){.once = !strcmp(ir_name(function), "main")};
+        return *known = (struct calling){.once = demangle_is_main(ir_name(function))};
     struct calling calling = {MAX_DEPTH, true};
     FOR_USES (use, function) {
         LLVMValueRef call = LLVMGetUser(use);

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <llvm-c/Comdat.h>
+#include <llvm-c/Target.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <xxhash.h>
@@ -142,6 +143,13 @@ static void list_symbols(struct embedding *embedding, const plan_list *plans)
     map_free(last_owner);
 }
 
+/* Flang names every module alike. */
+static bool is_fortran(LLVMModuleRef module)
+{
+    size_t length = 0;
+    return strcmp(LLVMGetSourceFileName(module, &length), "FIRModule") == 0;
+}
+
 static char *write_catalog(const struct embedding *embedding, size_t *size)
 {
     char *bytes = NULL;
@@ -157,7 +165,8 @@ static char *write_catalog(const struct embedding *embedding, size_t *size)
             symbol.flags = (is_function(global) ? FORMAT_FUNCTION : 0) |
                            (is_local(global) ? FORMAT_LOCAL : 0) |
                            (is_thread_local(global) ? FORMAT_THREAD_LOCAL : 0) |
-                           (LLVMIsAGlobalIFunc(global) ? FORMAT_IFUNC : 0);
+                           (LLVMIsAGlobalIFunc(global) ? FORMAT_IFUNC : 0) |
+                           (is_fortran(embedding->module) ? FORMAT_FORTRAN : 0);
         fwrite(&symbol, sizeof symbol, 1, out);
     }
     for (size_t i = 0; i < embedding->catalog.count; i++) {
@@ -440,6 +449,7 @@ void embed_tables(struct embedding *embedding)
             pin_for_lto(embedding, listed - embedding->catalog.items);
     }
     fclose(embedding->assembly);
+    LLVMInitializeNativeAsmParser(); /* Flang has no assembly of its own, and so starts without one */
     LLVMAppendModuleInlineAsm(embedding->module, assembly, size);
     pin_globals(embedding->module, embedding->pinned.items, embedding->pinned.count);
 

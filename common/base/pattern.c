@@ -121,8 +121,20 @@ static bool fits(const struct pattern *pattern, const char *spelling)
            (pattern->glob && fnmatch(pattern->glob, spelling, 0) == 0);
 }
 
+static bool fits_fortran(const struct pattern *pattern, struct spellings *name)
+{
+    if (!name->full) {
+        name->full = demangle(name->symbol);
+        name->plain = format("%.*s", (int)strcspn(name->full, "."), name->full);
+    }
+    const char *glob = pattern->glob ? pattern->glob : pattern->text;
+    return fnmatch(glob, name->full, FNM_CASEFOLD) == 0 || fnmatch(glob, name->plain, FNM_CASEFOLD) == 0;
+}
+
 bool pattern_matches(const struct pattern *pattern, struct spellings *name)
 {
+    if (demangle_is_fortran(name->symbol))
+        return fits(pattern, name->symbol) || fits_fortran(pattern, name);
     if (!strstr(name->symbol, pattern->anchor))
         return false;
     if (fits(pattern, name->symbol))

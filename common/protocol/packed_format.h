@@ -30,6 +30,7 @@ enum format_flag {
     FORMAT_THREAD_LOCAL = 4,
     FORMAT_IFUNC = 8, /* its address is its resolver's */
     FORMAT_LOOP = 16, /* its name is the outlined function's, and its address the slot's */
+    FORMAT_FORTRAN = 32,
 };
 
 /* The catalog is an array of these, then their names in the same order, each ending in a zero byte. */

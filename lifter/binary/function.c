@@ -1,3 +1,4 @@
+#include "common/base/demangle.h"
 #include "lifter/binary/image.h"
 #include "patcher/app.h"
 
@@ -163,7 +164,7 @@ const struct function *image_function(struct image *image, uint64_t address)
 
 bool function_is_main(const struct function *function)
 {
-    return strcmp(function->name, "main") == 0;
+    return demangle_is_main(function->name);
 }
 
 bool function_is_glue(const struct function *function)

@@ -1,5 +1,6 @@
 #include "lifter/binary/packed.h"
 
+#include "common/base/demangle.h"
 #include "common/protocol/packed_format.h"
 
 #include <gelf.h>
@@ -223,6 +224,8 @@ static void list_module(const struct reader *reader, struct packed *packed, size
                                                              module, listed->depth, listed->line});
             continue;
         }
+        if (listed->flags & FORMAT_FORTRAN)
+            demangle_note_fortran(place->name);
         struct packed_symbol symbol = {.name = place->name,
                                        .address = place->used,
                                        .module = module,

@@ -19,7 +19,7 @@ tools = runs.llvm_bin()
 
 config.name = "autojit"
 config.test_format = lit.formats.ShTest(execute_external=True)
-config.suffixes = [".c", ".cpp", ".ll", ".test"]
+config.suffixes = [".c", ".cpp", ".f90", ".ll", ".test"]
 config.excludes = ["Inputs"]
 config.test_source_root = str(tests / "lit")
 config.test_exec_root = str(runs.BUILD / "tests/lit")
@@ -37,6 +37,7 @@ config.substitutions += [
     for name, text in {
         "cc": tools / "clang",
         "cxx": tools / "clang++",
+        "fc": tools / "flang",
         "autojit": runs.AUTOJIT,
         "lib": runs.LIBRARY,
         "build": runs.BUILD,

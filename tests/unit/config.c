@@ -124,6 +124,38 @@ static void a_pasted_name_matches_at_any_length(void **state)
     expect_pasted_name_matches(symbol);
 }
 
+static void fortran_names_are_the_source_s_in_any_case(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"_QMspectralPderive", "spectral::derive", "Spectral::DERIVE"},
+        {"_QMspectralSsubPpriv", "spectral::sub::priv", "SPECTRAL::*"},
+        {"_QMspectralFderivePinner", "spectral::derive::inner", "*::Inner"},
+        {"_QMspectralPderive..omp_par.2", "spectral::derive..omp_par.2", "spectral::derive"},
+        {"_QMchemistryEspecies", "chemistry::species", "_QMchemistryEspecies"},
+        {"_QMchemistryECrates", "chemistry::rates", "_QMchem*"},
+        {"_QFB1Ez", "main::z", "main::Z"},
+        {"_QFPstep", "main::step", "MAIN::step"},
+        {"_QQmain", "main", "Main"},
+        {"_QQclX2878", "_QQclX2878", "_QQclX2878"},
+        {"_QMmEXdtXt", "_QMmEXdtXt", "_QMmEXdtXt"},
+        {"dgemm_", "dgemm", "DGEMM"},
+        {"dgemm_..omp_par", "dgemm..omp_par", "dgemm"},
+    };
+    demangle_note_fortran("dgemm_");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *name = demangle(cases[i][0]);
+        assert_string_equal(name, cases[i][1]);
+        free(name);
+        expect_pasted_name_matches(cases[i][0]);
+        load_rule("hot", cases[i][2]);
+        assert_non_null(config_hot(cases[i][0]));
+        assert_null(config_hot("_QMotherPderive"));
+    }
+    load_rule("hot", "crc32_combine");
+    assert_null(config_hot("crc32_combine_"));
+}
+
 static void a_mistake_gets_one_line(void **state)
 {
     (void)state;
@@ -259,10 +291,15 @@ int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, scratch_enter, scratch_leave)
     const struct CMUnitTest tests[] = {
-        TEST(reads_a_file_however_it_was_typed),   TEST(patterns_match_just_what_they_name),
-        TEST(a_pasted_name_matches_at_any_length), TEST(a_mistake_gets_one_line),
-        TEST(the_environment_overrides_the_file),  TEST(every_option_takes_its_default_and_forgives_a_typo),
-        TEST(random_text_loads_or_gets_one_line),  TEST(a_hot_name_that_matches_nothing_is_reported),
+        TEST(reads_a_file_however_it_was_typed),
+        TEST(patterns_match_just_what_they_name),
+        TEST(a_pasted_name_matches_at_any_length),
+        TEST(fortran_names_are_the_source_s_in_any_case),
+        TEST(a_mistake_gets_one_line),
+        TEST(the_environment_overrides_the_file),
+        TEST(every_option_takes_its_default_and_forgives_a_typo),
+        TEST(random_text_loads_or_gets_one_line),
+        TEST(a_hot_name_that_matches_nothing_is_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
