@@ -103,39 +103,6 @@ void loop_split(struct loop *loop, LLVMValueRef trips, LLVMValueRef *values, siz
 /* Moves the loop into a new function, and returns the call to it, or NULL. That ends `flow`'s use. */
 LLVMValueRef loop_outline(struct flow *flow, struct loop *loop);
 
-/* How a value evolves over loops, in bytes for a pointer (LLVM's scalar evolution). */
-struct term;
-enum term_kind {
-    TERM_OTHER,
-    TERM_SUM,
-    TERM_PRODUCT,
-    TERM_QUOTIENT,
-    TERM_RECURRENCE,
-    TERM_SIGN_EXTENSION,
-    TERM_ZERO_EXTENSION,
-    TERM_TRUNCATION,
-    TERM_SIGNED_EXTREME,
-    TERM_UNSIGNED_EXTREME
-};
-struct term_shape {
-    enum term_kind kind;
-    unsigned bits, operand_count;
-    const struct term *const *operands; /* of a recurrence: start, step */
-    struct loop *loop;
-    int64_t least, most; /* whatever the inputs */
-};
-struct term_shape term_shape(struct flow *flow, const struct term *term);
-const struct term *term_of(struct flow *flow, LLVMValueRef value);
-/* A pointer as an offset from `base`. */
-const struct term *term_of_pointer(struct flow *flow, LLVMValueRef pointer, LLVMValueRef *base);
-/* At least how often the loop's back edge is taken; NULL if unknown. */
-const struct term *term_of_repeats(struct flow *flow, struct loop *loop);
-/* Exactly how often; NULL unless that is known, and the loop ends only at its latch. */
-const struct term *term_of_exact_repeats(struct flow *flow, struct loop *loop);
-bool term_distance(struct flow *flow, const struct term *from, const struct term *to, int64_t *distance);
-/* Computes it before `place`; NULL if it is not known there. */
-LLVMValueRef term_expand(struct flow *flow, const struct term *term, LLVMValueRef place);
-
 #ifdef __cplusplus
 }
 #endif

@@ -8,13 +8,12 @@
 _Static_assert(1 << SHARD_BITS == TALLY_SHARDS, "tallies are sharded by emit_shard()");
 
 LLVMContextRef context;
-LLVMBuilderRef builder;
 LLVMTypeRef void_type, bit_type, byte_type, int_type, word_type, pointer_type;
 
 void emit_start(LLVMModuleRef module)
 {
     context = LLVMGetModuleContext(module);
-    builder = LLVMCreateBuilderInContext(context);
+
     void_type = LLVMVoidTypeInContext(context);
     bit_type = LLVMInt1TypeInContext(context);
     byte_type = LLVMInt8TypeInContext(context);
@@ -23,7 +22,7 @@ void emit_start(LLVMModuleRef module)
     pointer_type = LLVMPointerTypeInContext(context, 0);
 }
 
-void emit_before(LLVMValueRef instruction)
+void emit_before(LLVMBuilderRef builder, LLVMValueRef instruction)
 {
     LLVMPositionBuilderBefore(builder, instruction);
 }
@@ -42,16 +41,16 @@ LLVMValueRef first_after_allocas(LLVMValueRef function)
     return first;
 }
 
-void emit_after(LLVMValueRef value)
+void emit_after(LLVMBuilderRef builder, LLVMValueRef value)
 {
     LLVMValueRef next =
         LLVMIsAArgument(value) ? first_after_allocas(function_of(value)) : LLVMGetNextInstruction(value);
     while (ir_opcode(next) == LLVMPHI || ir_opcode(next) == LLVMLandingPad)
         next = LLVMGetNextInstruction(next);
-    emit_before(next);
+    emit_before(builder, next);
 }
 
-LLVMBasicBlockRef emit_block(LLVMValueRef function)
+LLVMBasicBlockRef emit_block(LLVMBuilderRef builder, LLVMValueRef function)
 {
     LLVMBasicBlockRef block = LLVMAppendBasicBlockInContext(context, function, "");
     LLVMPositionBuilderAtEnd(builder, block);
@@ -59,7 +58,7 @@ LLVMBasicBlockRef emit_block(LLVMValueRef function)
     return block;
 }
 
-LLVMBasicBlockRef emit_if(LLVMValueRef condition)
+LLVMBasicBlockRef emit_if(LLVMBuilderRef builder, LLVMValueRef condition)
 {
     LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder));
     LLVMBasicBlockRef then = LLVMAppendBasicBlockInContext(context, function, ""),
@@ -74,7 +73,7 @@ LLVMValueRef word(uint64_t value)
     return LLVMConstInt(word_type, value, false);
 }
 
-LLVMValueRef emit_word(LLVMValueRef value)
+LLVMValueRef emit_word(LLVMBuilderRef builder, LLVMValueRef value)
 {
     return ir_kind(value) == LLVMPointerTypeKind ? LLVMBuildPtrToInt(builder, value, word_type, "")
                                                  : LLVMBuildZExtOrBitCast(builder, value, word_type, "");
@@ -85,47 +84,49 @@ LLVMValueRef emit_address(uint64_t address)
     return LLVMConstIntToPtr(word(address), pointer_type);
 }
 
-LLVMValueRef emit_offset(LLVMValueRef pointer, LLVMValueRef bytes)
+LLVMValueRef emit_offset(LLVMBuilderRef builder, LLVMValueRef pointer, LLVMValueRef bytes)
 {
     return LLVMBuildGEP2(builder, byte_type, pointer, &bytes, 1, "");
 }
 
-LLVMValueRef emit_load(LLVMTypeRef type, LLVMValueRef pointer, uint64_t offset)
+LLVMValueRef emit_load(LLVMBuilderRef builder, LLVMTypeRef type, LLVMValueRef pointer, uint64_t offset)
 {
-    return LLVMBuildLoad2(builder, type, emit_offset(pointer, word(offset)), "");
+    return LLVMBuildLoad2(builder, type, emit_offset(builder, pointer, word(offset)), "");
 }
 
-LLVMValueRef emit_store(LLVMValueRef value, LLVMValueRef pointer, uint64_t offset)
+LLVMValueRef emit_store(LLVMBuilderRef builder, LLVMValueRef value, LLVMValueRef pointer, uint64_t offset)
 {
-    return LLVMBuildStore(builder, value, emit_offset(pointer, word(offset)));
+    return LLVMBuildStore(builder, value, emit_offset(builder, pointer, word(offset)));
 }
 
-LLVMValueRef emit_add_to(LLVMValueRef pointer, uint64_t offset, LLVMValueRef amount)
+LLVMValueRef emit_add_to(LLVMBuilderRef builder, LLVMValueRef pointer, uint64_t offset, LLVMValueRef amount)
 {
-    LLVMValueRef sum = LLVMBuildAdd(builder, emit_load(word_type, pointer, offset), amount, "");
-    emit_store(sum, pointer, offset);
+    LLVMValueRef sum = LLVMBuildAdd(builder, emit_load(builder, word_type, pointer, offset), amount, "");
+    emit_store(builder, sum, pointer, offset);
     return sum;
 }
 
-LLVMValueRef emit_equal(LLVMValueRef left, LLVMValueRef right)
+LLVMValueRef emit_equal(LLVMBuilderRef builder, LLVMValueRef left, LLVMValueRef right)
 {
     return LLVMBuildICmp(builder, LLVMIntEQ, left, right, "");
 }
 
-LLVMValueRef emit_hash(LLVMValueRef value, uint64_t multiplier, unsigned bits)
+LLVMValueRef emit_hash(LLVMBuilderRef builder, LLVMValueRef value, uint64_t multiplier, unsigned bits)
 {
     return LLVMBuildLShr(builder, LLVMBuildMul(builder, value, word(multiplier), ""), word(64 - bits), "");
 }
 
-static LLVMModuleRef current_module(void)
+static LLVMModuleRef current_module(LLVMBuilderRef builder)
 {
     return LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
 }
 
-LLVMValueRef emit_intrinsic(const char *name, LLVMTypeRef overload, LLVMValueRef *arguments, unsigned count)
+LLVMValueRef emit_intrinsic(LLVMBuilderRef builder, const char *name, LLVMTypeRef overload,
+                            LLVMValueRef *arguments, unsigned count)
 {
     unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
-    LLVMValueRef callee = LLVMGetIntrinsicDeclaration(current_module(), id, &overload, overload != NULL);
+    LLVMValueRef callee =
+        LLVMGetIntrinsicDeclaration(current_module(builder), id, &overload, overload != NULL);
     return LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, arguments, count, "");
 }
 
@@ -135,15 +136,16 @@ static void set_valued_attribute(LLVMValueRef function, const char *name, uint64
                             LLVMCreateEnumAttribute(context, ir_attribute_kind(name), value));
 }
 
-LLVMValueRef emit_call(const char *name, LLVMTypeRef result, int memory, LLVMValueRef *arguments,
-                       unsigned count)
+LLVMValueRef emit_call(LLVMBuilderRef builder, const char *name, LLVMTypeRef result, int memory,
+                       LLVMValueRef *arguments, unsigned count)
 {
-    LLVMValueRef callee = LLVMGetNamedFunction(current_module(), name);
+    LLVMValueRef callee = LLVMGetNamedFunction(current_module(builder), name);
     if (!callee) {
         LLVMTypeRef *types = allocate(count, sizeof *types);
         for (unsigned i = 0; i < count; i++)
             types[i] = LLVMTypeOf(arguments[i]);
-        callee = LLVMAddFunction(current_module(), name, LLVMFunctionType(result, types, count, false));
+        callee =
+            LLVMAddFunction(current_module(builder), name, LLVMFunctionType(result, types, count, false));
         free(types);
         set_attribute(callee, "nounwind");
         if (memory >= 0)
@@ -152,11 +154,12 @@ LLVMValueRef emit_call(const char *name, LLVMTypeRef result, int memory, LLVMVal
     return LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, arguments, count, "");
 }
 
-LLVMValueRef emit_shard(LLVMValueRef shards)
+LLVMValueRef emit_shard(LLVMBuilderRef builder, LLVMValueRef shards)
 {
-    LLVMValueRef thread = emit_word(emit_intrinsic("llvm.thread.pointer", pointer_type, NULL, 0));
-    LLVMValueRef index = emit_hash(thread, HASH_MULTIPLIER, SHARD_BITS);
-    return emit_offset(shards, LLVMBuildMul(builder, index, word(SHARD_SIZE), ""));
+    LLVMValueRef thread =
+        emit_word(builder, emit_intrinsic(builder, "llvm.thread.pointer", pointer_type, NULL, 0));
+    LLVMValueRef index = emit_hash(builder, thread, HASH_MULTIPLIER, SHARD_BITS);
+    return emit_offset(builder, shards, LLVMBuildMul(builder, index, word(SHARD_SIZE), ""));
 }
 
 void set_attribute(LLVMValueRef function, const char *name)

@@ -1,46 +1,59 @@
-/* Writing IR: one builder, and the phrases that the specializer uses again and again. Workers only. */
+/* Writing IR: the phrases that the specializer uses again and again. Workers only. */
 #pragma once
 #include "common/base/base.h"
 #include "common/ir/bridge.h"
 #include "common/ir/ir.h"
+#include "common/ir/scev.h"
 
 extern LLVMContextRef context;
-extern LLVMBuilderRef builder;
+
 extern LLVMTypeRef void_type, bit_type, byte_type, int_type, word_type, pointer_type;
 
 void emit_start(LLVMModuleRef module);
 
-void emit_before(LLVMValueRef instruction);
-void emit_after(LLVMValueRef value);                 /* an argument or an instruction that is no terminator */
-LLVMBasicBlockRef emit_block(LLVMValueRef function); /* appends one and goes there */
+static inline void emit_dispose(LLVMBuilderRef *builder)
+{
+    LLVMDisposeBuilder(*builder);
+}
+
+/* Declares a builder that has no place yet, and lasts to the end of the scope. */
+#define BUILDER(name) \
+    __attribute__((cleanup(emit_dispose))) LLVMBuilderRef name = LLVMCreateBuilderInContext(context)
+
+void emit_before(LLVMBuilderRef builder, LLVMValueRef instruction);
+void emit_after(LLVMBuilderRef builder,
+                LLVMValueRef value); /* an argument or an instruction that is no terminator */
+LLVMBasicBlockRef emit_block(LLVMBuilderRef builder, LLVMValueRef function); /* appends one and goes there */
 /* Goes on in a block that runs only if `condition`, and returns the block where the ways meet. The caller
    ends both. */
-LLVMBasicBlockRef emit_if(LLVMValueRef condition);
+LLVMBasicBlockRef emit_if(LLVMBuilderRef builder, LLVMValueRef condition);
 
 #define VALUES(...) (LLVMValueRef[]){__VA_ARGS__}, COUNT_OF(((LLVMValueRef[]){__VA_ARGS__}))
 
 LLVMValueRef word(uint64_t value);
-LLVMValueRef emit_word(LLVMValueRef value); /* an integer or a pointer, widened with zeros */
+LLVMValueRef emit_word(LLVMBuilderRef builder,
+                       LLVMValueRef value); /* an integer or a pointer, widened with zeros */
 LLVMValueRef emit_address(uint64_t address);
-LLVMValueRef emit_offset(LLVMValueRef pointer, LLVMValueRef bytes);
-LLVMValueRef emit_load(LLVMTypeRef type, LLVMValueRef pointer, uint64_t offset);
-LLVMValueRef emit_store(LLVMValueRef value, LLVMValueRef pointer, uint64_t offset);
+LLVMValueRef emit_offset(LLVMBuilderRef builder, LLVMValueRef pointer, LLVMValueRef bytes);
+LLVMValueRef emit_load(LLVMBuilderRef builder, LLVMTypeRef type, LLVMValueRef pointer, uint64_t offset);
+LLVMValueRef emit_store(LLVMBuilderRef builder, LLVMValueRef value, LLVMValueRef pointer, uint64_t offset);
 /* Adds to the word there, without a lock, and returns the sum. */
-LLVMValueRef emit_add_to(LLVMValueRef pointer, uint64_t offset, LLVMValueRef amount);
-LLVMValueRef emit_equal(LLVMValueRef left, LLVMValueRef right);
+LLVMValueRef emit_add_to(LLVMBuilderRef builder, LLVMValueRef pointer, uint64_t offset, LLVMValueRef amount);
+LLVMValueRef emit_equal(LLVMBuilderRef builder, LLVMValueRef left, LLVMValueRef right);
 /* The top `bits` bits of a multiplicative hash. */
-LLVMValueRef emit_hash(LLVMValueRef value, uint64_t multiplier, unsigned bits);
-LLVMValueRef emit_intrinsic(const char *name, LLVMTypeRef overload, LLVMValueRef *arguments, unsigned count);
+LLVMValueRef emit_hash(LLVMBuilderRef builder, LLVMValueRef value, uint64_t multiplier, unsigned bits);
+LLVMValueRef emit_intrinsic(LLVMBuilderRef builder, const char *name, LLVMTypeRef overload,
+                            LLVMValueRef *arguments, unsigned count);
 
 /* Calls `name`, declaring it from the arguments with the `memory` attribute's value unless that is negative.
  */
 enum { MEMORY_ANY = -1, MEMORY_NONE = 0, MEMORY_INACCESSIBLE = 3 << 2 };
-LLVMValueRef emit_call(const char *name, LLVMTypeRef result, int memory, LLVMValueRef *arguments,
-                       unsigned count);
+LLVMValueRef emit_call(LLVMBuilderRef builder, const char *name, LLVMTypeRef result, int memory,
+                       LLVMValueRef *arguments, unsigned count);
 
 /* Counters are spread over cache lines by thread, so that threads seldom fight over one. */
 enum { SHARD_BITS = 4, SHARDS = 1 << SHARD_BITS, SHARD_SIZE = 64 };
-LLVMValueRef emit_shard(LLVMValueRef shards);
+LLVMValueRef emit_shard(LLVMBuilderRef builder, LLVMValueRef shards);
 
 #define HINT_VECTORIZED "llvm.loop.isvectorized" /* on a vector loop and on its remainder */
 void hint_every_loop(LLVMValueRef function, const char *name, unsigned value);

@@ -30,13 +30,13 @@ void copy_target(LLVMValueRef from, LLVMValueRef to)
             set_text_attribute(to, names[i], text_attribute(from, names[i]));
 }
 
-LLVMValueRef add_function_like(LLVMValueRef model, const char *name)
+LLVMValueRef add_function_like(LLVMBuilderRef builder, LLVMValueRef model, const char *name)
 {
     LLVMValueRef function = LLVMAddFunction(LLVMGetGlobalParent(model), name, LLVMGlobalGetValueType(model));
     copy_convention(model, function);
     copy_target(model, function);
     set_attribute(function, "uwtable");
-    emit_block(function);
+    emit_block(builder, function);
     return function;
 }
 
@@ -47,7 +47,8 @@ LLVMValueRef *arguments_of(LLVMValueRef function)
     return arguments;
 }
 
-LLVMValueRef emit_call_like(LLVMValueRef model, LLVMValueRef callee, LLVMValueRef *arguments)
+LLVMValueRef emit_call_like(LLVMBuilderRef builder, LLVMValueRef model, LLVMValueRef callee,
+                            LLVMValueRef *arguments)
 {
     LLVMValueRef *own = arguments_of(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
     LLVMValueRef call = LLVMBuildCall2(builder, LLVMGlobalGetValueType(model), callee,
@@ -57,19 +58,19 @@ LLVMValueRef emit_call_like(LLVMValueRef model, LLVMValueRef callee, LLVMValueRe
     return call;
 }
 
-void emit_return(LLVMValueRef call)
+void emit_return(LLVMBuilderRef builder, LLVMValueRef call)
 {
     LLVMBuildRet(builder, ir_kind(call) == LLVMVoidTypeKind ? NULL : call);
 }
 
-void emit_jump(LLVMValueRef callee, LLVMValueRef *arguments)
+void emit_jump(LLVMBuilderRef builder, LLVMValueRef callee, LLVMValueRef *arguments)
 {
     LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder));
-    LLVMValueRef call = emit_call_like(function, callee, arguments);
+    LLVMValueRef call = emit_call_like(builder, function, callee, arguments);
     /* LLVM has miscompiled forced tail calls that copy a struct over itself. */
     bool copies = false;
     for (unsigned index = 1; index <= LLVMCountParams(function); index++)
         copies |= LLVMGetEnumAttributeAtIndex(function, index, ir_attribute_kind("byval")) != NULL;
     LLVMSetTailCallKind(call, copies ? LLVMTailCallKindNoTail : LLVMTailCallKindMustTail);
-    emit_return(call);
+    emit_return(builder, call);
 }

@@ -17,8 +17,8 @@ enum { LEAST_POLL_NS = 20 * MS, INDEX_PATIENCE_NS = 200 * MS };
 /* A clone, as it is stored. Its object follows, and then its bindings. */
 struct record {
     _Alignas(ALIGNMENT) struct clone clone; /* no address in it means anything */
-    uint64_t print;
-    uint64_t lineage; /* the print of the clone from which tuning led to this one */
+    uint64_t hash;
+    uint64_t lineage; /* the hash of the clone from which tuning led to this one */
     uint64_t loop_budget, object_size, bindings_size;
     bool has_fallback;
 };
@@ -129,9 +129,8 @@ void cache_keep(struct clone *clone, const struct clone *replaced, const struct 
     size_t size = 0;
     void *bindings = store ? bindings_save(closure_bindings(closure), &size) : NULL;
     struct record record = {.clone = *clone,
-                            .print = built->print,
-                            .lineage =
-                                replaced && replaced->record ? replaced->record->lineage : built->print,
+                            .hash = built->hash,
+                            .lineage = replaced && replaced->record ? replaced->record->lineage : built->hash,
                             .object_size = LLVMGetBufferSize(built->object),
                             .bindings_size = size,
                             .has_fallback = clone->fallback};
@@ -210,7 +209,7 @@ static void entry_close(struct entry *entry)
 static bool has_had(const struct root *root, const struct record *record)
 {
     for (unsigned i = 0; root && i < root->clone_count; i++)
-        if (root->clones[i].record && root->clones[i].record->print == record->print)
+        if (root->clones[i].record && root->clones[i].record->hash == record->hash)
             return true;
     return false;
 }
@@ -296,7 +295,7 @@ static bool install(struct root *root, struct offer offer)
     root_add_clone(root, &clone);
     if (replaced)
         clone_withdraw(replaced);
-    root->print = record->print;
+    root->hash = record->hash;
     root_log(root, "live (%s, from the cache)", clone.variant);
     return true;
 }
@@ -322,7 +321,7 @@ static bool shares_head(const struct root *root, const struct summary *summary)
     const struct record *last = (const struct record *)(summary + 1);
     for (unsigned i = 1; i < summary->record_count; i++)
         last = (const struct record *)((const char *)last + record_size(last));
-    return last->print == root->print;
+    return last->hash == root->hash;
 }
 
 static bool take_entry(struct root *root, const struct entry *entry)

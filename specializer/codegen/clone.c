@@ -26,20 +26,21 @@ struct maker {
     unsigned traits;
 };
 
-static void emit_miss(const struct maker *maker, LLVMValueRef next)
+static void emit_miss(LLVMBuilderRef builder, const struct maker *maker, LLVMValueRef next)
 {
     if (next) {
-        emit_jump(next, NULL);
+        emit_jump(builder, next, NULL);
         return;
     }
-    emit_add_to(emit_shard(maker->tallies), offsetof(struct tally, misses), word(1));
+    emit_add_to(builder, emit_shard(builder, maker->tallies), offsetof(struct tally, misses), word(1));
     if (!maker->recipe.fallback) {
         LLVMBuildRet(builder, LLVMConstNull(int_type));
         return;
     }
     LLVMModuleRef module = closure_module(maker->tree->closure);
     LLVMValueRef fallback = LLVMGetNamedFunction(module, CLONE_FALLBACK);
-    emit_jump(fallback
+    emit_jump(builder,
+              fallback
                   ? fallback
                   : LLVMAddFunction(module, CLONE_FALLBACK, LLVMGlobalGetValueType(maker->tree->function)),
               NULL);
@@ -47,6 +48,7 @@ static void emit_miss(const struct maker *maker, LLVMValueRef next)
 
 static LLVMValueRef build_case(struct maker *maker, struct plan_case *facts, LLVMValueRef next)
 {
+    BUILDER(builder);
     struct oracle oracle = {.closure = maker->tree->closure, .calls = maker->recipe.calls, .facts = facts};
     struct hoisting hoisting = {
         .may_check_overlap = maker->recipe.variant.settings[KNOB_CHECKS] != CHECKS_NONE, .oracle = &oracle};
@@ -66,11 +68,11 @@ static LLVMValueRef build_case(struct maker *maker, struct plan_case *facts, LLV
     maker->checks_overlap |= hoisting.checks_overlap;
     inject_fault(function, maker->tree->cautious);
 
-    LLVMBasicBlockRef miss = emit_block(function);
-    emit_miss(maker, next);
-    gate_lower(function, miss);
+    LLVMBasicBlockRef miss = emit_block(builder, function);
+    emit_miss(builder, maker, next);
+    gate_lower(builder, function, miss);
     if (maker->recipe.counts_hits)
-        emit_add_to(emit_shard(maker->tallies), offsetof(struct tally, hits), word(1));
+        emit_add_to(builder, emit_shard(builder, maker->tallies), offsetof(struct tally, hits), word(1));
     if (!maker->tree->cautious)
         optimize_edges(function);
     if (maker->recipe.variant.settings[KNOB_CHECKS] == CHECKS_ALL)
@@ -88,8 +90,8 @@ static const struct fact *fact_on(const struct plan_case *facts, LLVMValueRef va
 }
 
 /* Folds the arguments that every case fixes into one word: a constant for a case, else code in `dispatch`. */
-static LLVMValueRef emit_key(const struct plan *plan, LLVMValueRef model, const struct plan_case *facts,
-                             LLVMValueRef dispatch)
+static LLVMValueRef emit_key(LLVMBuilderRef builder, const struct plan *plan, LLVMValueRef model,
+                             const struct plan_case *facts, LLVMValueRef dispatch)
 {
     LLVMValueRef key = word(0);
     for (unsigned i = 0; i < LLVMCountParams(model); i++) {
@@ -99,7 +101,7 @@ static LLVMValueRef emit_key(const struct plan *plan, LLVMValueRef model, const 
         if (fixed)
             key = LLVMBuildAdd(builder, LLVMBuildMul(builder, key, word(0x10001003), ""),
                                facts ? word(fact_on(facts, LLVMGetParam(model, i))->seen.ors)
-                                     : emit_word(LLVMGetParam(dispatch, i)),
+                                     : emit_word(builder, LLVMGetParam(dispatch, i)),
                                "");
     }
     return key;
@@ -132,8 +134,8 @@ static void perfect(struct hash *hash, size_t count)
         }
 }
 
-static void emit_table_jump(const struct maker *maker, const struct plan *plan, struct hash *hash,
-                            LLVMValueRef *cases, LLVMValueRef dispatch)
+static void emit_table_jump(LLVMBuilderRef builder, const struct maker *maker, const struct plan *plan,
+                            struct hash *hash, LLVMValueRef *cases, LLVMValueRef dispatch)
 {
     perfect(hash, plan->cases.count);
     /* Any case will do for a slot that is free, since each checks its own guards. */
@@ -148,32 +150,37 @@ static void emit_table_jump(const struct maker *maker, const struct plan *plan, 
     LLVMSetInitializer(table, contents);
     LLVMSetGlobalConstant(table, true);
     LLVMSetLinkage(table, LLVMPrivateLinkage);
-    LLVMValueRef slot =
-        emit_hash(emit_key(plan, maker->tree->function, NULL, dispatch), hash->multiplier, hash->bits);
-    emit_jump(emit_load(pointer_type, LLVMBuildGEP2(builder, pointer_type, table, &slot, 1, ""), 0), NULL);
+    LLVMValueRef slot = emit_hash(builder, emit_key(builder, plan, maker->tree->function, NULL, dispatch),
+                                  hash->multiplier, hash->bits);
+    emit_jump(builder,
+              emit_load(builder, pointer_type, LLVMBuildGEP2(builder, pointer_type, table, &slot, 1, ""), 0),
+              NULL);
     free(slots);
 }
 
 /* A loop comes back now and then, so that it can be moved to other code. */
-static void emit_budgeted_jump(const struct maker *maker, LLVMValueRef first, LLVMValueRef dispatch)
+static void emit_budgeted_jump(LLVMBuilderRef builder, const struct maker *maker, LLVMValueRef first,
+                               LLVMValueRef dispatch)
 {
     LLVMValueRef *arguments = arguments_of(dispatch);
-    LLVMValueRef limit = emit_load(word_type, maker->tallies, offsetof(struct tallies, loop_budget));
+    LLVMValueRef limit = emit_load(builder, word_type, maker->tallies, offsetof(struct tallies, loop_budget));
     limit = LLVMBuildSelect(builder, LLVMBuildIsNull(builder, limit, ""), word(MOST_LOOP_BUDGET), limit, "");
-    arguments[LOOP_BUDGET] = emit_intrinsic("llvm.umin", word_type, VALUES(arguments[LOOP_BUDGET], limit));
-    emit_jump(first, arguments);
+    arguments[LOOP_BUDGET] =
+        emit_intrinsic(builder, "llvm.umin", word_type, VALUES(arguments[LOOP_BUDGET], limit));
+    emit_jump(builder, first, arguments);
     free(arguments);
 }
 
 /* Returns how many functions it made; the last is the entry. */
 static size_t build_functions(struct maker *maker, struct plan *plan, LLVMValueRef *functions)
 {
+    BUILDER(builder);
     size_t count = plan->cases.count;
     bool is_loop = maker->tree->root->function->loop, hashed = count > CHAINED_CASES && !is_loop;
     struct hash hash = {.keys = allocate(count, sizeof *hash.keys)};
     for (size_t i = 0; hashed && i < count; i++)
-        hash.keys[i] =
-            LLVMConstIntGetZExtValue(emit_key(plan, maker->tree->function, &plan->cases.items[i], NULL));
+        hash.keys[i] = LLVMConstIntGetZExtValue(
+            emit_key(builder, plan, maker->tree->function, &plan->cases.items[i], NULL));
     for (size_t i = count; i-- > 0;) {
         size_t next = i + 1;
         while (next < count && hash.keys[next] != hash.keys[i])
@@ -181,11 +188,11 @@ static size_t build_functions(struct maker *maker, struct plan *plan, LLVMValueR
         functions[i] = build_case(maker, &plan->cases.items[i], next < count ? functions[next] : NULL);
     }
     if (hashed || is_loop) {
-        LLVMValueRef dispatch = functions[count++] = add_function_like(maker->tree->function, "");
+        LLVMValueRef dispatch = functions[count++] = add_function_like(builder, maker->tree->function, "");
         if (hashed)
-            emit_table_jump(maker, plan, &hash, functions, dispatch);
+            emit_table_jump(builder, maker, plan, &hash, functions, dispatch);
         else
-            emit_budgeted_jump(maker, functions[0], dispatch);
+            emit_budgeted_jump(builder, maker, functions[0], dispatch);
     } else {
         LLVMValueRef first = functions[0];
         functions[0] = functions[count - 1];
@@ -266,7 +273,7 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
         LLVMReplaceAllUsesWith(functions[i], LLVMGetPoison(pointer_type));
         LLVMDeleteFunction(functions[i]);
     }
-    built->print = XXH3_64bits(LLVMGetBufferStart(built->object), LLVMGetBufferSize(built->object));
+    built->hash = XXH3_64bits(LLVMGetBufferStart(built->object), LLVMGetBufferSize(built->object));
     free(label);
     free(functions);
     clone->compile_ns = now_ns() - start;

@@ -19,7 +19,7 @@ struct built {
     LLVMMemoryBufferRef object;
     bool checks_overlap, gates_nests;
     unsigned traits;
-    uint64_t print; /* the same for the same machine code */
+    uint64_t hash; /* the same for the same machine code */
 };
 
 /* Facts that cannot be checked at the entry are demoted in `plan`. */

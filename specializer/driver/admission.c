@@ -139,7 +139,7 @@ bool try_clone(struct worker *worker, struct built *built)
         if (!older->cached)
             clone_withdraw(older);
     cache_keep(clone, predecessor, built, worker->tree.closure);
-    root->print = built->print;
+    root->hash = built->hash;
     root->traits = built->traits;
     root->variant = worker->recipe.variant;
     site_settle(&root->site, clone->entry);

@@ -174,14 +174,14 @@ static bool make_plan(struct worker *worker)
     }
     profile_annotate(&worker->profile);
     worker->tree.cautious |= floats_are_watched(worker->tree.function);
-    struct wishes wishes = {.at_once = options.eager || worker->root->listed,
-                            .doubts_tables = !options.eager && !root->ledger.entry,
-                            .no_values = root->probes > options.max_probes,
-                            .max_cases = worker->root->listed ? MAX_LISTED_CASES : options.max_cases,
-                            .rule = ledger_rule(root)};
+    struct plan_options how = {.at_once = options.eager || worker->root->listed,
+                               .doubts_tables = !options.eager && !root->ledger.entry,
+                               .no_values = root->probes > options.max_probes,
+                               .max_cases = worker->root->listed ? MAX_LISTED_CASES : options.max_cases,
+                               .rule = ledger_rule(root)};
     root->history.round += !worker->tuning;
     struct history history = root->history;
-    plan_make(&worker->plan, &worker->profile, wishes, worker->tuning ? &history : &root->history);
+    plan_make(&worker->plan, &worker->profile, how, worker->tuning ? &history : &root->history);
     if (!worker->plan.has_major_fact && !worker->tuning)
         worker->recipe.variant = variant_without_facts();
     root->ledger.is_full = worker->plan.cases.count == MAX_LISTED_CASES;
@@ -310,16 +310,16 @@ static void tune(struct worker *worker)
         if (!variant_may_matter(root->next_variant++, root->variant, root->traits) ||
             !build_trusted(worker, &built))
             continue;
-        double speed = built.print == root->print ? 1
-                                                  : rehearse_speed(&worker->calls, &worker->plan,
-                                                                   worker->replaced ? worker->replaced->entry
-                                                                                    : worker->calls.original,
-                                                                   built.clone.entry);
+        double speed = built.hash == root->hash ? 1
+                                                : rehearse_speed(&worker->calls, &worker->plan,
+                                                                 worker->replaced ? worker->replaced->entry
+                                                                                  : worker->calls.original,
+                                                                 built.clone.entry);
         root_log(root, "variant %s: %.2f times as fast in rehearsal", built.clone.variant, speed);
         /* The processor learns the branches of a call that is repeated, so only a trial can tell. */
         bool unclear =
             worker->recipe.variant.settings[KNOB_BRANCHLESS] > root->variant.settings[KNOB_BRANCHLESS] &&
-            built.print != root->print && worker->calls.typical_ns < 100 * US;
+            built.hash != root->hash && worker->calls.typical_ns < 100 * US;
         if (speed < (unclear ? HOPELESS : REHEARSED_GAIN)) {
             arena_discard(&built.linked.block);
         } else if (try_clone(worker, &built)) {

@@ -56,7 +56,7 @@ struct variant {
 struct history {
     unsigned round, count;
     struct remembered {
-        uint64_t key, print;
+        uint64_t key, hash;
         unsigned round, changes;
     } values[64];
 };
@@ -128,7 +128,7 @@ struct root {
     struct variant variant; /* the best so far */
     unsigned next_variant;
     unsigned traits; /* which knobs could change its code (optimize.c) */
-    uint64_t print;  /* of the newest clone's code */
+    uint64_t hash;   /* of the newest clone's code */
 };
 
 struct roots {

@@ -9,8 +9,9 @@ enum { SLOW_FENCES = 64 };
 
 static void spoil(LLVMValueRef instruction)
 {
+    BUILDER(builder);
     LLVMValueRef value = LLVMGetOperand(instruction, 0);
-    emit_before(instruction);
+    emit_before(builder, instruction);
     if (ir_kind(value) == LLVMIntegerTypeKind)
         LLVMSetOperand(instruction, 0,
                        LLVMBuildXor(builder, value, LLVMConstInt(LLVMTypeOf(value), 1, false), ""));
@@ -20,6 +21,7 @@ static void spoil(LLVMValueRef instruction)
 
 void inject_fault(LLVMValueRef function, bool cautious)
 {
+    BUILDER(builder);
     if (options.inject == INJECT_CRASH)
         abort();
     bool wrong = options.inject == INJECT_WRONG_ALL || (options.inject == INJECT_WRONG_BOLD && !cautious);
@@ -28,8 +30,8 @@ void inject_fault(LLVMValueRef function, bool cautious)
         if (wrong && (ir_opcode(instruction) == LLVMStore || (returns && LLVMGetNumOperands(instruction))))
             spoil(instruction);
         for (unsigned i = 0; returns && options.inject == INJECT_SLOW && i < SLOW_FENCES; i++) {
-            emit_before(instruction);
-            emit_intrinsic("llvm.x86.sse2.mfence", NULL, NULL, 0);
+            emit_before(builder, instruction);
+            emit_intrinsic(builder, "llvm.x86.sse2.mfence", NULL, NULL, 0);
         }
     }
 }

@@ -101,10 +101,10 @@ static bool loads_indirectly(struct flow *flow, struct loop *loop)
     LLVMValueRef base;
     for (size_t i = 0; i < shape.block_count; i++)
         FOR_INSTRUCTIONS (load, shape.blocks[i]) {
-            const struct term *offset =
-                ir_opcode(load) == LLVMLoad ? term_of_pointer(flow, LLVMGetOperand(load, 0), &base) : NULL;
-            if (offset && term_shape(flow, offset).kind != TERM_RECURRENCE &&
-                term_shape(flow, offset).operand_count)
+            const struct scev *offset =
+                ir_opcode(load) == LLVMLoad ? scev_of_pointer(flow, LLVMGetOperand(load, 0), &base) : NULL;
+            if (offset && scev_shape(flow, offset).kind != SCEV_ADDREC &&
+                scev_shape(flow, offset).operand_count)
                 return true;
         }
     return false;

@@ -157,7 +157,7 @@ static LLVMValueRef twin_of(const struct segment *segment, LLVMValueRef value)
     return value;
 }
 
-static LLVMValueRef emit_twin(struct segment *segment, size_t index)
+static LLVMValueRef emit_twin(LLVMBuilderRef builder, struct segment *segment, size_t index)
 {
     LLVMValueRef twin = segment->twins[index] = LLVMInstructionClone(segment->originals.items[index]);
     for (int i = 0; i < LLVMGetNumOperands(twin); i++)
@@ -169,7 +169,8 @@ static LLVMValueRef emit_twin(struct segment *segment, size_t index)
 
 static void join(const struct segment *segment, LLVMBasicBlockRef ways[2], LLVMBasicBlockRef rest)
 {
-    emit_before(LLVMGetFirstInstruction(rest));
+    BUILDER(builder);
+    emit_before(builder, LLVMGetFirstInstruction(rest));
     FOR_LIST (original, segment->originals) {
         if (!LLVMGetFirstUse(*original))
             continue;
@@ -189,6 +190,7 @@ static void join(const struct segment *segment, LLVMBasicBlockRef ways[2], LLVMB
    first, each part once the calls before it are known, and can still go back to the first call. */
 bool chain_make_direct(const struct chain *chain, const struct resolver *resolver)
 {
+    BUILDER(builder);
     struct segment segment = {0};
     LLVMValueRef callees[AUTOJIT_MAX_STEPS], last = chain->calls[chain->length - 1];
     bool possible = find_segment(chain, &segment);
@@ -213,17 +215,17 @@ bool chain_make_direct(const struct chain *chain, const struct resolver *resolve
         if (original == chain->calls[link]) {
             LLVMBasicBlockRef known = LLVMAppendBasicBlockInContext(context, function_of(last), "");
             LLVMValueRef expected =
-                emit_equal(twin_of(&segment, LLVMGetCalledValue(original)), callees[link++]);
+                emit_equal(builder, twin_of(&segment, LLVMGetCalledValue(original)), callees[link++]);
             set_likely(LLVMBuildCondBr(builder, expected, known, slow));
             LLVMPositionBuilderAtEnd(builder, known);
             set_mark(original, PROMOTED);
         } else if (!releases_temporary(chain, original)) {
-            emit_twin(&segment, i);
+            emit_twin(builder, &segment, i);
         }
     }
     link = 0;
     for (size_t i = 0; i < count; i++) {
-        LLVMValueRef twin = segment.twins[i] ? NULL : emit_twin(&segment, i);
+        LLVMValueRef twin = segment.twins[i] ? NULL : emit_twin(builder, &segment, i);
         if (link < chain->length && segment.originals.items[i] == chain->calls[link])
             LLVMSetOperand(twin, LLVMGetNumOperands(twin) - 1, callees[link++]);
     }
@@ -236,11 +238,11 @@ bool chain_make_direct(const struct chain *chain, const struct resolver *resolve
 }
 
 /* Puts a call of `callee` in the place of `old`, with the same ways out. */
-static LLVMValueRef emit_instead(LLVMValueRef old, LLVMValueRef callee, LLVMValueRef *arguments,
-                                 unsigned count)
+static LLVMValueRef emit_instead(LLVMBuilderRef builder, LLVMValueRef old, LLVMValueRef callee,
+                                 LLVMValueRef *arguments, unsigned count)
 {
     LLVMTypeRef type = LLVMGlobalGetValueType(callee);
-    emit_before(old);
+    emit_before(builder, old);
     return ir_opcode(old) == LLVMCall ? LLVMBuildCall2(builder, type, callee, arguments, count, "")
                                       : LLVMBuildInvoke2(builder, type, callee, arguments, count,
                                                          LLVMGetNormalDest(old), LLVMGetUnwindDest(old), "");
@@ -248,11 +250,11 @@ static LLVMValueRef emit_instead(LLVMValueRef old, LLVMValueRef callee, LLVMValu
 
 /* An invoke leaves one of llvm.donothing behind, so that the blocks stay as they are until the next passes.
  */
-static void erase_call(LLVMValueRef call)
+static void erase_call(LLVMBuilderRef builder, LLVMValueRef call)
 {
     const char *name = "llvm.donothing";
     if (ir_opcode(call) == LLVMInvoke)
-        emit_instead(call,
+        emit_instead(builder, call,
                      LLVMGetIntrinsicDeclaration(LLVMGetGlobalParent(function_of(call)),
                                                  LLVMLookupIntrinsicID(name, strlen(name)), NULL, 0),
                      NULL, 0);
@@ -261,31 +263,32 @@ static void erase_call(LLVMValueRef call)
 
 LLVMValueRef chain_fuse(const struct chain *chain, struct closure *closure)
 {
+    BUILDER(builder);
     const struct mark *ends = chain->rule->ends;
     LLVMValueRef last = chain->calls[chain->length - 1], begin = declare_marked(closure, ends->first);
-    emit_before(ir_first_in_body(function_of(last)));
+    emit_before(builder, ir_first_in_body(function_of(last)));
     LLVMValueRef state = LLVMBuildAlloca(builder, LLVMArrayType2(byte_type, ends->size), "");
     LLVMSetAlignment(state, ends->alignment);
 
-    emit_before(last);
-    emit_call_like(begin, begin, (LLVMValueRef[]){state, LLVMGetOperand(chain->calls[0], 0)});
+    emit_before(builder, last);
+    emit_call_like(builder, begin, begin, (LLVMValueRef[]){state, LLVMGetOperand(chain->calls[0], 0)});
     for (size_t link = 0; link < chain->length; link++) {
         LLVMValueRef step = declare_marked(closure, chain->steps[link]->second),
                      *arguments = arguments_of(step);
         for (unsigned i = 0; i < LLVMCountParams(step); i++)
             arguments[i] = i ? LLVMGetOperand(chain->calls[link], i) : state;
-        emit_call_like(step, step, arguments);
+        emit_call_like(builder, step, step, arguments);
         free(arguments);
     }
     LLVMValueRef finish = declare_marked(closure, ends->second),
-                 result = emit_instead(last, finish, &state, 1);
+                 result = emit_instead(builder, last, finish, &state, 1);
     LLVMSetInstructionCallConv(result, LLVMGetFunctionCallConv(finish));
     LLVMReplaceAllUsesWith(last, result);
     LLVMInstructionEraseFromParent(last);
     for (size_t link = chain->length - 1; link-- > 0;) {
         while (LLVMGetFirstUse(chain->calls[link]))
-            erase_call(LLVMGetUser(LLVMGetFirstUse(chain->calls[link])));
-        erase_call(chain->calls[link]);
+            erase_call(builder, LLVMGetUser(LLVMGetFirstUse(chain->calls[link])));
+        erase_call(builder, chain->calls[link]);
     }
     return result;
 }

@@ -139,19 +139,21 @@ static uint64_t compile_plainly(const struct tree *tree, LLVMValueRef copy)
 /* Folds the chain's result into a word of scratch memory. Addresses would differ between the two forms. */
 static void emit_digest(const struct tree *tree, const struct rule *rule, LLVMValueRef result)
 {
+    BUILDER(builder);
     if (ir_opcode(result) == LLVMInvoke)
-        emit_before(LLVMGetFirstInstruction(LLVMGetNormalDest(result)));
+        emit_before(builder, LLVMGetFirstInstruction(LLVMGetNormalDest(result)));
     else
-        emit_after(result);
+        emit_after(builder, result);
     LLVMValueRef digest = rule->digest ? declare_marked(tree->closure, rule->digest->first) : NULL;
     unsigned bits = 8 * size_of(closure_module(tree->closure), LLVMTypeOf(result));
-    LLVMValueRef value = digest ? emit_call_like(digest, digest, &result)
+    LLVMValueRef value = digest ? emit_call_like(builder, digest, digest, &result)
                          : is_word_sized(result)
                              ? result
                              : LLVMBuildBitCast(builder, result, LLVMIntTypeInContext(context, bits), "");
     LLVMValueRef sum = emit_address(SCRATCH_ADDRESS + SCRATCH_FREE);
-    LLVMValueRef earlier = LLVMBuildMul(builder, emit_load(word_type, sum, 0), word(0xd1342543de82ef95), "");
-    emit_store(LLVMBuildAdd(builder, earlier, emit_word(value), ""), sum, 0);
+    LLVMValueRef earlier =
+        LLVMBuildMul(builder, emit_load(builder, word_type, sum, 0), word(0xd1342543de82ef95), "");
+    emit_store(builder, LLVMBuildAdd(builder, earlier, emit_word(builder, value), ""), sum, 0);
 }
 
 static uint64_t compile_form(const struct tree *tree, const struct rule *rule,

@@ -22,7 +22,7 @@ struct grouping {
 
 struct planner {
     const struct profile *profile;
-    struct wishes wishes;
+    struct plan_options options;
     unsigned moments;
 };
 
@@ -63,8 +63,8 @@ static bool joins(struct group *group, int parent, const struct observation *see
 static bool recurs(const struct planner *planner, const struct group *group)
 {
     bool returns = (unsigned)__builtin_popcount(group->moments) >= MIN(planner->moments, 2);
-    if (planner->wishes.at_once)
-        return returns || !planner->wishes.doubts_tables || is_constant(&group->seen);
+    if (planner->options.at_once)
+        return returns || !planner->options.doubts_tables || is_constant(&group->seen);
     return returns && group->work >= LEAST_CASE * planner->profile->work;
 }
 
@@ -93,7 +93,7 @@ static struct grouping split(const struct planner *planner, const struct groupin
         groups[at].work += sighting->work;
         groups[at].moments |= 1U << sighting->call->moment % 32;
     }
-    while (new.count < planner->wishes.max_cases) {
+    while (new.count < planner->options.max_cases) {
         struct group *best = NULL;
         for (struct group *group = groups; group < groups + used; group++)
             if (group->rank == UNCOVERED && recurs(planner, group) && (!best || group->work > best->work))
@@ -178,7 +178,7 @@ static struct candidate *rank_candidates(const struct planner *planner, const st
     struct demand demand = {0};
     demand_find(&demand, flow, &profile->counts, &steady);
     struct candidate *candidates = allocate(profile->points.count, sizeof *candidates);
-    const struct hot_rule *rule = planner->wishes.rule;
+    const struct hot_rule *rule = planner->options.rule;
     for (size_t i = 0; i < profile->points.count; i++) {
         const struct point *point = &profile->points.items[i];
         double scores[ROLE_COUNT];
@@ -220,7 +220,7 @@ static bool has_drifted(struct history *history, LLVMValueRef value, const struc
                         bool major)
 {
     char *text = describe(value);
-    uint64_t key = XXH3_64bits(text, strlen(text)), print = seen->ors * 31 + seen->ands;
+    uint64_t key = XXH3_64bits(text, strlen(text)), hash = seen->ors * 31 + seen->ands;
     free(text);
     struct remembered *old = history->values;
     while (old < history->values + history->count && old->key != key)
@@ -228,10 +228,10 @@ static bool has_drifted(struct history *history, LLVMValueRef value, const struc
     if (old == history->values + COUNT_OF(history->values))
         return false;
     if (old == history->values + history->count)
-        history->values[history->count++] = (struct remembered){key, print, history->round, 0};
+        history->values[history->count++] = (struct remembered){key, hash, history->round, 0};
     if (old->round != history->round) {
-        old->changes += old->print != print;
-        *old = (struct remembered){key, print, history->round, old->changes};
+        old->changes += old->hash != hash;
+        *old = (struct remembered){key, hash, history->round, old->changes};
     }
     return old->changes > (major ? 2 : 0);
 }
@@ -239,7 +239,7 @@ static bool has_drifted(struct history *history, LLVMValueRef value, const struc
 static bool find_property(const struct planner *planner, const struct candidate *candidate, struct fact *fact)
 {
     if (planner->profile->sightings.count < SIGHTINGS_FOR_PROPERTY || !candidate->anchored ||
-        fact->point.base || planner->wishes.no_values || candidate->score == 0)
+        fact->point.base || planner->options.no_values || candidate->score == 0)
         return false;
     fact->kind = candidate->divides && !fact->seen.not_power_of_two ? FACT_POWER_OF_TWO : FACT_BITS;
     uint64_t ors = fact->seen.ors, multiple = ors & -ors;
@@ -277,10 +277,10 @@ static void fill_case(const struct planner *planner, const struct grouping *grou
     LIST_ADD(plan->cases, made);
 }
 
-void plan_make(struct plan *plan, const struct profile *profile, struct wishes wishes,
+void plan_make(struct plan *plan, const struct profile *profile, struct plan_options options,
                struct history *history)
 {
-    struct planner planner = {profile, wishes, 0};
+    struct planner planner = {profile, options, 0};
     uint32_t moments = 0;
     FOR_LIST (sighting, profile->sightings)
         moments |= 1U << sighting->call->moment % 32;
@@ -289,7 +289,7 @@ void plan_make(struct plan *plan, const struct profile *profile, struct wishes w
     struct candidate *candidates = rank_candidates(&planner, &grouping);
     unsigned chosen = 0;
     for (struct candidate *next = candidates; next < candidates + profile->points.count; next++) {
-        if (wishes.no_values || next->score < MINOR_SCORE || chosen == MAX_FACTS)
+        if (options.no_values || next->score < MINOR_SCORE || chosen == MAX_FACTS)
             break;
         struct grouping finer = split(&planner, &grouping, next->point);
         struct observation seen = seen_in(profile, &finer, 0, next->point);

@@ -37,7 +37,7 @@ struct plan {
 
 enum { MAX_LISTED_CASES = 64 };
 
-struct wishes {
+struct plan_options {
     bool at_once;       /* trust the first values */
     bool doubts_tables; /* but not a table that is seen once, which may be the call's data */
     bool no_values;     /* they have changed too often */
@@ -46,7 +46,7 @@ struct wishes {
 };
 
 /* `history` remembers the values of earlier plans, so that those that drift are not chosen again. */
-void plan_make(struct plan *plan, const struct profile *profile, struct wishes wishes,
+void plan_make(struct plan *plan, const struct profile *profile, struct plan_options options,
                struct history *history);
 
 /* Whether the rule lists this argument. */

@@ -45,6 +45,7 @@ static LLVMValueRef table_base(struct flow *flow, LLVMValueRef load)
 
 static LLVMValueRef loop_counter(struct flow *flow, LLVMValueRef instruction)
 {
+    BUILDER(builder);
     struct loop *loop = flow_loop_of(flow, LLVMGetInstructionParent(instruction));
     struct loop_shape shape = loop ? loop_shape(loop) : (struct loop_shape){0};
     if (!shape.preheader || !shape.latch)
@@ -52,21 +53,22 @@ static LLVMValueRef loop_counter(struct flow *flow, LLVMValueRef instruction)
     LLVMValueRef first = LLVMGetFirstInstruction(shape.header);
     if (has_mark(first, COUNTER))
         return first;
-    emit_before(first);
+    emit_before(builder, first);
     LLVMValueRef counter = LLVMBuildPhi(builder, word_type, "");
     set_mark(counter, COUNTER);
     /* Not in the latch: that must stay empty, or rotating the loop would peel a trip. */
-    emit_after(counter);
+    emit_after(builder, counter);
     LLVMValueRef values[] = {word(0), LLVMBuildAdd(builder, counter, word(1), "")};
     LLVMAddIncoming(counter, values, (LLVMBasicBlockRef[]){shape.preheader, shape.latch}, COUNT_OF(values));
     return counter;
 }
 
-static LLVMValueRef emit_table_offset(struct point point)
+static LLVMValueRef emit_table_offset(LLVMBuilderRef builder, struct point point)
 {
     return is_word_sized(point.base)
                ? point.base
-               : LLVMBuildSub(builder, emit_word(LLVMGetOperand(point.value, 0)), emit_word(point.base), "");
+               : LLVMBuildSub(builder, emit_word(builder, LLVMGetOperand(point.value, 0)),
+                              emit_word(builder, point.base), "");
 }
 
 static void consider(struct profile *profile, struct flow *flow, const struct demand *demand,
@@ -113,6 +115,7 @@ static void find_points(struct profile *profile, struct flow *flow, bool is_loop
 
 static void count_blocks(LLVMValueRef function)
 {
+    BUILDER(builder);
     struct flow *flow = flow_open(function);
     struct value_map indexes = {0};
     FOR_BLOCKS (block, function)
@@ -121,23 +124,24 @@ static void count_blocks(LLVMValueRef function)
         LLVMValueRef first = LLVMGetFirstInstruction(block);
         if (ir_opcode(first) == LLVMPHI || ir_opcode(first) == LLVMLandingPad ||
             ir_opcode(first) == LLVMAlloca)
-            emit_after(first);
+            emit_after(builder, first);
         else
-            emit_before(first);
+            emit_before(builder, first);
         uint64_t at = TALLIES_OFFSET + (uint64_t)map_get(&indexes, block) * sizeof(struct block_tally);
-        LLVMValueRef tally = emit_address(SCRATCH_ADDRESS + at), count = emit_add_to(tally, 0, word(1));
+        LLVMValueRef tally = emit_address(SCRATCH_ADDRESS + at),
+                     count = emit_add_to(builder, tally, 0, word(1));
         struct loop *loop = flow_loop_of(flow, block);
         if (!loop || loop_shape(loop).header != block || !loop_shape(loop).preheader)
             continue;
         LLVMBasicBlockRef preheader = loop_shape(loop).preheader;
         LLVMValueRef here = LLVMGetNextInstruction(LLVMGetNextInstruction(count));
-        emit_before(LLVMGetBasicBlockTerminator(preheader));
-        LLVMValueRef earlier = emit_load(word_type, tally, 0);
-        emit_before(here);
+        emit_before(builder, LLVMGetBasicBlockTerminator(preheader));
+        LLVMValueRef earlier = emit_load(builder, word_type, tally, 0);
+        emit_before(builder, here);
         LLVMValueRef trips = LLVMBuildSub(builder, count, earlier, "");
-        LLVMValueRef most = emit_load(word_type, tally, offsetof(struct block_tally, most_trips));
+        LLVMValueRef most = emit_load(builder, word_type, tally, offsetof(struct block_tally, most_trips));
         LLVMValueRef larger = LLVMBuildICmp(builder, LLVMIntUGT, trips, most, "");
-        emit_store(LLVMBuildSelect(builder, larger, trips, most, ""), tally,
+        emit_store(builder, LLVMBuildSelect(builder, larger, trips, most, ""), tally,
                    offsetof(struct block_tally, most_trips));
     }
     map_clear(&indexes);
@@ -146,6 +150,7 @@ static void count_blocks(LLVMValueRef function)
 
 static LLVMValueRef instrument(const struct profile *profile)
 {
+    BUILDER(builder);
     size_t count = profile->points.count;
     struct point *points = allocate(count, sizeof *points);
     for (size_t i = 0; i < count; i++)
@@ -156,15 +161,16 @@ static LLVMValueRef instrument(const struct profile *profile)
     retarget(copy, 128, false); /* builtins may need the instructions */
     for (size_t i = 0; i < count; i++) {
         if (points[i].call)
-            emit_before(points[i].call);
+            emit_before(builder, points[i].call);
         else
-            emit_after(points[i].value);
-        LLVMValueRef offset = points[i].base ? emit_table_offset(points[i]) : word(0);
+            emit_after(builder, points[i].value);
+        LLVMValueRef offset = points[i].base ? emit_table_offset(builder, points[i]) : word(0);
         /* Filed under themselves, a call's targets make a set. */
         if (points[i].call)
-            offset = emit_word(points[i].value);
+            offset = emit_word(builder, points[i].value);
         LLVMValueRef seen = emit_address(SCRATCH_ADDRESS + SCRATCH_FREE + i * sizeof(struct observation));
-        emit_call(RECORDER_ENTRY, void_type, MEMORY_ANY, VALUES(seen, emit_word(points[i].value), offset));
+        emit_call(builder, RECORDER_ENTRY, void_type, MEMORY_ANY,
+                  VALUES(seen, emit_word(builder, points[i].value), offset));
     }
     floats_unseal(copy);
     count_blocks(copy);

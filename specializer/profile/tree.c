@@ -138,6 +138,7 @@ static bool try_inline(struct tree *tree, LLVMValueRef call, size_t most, size_t
 /* A loop from `begin` to `end` gets its length as a value, which a guard can fix. */
 static void expose_length(struct flow *flow, LLVMBasicBlockRef block)
 {
+    BUILDER(builder);
     LLVMValueRef test = exit_condition(flow, block), begin = NULL;
     if (!test || ir_opcode(test) != LLVMICmp || ir_kind(LLVMGetOperand(test, 0)) != LLVMPointerTypeKind)
         return;
@@ -154,9 +155,11 @@ static void expose_length(struct flow *flow, LLVMBasicBlockRef block)
         for (unsigned i = 0; i < LLVMCountIncoming(cursor); i++)
             if (LLVMGetIncomingBlock(cursor, i) == shape.preheader)
                 begin = LLVMGetIncomingValue(cursor, i);
-        emit_before(LLVMGetBasicBlockTerminator(shape.preheader));
-        LLVMSetOperand(test, side,
-                       emit_offset(begin, LLVMBuildSub(builder, emit_word(end), emit_word(begin), "")));
+        emit_before(builder, LLVMGetBasicBlockTerminator(shape.preheader));
+        LLVMSetOperand(
+            test, side,
+            emit_offset(builder, begin,
+                        LLVMBuildSub(builder, emit_word(builder, end), emit_word(builder, begin), "")));
     }
 }
 

@@ -11,33 +11,38 @@
 
 enum { MAX_TIMED_DEPTH = 16 << 10 };
 
-void harness_emit_record(const struct harness *harness, LLVMValueRef function, LLVMValueRef record)
+void harness_emit_record(LLVMBuilderRef builder, const struct harness *harness, LLVMValueRef function,
+                         LLVMValueRef record)
 {
     for (unsigned i = 0; i < LLVMCountParams(function); i++)
-        LLVMSetAlignment(emit_store(LLVMGetParam(function, i), record, harness->offsets[i]), 1);
+        LLVMSetAlignment(emit_store(builder, LLVMGetParam(function, i), record, harness->offsets[i]), 1);
 }
 
 static LLVMValueRef build_watch(const struct harness *harness, LLVMValueRef root, LLVMValueRef data,
                                 uint64_t original)
 {
-    LLVMValueRef watch = add_function_like(root, "autojit.watch");
+    BUILDER(builder);
+    LLVMValueRef watch = add_function_like(builder, root, "autojit.watch");
     /* Pairs with the keeper's arming store. At other times nothing is written, so threads are not slowed. */
     LLVMValueRef armed = LLVMConstInt(int_type, HOLD_ARMED, false);
-    LLVMBasicBlockRef pass = emit_if(emit_equal(emit_load(int_type, data, FIELD(hold.state)), armed));
-    LLVMValueRef serial = emit_add_to(data, FIELD(recorded), word(1));
+    LLVMBasicBlockRef pass =
+        emit_if(builder, emit_equal(builder, emit_load(builder, int_type, data, FIELD(hold.state)), armed));
+    LLVMValueRef serial = emit_add_to(builder, data, FIELD(recorded), word(1));
     LLVMValueRef place = LLVMBuildAnd(builder, serial, word(RING_RECORDS - 1), "");
-    harness_emit_record(harness, watch,
-                        emit_offset(emit_offset(data, word(FIELD(records) + harness->record_size)),
+    harness_emit_record(builder, harness, watch,
+                        emit_offset(builder,
+                                    emit_offset(builder, data, word(FIELD(records) + harness->record_size)),
                                     LLVMBuildMul(builder, place, word(harness->record_size), "")));
 
     /* Only one thread wins the hold. */
     LLVMBasicBlockRef early =
-        emit_if(LLVMBuildICmp(builder, LLVMIntUGE, serial, emit_load(word_type, data, FIELD(due)), ""));
+        emit_if(builder, LLVMBuildICmp(builder, LLVMIntUGE, serial,
+                                       emit_load(builder, word_type, data, FIELD(due)), ""));
     LLVMValueRef claim =
         LLVMBuildAtomicCmpXchg(builder, data, armed, LLVMConstInt(int_type, HOLD_CLAIMED, false),
                                LLVMAtomicOrderingAcquire, LLVMAtomicOrderingMonotonic, false);
-    LLVMBasicBlockRef lost = emit_if(LLVMBuildExtractValue(builder, claim, 1, ""));
-    harness_emit_record(harness, watch, emit_offset(data, word(FIELD(records))));
+    LLVMBasicBlockRef lost = emit_if(builder, LLVMBuildExtractValue(builder, claim, 1, ""));
+    harness_emit_record(builder, harness, watch, emit_offset(builder, data, word(FIELD(records))));
     LLVMBuildCall2(builder, LLVMFunctionType(void_type, &pointer_type, 1, false),
                    emit_address(app_facts()->hold_function), &data, 1, "");
     LLVMBuildBr(builder, pass);
@@ -50,69 +55,76 @@ static LLVMValueRef build_watch(const struct harness *harness, LLVMValueRef root
     if (harness->is_loop)
         LLVMBuildRet(builder, LLVMConstNull(int_type));
     else
-        emit_jump(emit_address(original), NULL);
+        emit_jump(builder, emit_address(original), NULL);
     return watch;
 }
 
-static LLVMValueRef emit_clock(void)
+static LLVMValueRef emit_clock(LLVMBuilderRef builder)
 {
-    emit_intrinsic("llvm.x86.sse2.lfence", NULL, NULL, 0);
-    LLVMValueRef ticks = emit_intrinsic("llvm.x86.rdtsc", NULL, NULL, 0);
-    emit_intrinsic("llvm.x86.sse2.lfence", NULL, NULL, 0);
+    emit_intrinsic(builder, "llvm.x86.sse2.lfence", NULL, NULL, 0);
+    LLVMValueRef ticks = emit_intrinsic(builder, "llvm.x86.rdtsc", NULL, NULL, 0);
+    emit_intrinsic(builder, "llvm.x86.sse2.lfence", NULL, NULL, 0);
     return ticks;
 }
 
-static LLVMValueRef emit_arm(LLVMValueRef data, LLVMValueRef serial)
+static LLVMValueRef emit_arm(LLVMBuilderRef builder, LLVMValueRef data, LLVMValueRef serial)
 {
-    LLVMValueRef run = LLVMBuildLShr(builder, serial, emit_load(word_type, data, FIELD(trial.run_shift)), "");
-    return emit_hash(run, HASH_MULTIPLIER, 1);
+    LLVMValueRef run =
+        LLVMBuildLShr(builder, serial, emit_load(builder, word_type, data, FIELD(trial.run_shift)), "");
+    return emit_hash(builder, run, HASH_MULTIPLIER, 1);
 }
 
-static LLVMValueRef emit_target(LLVMValueRef data, LLVMValueRef arm)
+static LLVMValueRef emit_target(LLVMBuilderRef builder, LLVMValueRef data, LLVMValueRef arm)
 {
-    return emit_load(pointer_type, emit_offset(data, LLVMBuildShl(builder, arm, word(3), "")),
+    return emit_load(builder, pointer_type,
+                     emit_offset(builder, data, LLVMBuildShl(builder, arm, word(3), "")),
                      FIELD(trial.targets));
 }
 
-static void emit_timed(LLVMValueRef timing, LLVMValueRef arm, LLVMValueRef ticks, LLVMValueRef calls)
+static void emit_timed(LLVMBuilderRef builder, LLVMValueRef timing, LLVMValueRef arm, LLVMValueRef ticks,
+                       LLVMValueRef calls)
 {
-    LLVMValueRef totals = emit_offset(timing, LLVMBuildMul(builder, arm, word(2 * sizeof(uint64_t)), ""));
-    emit_add_to(totals, offsetof(struct timing, timed[0].ticks), ticks);
-    emit_add_to(totals, offsetof(struct timing, timed[0].calls), calls);
+    LLVMValueRef totals =
+        emit_offset(builder, timing, LLVMBuildMul(builder, arm, word(2 * sizeof(uint64_t)), ""));
+    emit_add_to(builder, totals, offsetof(struct timing, timed[0].ticks), ticks);
+    emit_add_to(builder, totals, offsetof(struct timing, timed[0].calls), calls);
 }
 
 /* Hashes pick the arm and the calls to time, so that a pattern in the program's calls favours neither arm. */
 static LLVMValueRef build_time(const struct harness *harness, LLVMValueRef root, LLVMValueRef data)
 {
-    LLVMValueRef time = add_function_like(root, "autojit.time"), *arguments = arguments_of(time);
-    LLVMValueRef timing = emit_shard(emit_offset(data, word(FIELD(timings))));
-    LLVMValueRef serial = emit_add_to(timing, offsetof(struct timing, calls), word(1));
-    LLVMValueRef arm = emit_arm(data, serial), target = emit_target(data, arm);
+    BUILDER(builder);
+    LLVMValueRef time = add_function_like(builder, root, "autojit.time"), *arguments = arguments_of(time);
+    LLVMValueRef timing = emit_shard(builder, emit_offset(builder, data, word(FIELD(timings))));
+    LLVMValueRef serial = emit_add_to(builder, timing, offsetof(struct timing, calls), word(1));
+    LLVMValueRef arm = emit_arm(builder, data, serial), target = emit_target(builder, data, arm);
     if (harness->is_loop)
-        arguments[LOOP_BUDGET] = emit_load(word_type, data, FIELD(trial.loop_budget));
-    LLVMValueRef odds =
-        LLVMBuildLShr(builder, word(UINT64_MAX), emit_load(word_type, data, FIELD(trial.timed_shift)), "");
+        arguments[LOOP_BUDGET] = emit_load(builder, word_type, data, FIELD(trial.loop_budget));
+    LLVMValueRef odds = LLVMBuildLShr(builder, word(UINT64_MAX),
+                                      emit_load(builder, word_type, data, FIELD(trial.timed_shift)), "");
     LLVMValueRef draw = LLVMBuildMul(builder, serial, word(0x6a09e667f3bcc909), "");
-    LLVMBasicBlockRef timed = emit_if(LLVMBuildICmp(builder, LLVMIntUGT, draw, odds, ""));
-    emit_jump(target, arguments);
+    LLVMBasicBlockRef timed = emit_if(builder, LLVMBuildICmp(builder, LLVMIntUGT, draw, odds, ""));
+    emit_jump(builder, target, arguments);
 
     /* Each timed call adds a frame, so in a recursion or a chain of tail calls only the first levels are. */
     LLVMPositionBuilderAtEnd(builder, timed);
-    LLVMValueRef here = emit_word(emit_intrinsic("llvm.stacksave", pointer_type, NULL, 0));
-    LLVMValueRef top = emit_load(word_type, timing, offsetof(struct timing, stack_top));
-    top = emit_intrinsic("llvm.umax", word_type, VALUES(top, here));
-    emit_store(top, timing, offsetof(struct timing, stack_top));
+    LLVMValueRef here = emit_word(builder, emit_intrinsic(builder, "llvm.stacksave", pointer_type, NULL, 0));
+    LLVMValueRef top = emit_load(builder, word_type, timing, offsetof(struct timing, stack_top));
+    top = emit_intrinsic(builder, "llvm.umax", word_type, VALUES(top, here));
+    emit_store(builder, top, timing, offsetof(struct timing, stack_top));
     LLVMValueRef depth = LLVMBuildSub(builder, top, here, "");
-    LLVMBasicBlockRef shallow = emit_if(LLVMBuildICmp(builder, LLVMIntUGT, depth, word(MAX_TIMED_DEPTH), ""));
-    emit_jump(target, arguments);
+    LLVMBasicBlockRef shallow =
+        emit_if(builder, LLVMBuildICmp(builder, LLVMIntUGT, depth, word(MAX_TIMED_DEPTH), ""));
+    emit_jump(builder, target, arguments);
 
     LLVMPositionBuilderAtEnd(builder, shallow);
-    LLVMValueRef start = emit_clock(), result = emit_call_like(root, target, arguments);
-    LLVMValueRef ticks = LLVMBuildSub(builder, emit_clock(), start, "");
+    LLVMValueRef start = emit_clock(builder), result = emit_call_like(builder, root, target, arguments);
+    LLVMValueRef ticks = LLVMBuildSub(builder, emit_clock(builder), start, "");
     /* A loop whose guards fail returns at once, which is no gain. */
-    LLVMValueRef counts = harness->is_loop ? emit_word(LLVMBuildIsNotNull(builder, result, "")) : word(1);
-    emit_timed(timing, arm, ticks, counts);
-    emit_return(result);
+    LLVMValueRef counts =
+        harness->is_loop ? emit_word(builder, LLVMBuildIsNotNull(builder, result, "")) : word(1);
+    emit_timed(builder, timing, arm, ticks, counts);
+    emit_return(builder, result);
     free(arguments);
     return time;
 }
@@ -120,46 +132,54 @@ static LLVMValueRef build_time(const struct harness *harness, LLVMValueRef root,
 /* Short calls overlap in the processor, which a clock around each would prevent. */
 static LLVMValueRef build_pace(LLVMValueRef root, LLVMValueRef data)
 {
-    LLVMValueRef pace = add_function_like(root, "autojit.pace");
-    LLVMValueRef timing = emit_shard(emit_offset(data, word(FIELD(timings))));
-    LLVMValueRef serial = emit_add_to(timing, offsetof(struct timing, calls), word(1));
-    LLVMValueRef mask = emit_load(word_type, data, FIELD(trial.run_mask));
-    LLVMBasicBlockRef pass = emit_if(LLVMBuildIsNull(builder, LLVMBuildAnd(builder, serial, mask, ""), ""));
-    LLVMValueRef now = emit_intrinsic("llvm.x86.rdtsc", NULL, NULL, 0);
-    LLVMValueRef start = emit_load(word_type, timing, offsetof(struct timing, run_start_ticks));
-    LLVMValueRef whole = emit_word(LLVMBuildIsNotNull(builder, start, ""));
-    emit_timed(timing, emit_load(word_type, timing, offsetof(struct timing, run_arm)),
+    BUILDER(builder);
+    LLVMValueRef pace = add_function_like(builder, root, "autojit.pace");
+    LLVMValueRef timing = emit_shard(builder, emit_offset(builder, data, word(FIELD(timings))));
+    LLVMValueRef serial = emit_add_to(builder, timing, offsetof(struct timing, calls), word(1));
+    LLVMValueRef mask = emit_load(builder, word_type, data, FIELD(trial.run_mask));
+    LLVMBasicBlockRef pass =
+        emit_if(builder, LLVMBuildIsNull(builder, LLVMBuildAnd(builder, serial, mask, ""), ""));
+    LLVMValueRef now = emit_intrinsic(builder, "llvm.x86.rdtsc", NULL, NULL, 0);
+    LLVMValueRef start = emit_load(builder, word_type, timing, offsetof(struct timing, run_start_ticks));
+    LLVMValueRef whole = emit_word(builder, LLVMBuildIsNotNull(builder, start, ""));
+    emit_timed(builder, timing, emit_load(builder, word_type, timing, offsetof(struct timing, run_arm)),
                LLVMBuildMul(builder, whole, LLVMBuildSub(builder, now, start, ""), ""),
                LLVMBuildMul(builder, whole, LLVMBuildAdd(builder, mask, word(1), ""), ""));
-    emit_store(now, timing, offsetof(struct timing, run_start_ticks));
-    emit_store(emit_arm(data, serial), timing, offsetof(struct timing, run_arm));
+    emit_store(builder, now, timing, offsetof(struct timing, run_start_ticks));
+    emit_store(builder, emit_arm(builder, data, serial), timing, offsetof(struct timing, run_arm));
     LLVMBuildBr(builder, pass);
     LLVMPositionBuilderAtEnd(builder, pass);
-    emit_jump(emit_target(data, emit_load(word_type, timing, offsetof(struct timing, run_arm))), NULL);
+    emit_jump(
+        builder,
+        emit_target(builder, data, emit_load(builder, word_type, timing, offsetof(struct timing, run_arm))),
+        NULL);
     return pace;
 }
 
 static LLVMValueRef build_replay(const struct harness *harness, LLVMValueRef root)
 {
+    BUILDER(builder);
     LLVMTypeRef types[] = {pointer_type, pointer_type, pointer_type, word_type};
     LLVMValueRef replay = LLVMAddFunction(LLVMGetGlobalParent(root), "autojit.replay",
                                           LLVMFunctionType(void_type, types, COUNT_OF(types), false));
     copy_target(root, replay);
-    emit_block(replay);
+    emit_block(builder, replay);
     LLVMValueRef left = LLVMBuildAlloca(builder, word_type, ""), *arguments = arguments_of(root);
-    emit_store(LLVMGetParam(replay, 3), left, 0);
+    emit_store(builder, LLVMGetParam(replay, 3), left, 0);
     LLVMBasicBlockRef again = LLVMAppendBasicBlockInContext(context, replay, "");
     LLVMBuildBr(builder, again);
 
     LLVMPositionBuilderAtEnd(builder, again);
     for (unsigned i = 0; i < LLVMCountParams(root); i++) {
-        arguments[i] = emit_load(LLVMTypeOf(arguments[i]), LLVMGetParam(replay, 1), harness->offsets[i]);
+        arguments[i] =
+            emit_load(builder, LLVMTypeOf(arguments[i]), LLVMGetParam(replay, 1), harness->offsets[i]);
         LLVMSetAlignment(arguments[i], 1);
     }
-    LLVMValueRef result = emit_call_like(root, LLVMGetParam(replay, 0), arguments);
+    LLVMValueRef result = emit_call_like(builder, root, LLVMGetParam(replay, 0), arguments);
     if (harness->result_size)
-        emit_store(result, LLVMGetParam(replay, 2), 0);
-    LLVMBasicBlockRef done = emit_if(LLVMBuildIsNotNull(builder, emit_add_to(left, 0, word(-1)), ""));
+        emit_store(builder, result, LLVMGetParam(replay, 2), 0);
+    LLVMBasicBlockRef done =
+        emit_if(builder, LLVMBuildIsNotNull(builder, emit_add_to(builder, left, 0, word(-1)), ""));
     LLVMBuildBr(builder, again);
     LLVMPositionBuilderAtEnd(builder, done);
     LLVMBuildRetVoid(builder);

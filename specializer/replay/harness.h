@@ -52,4 +52,5 @@ bool harness_build(struct closure *closure, uint64_t original, struct harness *h
 
 /* Only the offsets and sizes; and code that stores the arguments of `function` as a record. */
 bool harness_lay_out(struct closure *closure, struct harness *harness, struct refusal *why);
-void harness_emit_record(const struct harness *harness, LLVMValueRef function, LLVMValueRef record);
+void harness_emit_record(LLVMBuilderRef builder, const struct harness *harness, LLVMValueRef function,
+                         LLVMValueRef record);

@@ -50,23 +50,25 @@ static void check_arguments(struct root *root, LLVMValueRef function)
     }
 }
 
-static LLVMValueRef emit_key(const struct hot_rule *rule, LLVMValueRef model, LLVMValueRef ledger)
+static LLVMValueRef emit_key(LLVMBuilderRef builder, const struct hot_rule *rule, LLVMValueRef model,
+                             LLVMValueRef ledger)
 {
     LLVMValueRef key = word(1);
     for (unsigned i = 0; i < LLVMCountParams(model); i++)
         if (is_key(rule, LLVMGetParam(model, i)))
             key = LLVMBuildAdd(builder, LLVMBuildMul(builder, key, word(0xd1342543de82ef95), ""),
-                               emit_word(LLVMGetParam(ledger, i)), "");
-    return LLVMBuildSelect(builder, emit_equal(key, word(0)), word(1), key, "");
+                               emit_word(builder, LLVMGetParam(ledger, i)), "");
+    return LLVMBuildSelect(builder, emit_equal(builder, key, word(0)), word(1), key, "");
 }
 
 static LLVMValueRef build(const struct root *root, const struct harness *layout, LLVMValueRef model,
                           LLVMValueRef data)
 {
-    LLVMValueRef ledger = add_function_like(model, "autojit.note");
-    LLVMValueRef key = emit_key(ledger_rule(root), model, ledger), zero = word(0);
-    LLVMValueRef home = emit_hash(key, HASH_MULTIPLIER, SLOT_BITS);
-    emit_add_to(data, FIELD(counts.calls), word(1));
+    BUILDER(builder);
+    LLVMValueRef ledger = add_function_like(builder, model, "autojit.note");
+    LLVMValueRef key = emit_key(builder, ledger_rule(root), model, ledger), zero = word(0);
+    LLVMValueRef home = emit_hash(builder, key, HASH_MULTIPLIER, SLOT_BITS);
+    emit_add_to(builder, data, FIELD(counts.calls), word(1));
     LLVMBasicBlockRef entry = LLVMGetInsertBlock(builder);
     LLVMBasicBlockRef search = LLVMAppendBasicBlockInContext(context, ledger, "");
     LLVMBuildBr(builder, search);
@@ -75,20 +77,22 @@ static LLVMValueRef build(const struct root *root, const struct harness *layout,
     LLVMValueRef step = LLVMBuildPhi(builder, word_type, ""), next = LLVMBuildAdd(builder, step, word(1), "");
     LLVMAddIncoming(step, (LLVMValueRef[]){zero, next}, (LLVMBasicBlockRef[]){entry, search}, 2);
     LLVMValueRef slot = LLVMBuildAnd(builder, LLVMBuildAdd(builder, home, step, ""), word(SLOTS - 1), "");
-    LLVMValueRef place = emit_offset(data, LLVMBuildMul(builder, slot, word(sizeof(uint64_t)), ""));
-    LLVMValueRef held = emit_load(word_type, place, FIELD(keys)), is_free = emit_equal(held, zero);
-    LLVMValueRef stops = LLVMBuildOr(builder, LLVMBuildOr(builder, is_free, emit_equal(held, key), ""),
-                                     emit_equal(next, word(MOST_STEPS)), "");
+    LLVMValueRef place = emit_offset(builder, data, LLVMBuildMul(builder, slot, word(sizeof(uint64_t)), ""));
+    LLVMValueRef held = emit_load(builder, word_type, place, FIELD(keys)),
+                 is_free = emit_equal(builder, held, zero);
+    LLVMValueRef stops =
+        LLVMBuildOr(builder, LLVMBuildOr(builder, is_free, emit_equal(builder, held, key), ""),
+                    emit_equal(builder, next, word(MOST_STEPS)), "");
     LLVMBasicBlockRef found = LLVMAppendBasicBlockInContext(context, ledger, "");
     LLVMBuildCondBr(builder, stops, found, search);
 
     LLVMPositionBuilderAtEnd(builder, found);
-    harness_emit_record(layout, ledger,
-                        emit_offset(emit_offset(data, word(FIELD(records))),
+    harness_emit_record(builder, layout, ledger,
+                        emit_offset(builder, emit_offset(builder, data, word(FIELD(records))),
                                     LLVMBuildMul(builder, slot, word(layout->record_size), "")));
-    emit_store(key, place, FIELD(keys));
-    emit_add_to(data, FIELD(counts.sets), emit_word(is_free));
-    emit_jump(emit_address(root->site.original), NULL);
+    emit_store(builder, key, place, FIELD(keys));
+    emit_add_to(builder, data, FIELD(counts.sets), emit_word(builder, is_free));
+    emit_jump(builder, emit_address(root->site.original), NULL);
     return ledger;
 }
 

@@ -71,6 +71,7 @@ static struct plan_case read_facts(LLVMValueRef function)
 /* As a clone's case is built, up to its optimization. A miss traps. */
 static LLVMValueRef specialize(LLVMValueRef function)
 {
+    BUILDER(builder);
     struct plan_case facts = read_facts(function);
     struct hoisting how = {.may_check_overlap = true};
     LLVMValueRef copy = NULL;
@@ -80,19 +81,20 @@ static LLVMValueRef specialize(LLVMValueRef function)
         copy = guards_apply(function, &facts, tallies);
         optimize_fold(copy, (struct variant){0});
     } while (!hoist_guards(&copy, &facts, &how));
-    LLVMBasicBlockRef miss = emit_block(copy);
+    LLVMBasicBlockRef miss = emit_block(builder, copy);
     ir_rename(LLVMBasicBlockAsValue(miss), "miss");
-    emit_intrinsic("llvm.trap", NULL, NULL, 0);
+    emit_intrinsic(builder, "llvm.trap", NULL, NULL, 0);
     LLVMBuildUnreachable(builder);
-    gate_lower(copy, miss);
+    gate_lower(builder, copy, miss);
     run_passes(copy, "instsimplify,dce");
     return copy;
 }
 
 static LLVMValueRef pass_on(LLVMValueRef function)
 {
-    LLVMValueRef stand_in = add_function_like(function, "");
-    emit_jump(emit_address(PAGE), NULL);
+    BUILDER(builder);
+    LLVMValueRef stand_in = add_function_like(builder, function, "");
+    emit_jump(builder, emit_address(PAGE), NULL);
     return stand_in;
 }
 

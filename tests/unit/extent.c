@@ -48,10 +48,10 @@ static void open_nest(struct nest *nest)
     gate_open(&nest->gate, LLVMGetFirstFunction(module));
     access_set sets[2] = {0};
     FOR_LIST (access, nest->gate.accesses) {
-        assert_true(extent_is_known(&nest->gate.surveyor, access));
+        assert_true(extent_is_known(&nest->gate.ranges, access));
         LIST_ADD(sets[access->writes], access);
     }
-    assert_true(extents_keep_apart(&nest->gate.surveyor, &sets[0], &sets[1]));
+    assert_true(extents_keep_apart(&nest->gate.ranges, &sets[0], &sets[1]));
     free(sets[0].items);
     free(sets[1].items);
     free(text);
@@ -74,7 +74,7 @@ static bool gate_passes(const struct nest *nest, const uint64_t *arguments, uint
         map_set_pointer(&values, step, bridge_fold(LLVMGetGlobalParent(function), step, operands));
     }
     bool passes = true;
-    FOR_LIST (condition, nest->gate.surveyor.conditions)
+    FOR_LIST (condition, nest->gate.ranges.conditions)
         passes &= LLVMIsConstant(*condition) || !LLVMIsNull(map_get_pointer(&values, *condition));
     map_clear(&values);
     return passes;

@@ -44,12 +44,13 @@ bool is_separated(LLVMValueRef access)
 /* A scope holds for one pass through the gate, should the gate end up inside a loop. */
 static void open_scope(struct gate *gate, struct region *region, LLVMMetadataRef domain)
 {
+    BUILDER(builder);
     if (region->scope)
         return;
     tag(region, "alias.scope", region->scope = bridge_new_alias_scope(context, domain));
-    emit_after(gate->end);
+    emit_after(builder, gate->end);
     LLVMValueRef list = LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &region->scope, 1));
-    emit_intrinsic("llvm.experimental.noalias.scope.decl", NULL, VALUES(list));
+    emit_intrinsic(builder, "llvm.experimental.noalias.scope.decl", NULL, VALUES(list));
 }
 
 bool separate_pointers(struct gate *gate)
@@ -58,7 +59,7 @@ bool separate_pointers(struct gate *gate)
     FOR_LIST (access, gate->accesses) {
         /* A copy has two pointers but one set of tags. */
         if (!is_plain_access(access->instruction) || gate_knows(gate, access->instruction) ||
-            !extent_is_known(&gate->surveyor, access))
+            !extent_is_known(&gate->ranges, access))
             continue;
         set_mark(access->instruction, SEPARATED);
         size_t at = 0;
@@ -75,7 +76,7 @@ bool separate_pointers(struct gate *gate)
         for (struct region *other = regions.items; other < one && pairs < MAX_PAIRS; other++) {
             if (!obstructs(gate->flow, one, other) && !obstructs(gate->flow, other, one))
                 continue;
-            if (!extents_keep_apart(&gate->surveyor, &one->accesses, &other->accesses))
+            if (!extents_keep_apart(&gate->ranges, &one->accesses, &other->accesses))
                 continue;
             pairs++;
             open_scope(gate, one, domain);

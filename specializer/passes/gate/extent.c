@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* Bounds on a term read as a true integer, which its machine value equals modulo its width. All arithmetic
+/* Bounds on a scev read as a true integer, which its machine value equals modulo its width. All arithmetic
    here is on 64 bits; `least` and `most` prove that it cannot wrap, or else a condition is added. */
 struct span {
     LLVMValueRef low, high;
@@ -13,19 +13,20 @@ struct span {
 static const int64_t ADDEND_LIMIT = (int64_t)1 << 60, FACTOR_LIMIT = (int64_t)1 << 31,
                      GUESS_LIMIT = (int64_t)1 << 24;
 
-static LLVMValueRef compare(LLVMIntPredicate predicate, LLVMValueRef left, LLVMValueRef right)
+static LLVMValueRef compare(LLVMBuilderRef builder, LLVMIntPredicate predicate, LLVMValueRef left,
+                            LLVMValueRef right)
 {
     return LLVMBuildICmp(builder, predicate, left, right, "");
 }
 
-static LLVMValueRef smaller(LLVMValueRef a, LLVMValueRef b)
+static LLVMValueRef smaller(LLVMBuilderRef builder, LLVMValueRef a, LLVMValueRef b)
 {
-    return a == b ? a : LLVMBuildSelect(builder, compare(LLVMIntSLT, a, b), a, b, "");
+    return a == b ? a : LLVMBuildSelect(builder, compare(builder, LLVMIntSLT, a, b), a, b, "");
 }
 
-static LLVMValueRef larger(LLVMValueRef a, LLVMValueRef b)
+static LLVMValueRef larger(LLVMBuilderRef builder, LLVMValueRef a, LLVMValueRef b)
 {
-    return a == b ? a : LLVMBuildSelect(builder, compare(LLVMIntSGT, a, b), a, b, "");
+    return a == b ? a : LLVMBuildSelect(builder, compare(builder, LLVMIntSGT, a, b), a, b, "");
 }
 
 static struct span between(int64_t least, int64_t most)
@@ -33,25 +34,27 @@ static struct span between(int64_t least, int64_t most)
     return (struct span){word(least), word(most), least, most};
 }
 
-static bool fit(struct surveyor *surveyor, struct span *span, int64_t least, int64_t most)
+static bool fit(LLVMBuilderRef builder, struct range_builder *ranges, struct span *span, int64_t least,
+                int64_t most)
 {
-    LLVMValueRef conditions[] = {span->least < least ? compare(LLVMIntSGE, span->low, word(least)) : NULL,
-                                 span->most > most ? compare(LLVMIntSLE, span->high, word(most)) : NULL};
+    LLVMValueRef conditions[] = {
+        span->least < least ? compare(builder, LLVMIntSGE, span->low, word(least)) : NULL,
+        span->most > most ? compare(builder, LLVMIntSLE, span->high, word(most)) : NULL};
     for (size_t i = 0; i < COUNT_OF(conditions); i++) {
-        if (conditions[i] && !oracle_allows(surveyor->oracle, conditions[i]))
+        if (conditions[i] && !oracle_allows(ranges->oracle, conditions[i]))
             return false;
         if (conditions[i])
-            LIST_ADD(surveyor->conditions, conditions[i]);
+            LIST_ADD(ranges->conditions, conditions[i]);
     }
     span->least = MAX(span->least, least);
     span->most = MIN(span->most, most);
     return span->least <= span->most;
 }
 
-static bool add(struct surveyor *surveyor, struct span *sum, struct span other)
+static bool add(LLVMBuilderRef builder, struct range_builder *ranges, struct span *sum, struct span other)
 {
-    if (!fit(surveyor, sum, -ADDEND_LIMIT, ADDEND_LIMIT) ||
-        !fit(surveyor, &other, -ADDEND_LIMIT, ADDEND_LIMIT))
+    if (!fit(builder, ranges, sum, -ADDEND_LIMIT, ADDEND_LIMIT) ||
+        !fit(builder, ranges, &other, -ADDEND_LIMIT, ADDEND_LIMIT))
         return false;
     *sum = (struct span){LLVMBuildAdd(builder, sum->low, other.low, ""),
                          LLVMBuildAdd(builder, sum->high, other.high, ""), sum->least + other.least,
@@ -59,14 +62,14 @@ static bool add(struct surveyor *surveyor, struct span *sum, struct span other)
     return true;
 }
 
-static struct span hull(struct span a, struct span b)
+static struct span hull(LLVMBuilderRef builder, struct span a, struct span b)
 {
     return (struct span){a.most <= b.least   ? a.low
                          : b.most <= a.least ? b.low
-                                             : smaller(a.low, b.low),
+                                             : smaller(builder, a.low, b.low),
                          a.most <= b.least   ? b.high
                          : b.most <= a.least ? a.high
-                                             : larger(a.high, b.high),
+                                             : larger(builder, a.high, b.high),
                          MIN(a.least, b.least), MAX(a.most, b.most)};
 }
 
@@ -75,14 +78,15 @@ static int64_t magnitude(struct span span)
     return MAX(span.most, span.least == INT64_MIN ? INT64_MAX : -span.least);
 }
 
-static bool multiply(struct surveyor *surveyor, struct span *product, struct span other)
+static bool multiply(LLVMBuilderRef builder, struct range_builder *ranges, struct span *product,
+                     struct span other)
 {
     struct span *small = magnitude(*product) < magnitude(other) ? product : &other;
     struct span *large = small == product ? &other : product;
-    if (!fit(surveyor, small, -FACTOR_LIMIT, FACTOR_LIMIT))
+    if (!fit(builder, ranges, small, -FACTOR_LIMIT, FACTOR_LIMIT))
         return false;
     int64_t limit = 4 * ADDEND_LIMIT / MAX(magnitude(*small), 1);
-    if (!fit(surveyor, large, -limit, limit))
+    if (!fit(builder, ranges, large, -limit, limit))
         return false;
     struct span a = *product;
     *product = (struct span){NULL, NULL, INT64_MAX, INT64_MIN};
@@ -95,60 +99,64 @@ static bool multiply(struct surveyor *surveyor, struct span *product, struct spa
         LLVMValueRef value =
             LLVMBuildMul(builder, corner & 1 ? a.high : a.low, corner & 2 ? other.high : other.low, "");
         bool ordered = a.least >= 0 && other.least >= 0;
-        product->low = !corner ? value : ordered ? product->low : smaller(product->low, value);
-        product->high = !corner || ordered ? value : larger(product->high, value);
+        product->low = !corner ? value : ordered ? product->low : smaller(builder, product->low, value);
+        product->high = !corner || ordered ? value : larger(builder, product->high, value);
     }
     return true;
 }
 
-static bool measure(struct surveyor *surveyor, const struct term *term, struct span *span);
+static bool measure(LLVMBuilderRef builder, struct range_builder *ranges, const struct scev *scev,
+                    struct span *span);
 
 /* Bounds on the machine value itself, read with or without a sign. */
-static bool measure_as(struct surveyor *surveyor, const struct term *term, bool is_signed, struct span *span)
+static bool measure_as(LLVMBuilderRef builder, struct range_builder *ranges, const struct scev *scev,
+                       bool is_signed, struct span *span)
 {
-    if (!term || !measure(surveyor, term, span))
+    if (!scev || !measure(builder, ranges, scev, span))
         return false;
-    unsigned bits = term_shape(surveyor->flow, term).bits;
+    unsigned bits = scev_shape(ranges->flow, scev).bits;
     int64_t most = INT64_MAX >> (64 - MIN(bits + !is_signed, 64));
-    return fit(surveyor, span, is_signed ? -most - 1 : 0, most);
+    return fit(builder, ranges, span, is_signed ? -most - 1 : 0, most);
 }
 
-static bool measure_parts(struct surveyor *surveyor, struct term_shape shape, struct span *span)
+static bool measure_parts(LLVMBuilderRef builder, struct range_builder *ranges, struct scev_shape shape,
+                          struct span *span)
 {
-    const struct term *const *parts = shape.operands;
+    const struct scev *const *parts = shape.operands;
     struct span other, step;
     switch (shape.kind) {
-    case TERM_SUM:
-    case TERM_PRODUCT:
+    case SCEV_ADD:
+    case SCEV_MUL:
         for (unsigned i = 0; i < shape.operand_count; i++)
-            if (!measure(surveyor, parts[i], i ? &other : span) ||
-                (i && !(shape.kind == TERM_SUM ? add : multiply)(surveyor, span, other)))
+            if (!measure(builder, ranges, parts[i], i ? &other : span) ||
+                (i && !(shape.kind == SCEV_ADD ? add : multiply)(builder, ranges, span, other)))
                 return false;
         return true;
-    case TERM_RECURRENCE:
-        return measure(surveyor, parts[0], span) && measure(surveyor, parts[1], &step) &&
-               measure_as(surveyor, term_of_repeats(surveyor->flow, shape.loop), false, &other) &&
-               multiply(surveyor, &step, (struct span){word(0), other.high, 0, other.most}) &&
-               add(surveyor, span, step);
-    case TERM_QUOTIENT:
-        if (!measure_as(surveyor, parts[0], false, span) || !measure_as(surveyor, parts[1], false, &other) ||
-            other.least < 1 || other.least != other.most)
+    case SCEV_ADDREC:
+        return measure(builder, ranges, parts[0], span) && measure(builder, ranges, parts[1], &step) &&
+               measure_as(builder, ranges, scev_max_backedges(ranges->flow, shape.loop), false, &other) &&
+               multiply(builder, ranges, &step, (struct span){word(0), other.high, 0, other.most}) &&
+               add(builder, ranges, span, step);
+    case SCEV_UDIV:
+        if (!measure_as(builder, ranges, parts[0], false, span) ||
+            !measure_as(builder, ranges, parts[1], false, &other) || other.least < 1 ||
+            other.least != other.most)
             return false;
         *span = (struct span){LLVMBuildUDiv(builder, span->low, word(other.least), ""),
                               LLVMBuildUDiv(builder, span->high, word(other.least), ""),
                               span->least / other.least, span->most / other.least};
         return true;
-    case TERM_SIGN_EXTENSION:
-    case TERM_ZERO_EXTENSION:
-        return measure_as(surveyor, parts[0], shape.kind == TERM_SIGN_EXTENSION, span);
-    case TERM_TRUNCATION:
-        return measure(surveyor, parts[0], span);
-    case TERM_SIGNED_EXTREME:
-    case TERM_UNSIGNED_EXTREME:
+    case SCEV_SEXT:
+    case SCEV_ZEXT:
+        return measure_as(builder, ranges, parts[0], shape.kind == SCEV_SEXT, span);
+    case SCEV_TRUNC:
+        return measure(builder, ranges, parts[0], span);
+    case SCEV_SIGNED_EXTREME:
+    case SCEV_UNSIGNED_EXTREME:
         for (unsigned i = 0; i < shape.operand_count; i++) {
-            if (!measure_as(surveyor, parts[i], shape.kind == TERM_SIGNED_EXTREME, &other))
+            if (!measure_as(builder, ranges, parts[i], shape.kind == SCEV_SIGNED_EXTREME, &other))
                 return false;
-            *span = i ? hull(*span, other) : other;
+            *span = i ? hull(builder, *span, other) : other;
         }
         return true;
     default:
@@ -156,61 +164,62 @@ static bool measure_parts(struct surveyor *surveyor, struct term_shape shape, st
     }
 }
 
-static bool measure(struct surveyor *surveyor, const struct term *term, struct span *span)
+static bool measure(LLVMBuilderRef builder, struct range_builder *ranges, const struct scev *scev,
+                    struct span *span)
 {
-    struct term_shape shape = term_shape(surveyor->flow, term);
+    struct scev_shape shape = scev_shape(ranges->flow, scev);
     if (shape.bits > 64)
         return false;
     LLVMValueRef value =
-        shape.least == shape.most ? word(shape.least) : term_expand(surveyor->flow, term, surveyor->place);
+        shape.least == shape.most ? word(shape.least) : scev_expand(ranges->flow, scev, ranges->place);
     if (value) {
-        value =
-            is_word_sized(value) ? LLVMBuildSExtOrBitCast(builder, value, word_type, "") : emit_word(value);
+        value = is_word_sized(value) ? LLVMBuildSExtOrBitCast(builder, value, word_type, "")
+                                     : emit_word(builder, value);
         *span = (struct span){value, value, shape.least, shape.most};
         return true;
     }
-    size_t earlier = surveyor->conditions.count;
+    size_t earlier = ranges->conditions.count;
     bool narrow = shape.least >= -GUESS_LIMIT && shape.most <= GUESS_LIMIT;
     /* An index that is cut to a few bits is meant to wrap. */
-    if (!(narrow && shape.kind == TERM_ZERO_EXTENSION) && measure_parts(surveyor, shape, span))
+    if (!(narrow && shape.kind == SCEV_ZEXT) && measure_parts(builder, ranges, shape, span))
         return true;
-    surveyor->conditions.count = earlier;
+    ranges->conditions.count = earlier;
     *span = between(shape.least, shape.most);
     return narrow;
 }
 
 /* Offsets from the base: `low` is the first byte, `high` the one after the last. */
-static bool measure_access(struct surveyor *surveyor, const struct access *access, LLVMValueRef *base,
-                           struct span *span)
+static bool measure_access(LLVMBuilderRef builder, struct range_builder *ranges, const struct access *access,
+                           LLVMValueRef *base, struct span *span)
 {
-    emit_before(surveyor->place);
-    const struct term *offset = term_of_pointer(surveyor->flow, access->pointer, base);
+    emit_before(builder, ranges->place);
+    const struct scev *offset = scev_of_pointer(ranges->flow, access->pointer, base);
     struct span size;
-    return offset && term_expand(surveyor->flow, term_of(surveyor->flow, *base), surveyor->place) &&
-           measure(surveyor, offset, span) &&
-           measure_as(surveyor, term_of(surveyor->flow, access->size), false, &size) &&
-           add(surveyor, span, (struct span){word(0), size.high, 0, size.most}) &&
-           fit(surveyor, span, -ADDEND_LIMIT, ADDEND_LIMIT);
+    return offset && scev_expand(ranges->flow, scev_of(ranges->flow, *base), ranges->place) &&
+           measure(builder, ranges, offset, span) &&
+           measure_as(builder, ranges, scev_of(ranges->flow, access->size), false, &size) &&
+           add(builder, ranges, span, (struct span){word(0), size.high, 0, size.most}) &&
+           fit(builder, ranges, span, -ADDEND_LIMIT, ADDEND_LIMIT);
 }
 
 /* Unrolled code has many accesses at constant distances from each other; each such family is measured once.
  */
 struct family {
     const struct access *first;
-    const struct term *offset;
+    const struct scev *offset;
     int64_t before, after;
 };
 
-static struct span measure_set(struct surveyor *surveyor, const access_set *set)
+static struct span measure_set(LLVMBuilderRef builder, struct range_builder *ranges, const access_set *set)
 {
     LIST(struct family) families = {0};
     LLVMValueRef base;
     FOR_LIST (access, *set) {
-        const struct term *offset = term_of_pointer(surveyor->flow, (*access)->pointer, &base);
+        const struct scev *offset = scev_of_pointer(ranges->flow, (*access)->pointer, &base);
         struct family *family = families.items, *end = families.items + families.count;
         int64_t distance = 0;
         while (family < end && !(family->first->size == (*access)->size &&
-                                 term_distance(surveyor->flow, family->offset, offset, &distance) &&
+                                 scev_distance(ranges->flow, family->offset, offset, &distance) &&
                                  distance > -FACTOR_LIMIT && distance < FACTOR_LIMIT))
             family++;
         if (family == end) {
@@ -222,50 +231,53 @@ static struct span measure_set(struct surveyor *surveyor, const access_set *set)
     }
     struct span whole = {0}, span = {0};
     FOR_LIST (family, families) {
-        if (!measure_access(surveyor, family->first, &base, &span) ||
-            !add(surveyor, &span, between(family->before, family->after))) {
-            LIST_ADD(surveyor->conditions, LLVMConstNull(bit_type));
+        if (!measure_access(builder, ranges, family->first, &base, &span) ||
+            !add(builder, ranges, &span, between(family->before, family->after))) {
+            LIST_ADD(ranges->conditions, LLVMConstNull(bit_type));
             span = between(0, 0);
         }
-        whole = whole.low ? hull(whole, span) : span;
+        whole = whole.low ? hull(builder, whole, span) : span;
     }
     free(families.items);
-    LLVMValueRef address = emit_word((*set->items)->base);
+    LLVMValueRef address = emit_word(builder, (*set->items)->base);
     whole.low = LLVMBuildAdd(builder, address, whole.low, "");
     whole.high = LLVMBuildAdd(builder, address, whole.high, "");
     return whole;
 }
 
-bool extent_is_known(struct surveyor *surveyor, struct access *access)
+bool extent_is_known(struct range_builder *ranges, struct access *access)
 {
-    size_t earlier = surveyor->conditions.count;
+    BUILDER(builder);
+    size_t earlier = ranges->conditions.count;
     struct span span;
-    if (!measure_access(surveyor, access, &access->base, &span))
+    if (!measure_access(builder, ranges, access, &access->base, &span))
         access->base = NULL;
-    surveyor->conditions.count = earlier;
+    ranges->conditions.count = earlier;
     return access->base;
 }
 
-bool extent_confine(struct surveyor *surveyor, LLVMValueRef value, int64_t least, int64_t most)
+bool extent_confine(struct range_builder *ranges, LLVMValueRef value, int64_t least, int64_t most)
 {
-    size_t earlier = surveyor->conditions.count;
+    BUILDER(builder);
+    size_t earlier = ranges->conditions.count;
     struct span span;
-    emit_before(surveyor->place);
-    bool confined =
-        measure(surveyor, term_of(surveyor->flow, value), &span) && fit(surveyor, &span, least, most);
-    surveyor->conditions.count = confined ? surveyor->conditions.count : earlier;
+    emit_before(builder, ranges->place);
+    bool confined = measure(builder, ranges, scev_of(ranges->flow, value), &span) &&
+                    fit(builder, ranges, &span, least, most);
+    ranges->conditions.count = confined ? ranges->conditions.count : earlier;
     return confined;
 }
 
-bool extents_keep_apart(struct surveyor *surveyor, const access_set *one, const access_set *other)
+bool extents_keep_apart(struct range_builder *ranges, const access_set *one, const access_set *other)
 {
-    size_t earlier = surveyor->conditions.count;
-    struct span a = measure_set(surveyor, one), b = measure_set(surveyor, other);
-    LIST_ADD(surveyor->conditions, LLVMBuildOr(builder, compare(LLVMIntSLE, a.high, b.low),
-                                               compare(LLVMIntSLE, b.high, a.low), ""));
+    BUILDER(builder);
+    size_t earlier = ranges->conditions.count;
+    struct span a = measure_set(builder, ranges, one), b = measure_set(builder, ranges, other);
+    LIST_ADD(ranges->conditions, LLVMBuildOr(builder, compare(builder, LLVMIntSLE, a.high, b.low),
+                                             compare(builder, LLVMIntSLE, b.high, a.low), ""));
     bool apart = true;
-    for (size_t i = earlier; i < surveyor->conditions.count; i++)
-        apart &= oracle_allows(surveyor->oracle, surveyor->conditions.items[i]);
-    surveyor->conditions.count = apart ? surveyor->conditions.count : earlier;
+    for (size_t i = earlier; i < ranges->conditions.count; i++)
+        apart &= oracle_allows(ranges->oracle, ranges->conditions.items[i]);
+    ranges->conditions.count = apart ? ranges->conditions.count : earlier;
     return apart;
 }

@@ -11,18 +11,18 @@ struct access {
 typedef LIST(const struct access *) access_set;
 
 /* The extents are computed before `place`. */
-struct surveyor {
+struct range_builder {
     struct flow *flow;
     LLVMValueRef place;
     struct oracle *oracle;         /* may be NULL */
     LIST(LLVMValueRef) conditions; /* that must hold for the results to be true: no arithmetic wraps */
 };
 
-bool extent_is_known(struct surveyor *surveyor, struct access *access);
+bool extent_is_known(struct range_builder *ranges, struct access *access);
 
 /* Adds the condition that a word stays within these bounds; false if that cannot be known. */
-bool extent_confine(struct surveyor *surveyor, LLVMValueRef value, int64_t least, int64_t most);
+bool extent_confine(struct range_builder *ranges, LLVMValueRef value, int64_t least, int64_t most);
 
 /* Adds the condition that the sets do not overlap. Within each, all extents are known and share one base.
    False if the oracle says that they do. */
-bool extents_keep_apart(struct surveyor *surveyor, const access_set *one, const access_set *other);
+bool extents_keep_apart(struct range_builder *ranges, const access_set *one, const access_set *other);

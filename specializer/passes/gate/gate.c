@@ -6,9 +6,9 @@
 
 #define REQUIRE "autojit.require"
 
-static LLVMValueRef emit_require(LLVMValueRef condition)
+static LLVMValueRef emit_require(LLVMBuilderRef builder, LLVMValueRef condition)
 {
-    return emit_call(REQUIRE, void_type, MEMORY_INACCESSIBLE, VALUES(condition));
+    return emit_call(builder, REQUIRE, void_type, MEMORY_INACCESSIBLE, VALUES(condition));
 }
 
 bool is_tally_access(LLVMValueRef instruction)
@@ -39,16 +39,17 @@ static void list_accesses(struct gate *gate, LLVMValueRef instruction)
 
 void gate_open(struct gate *gate, LLVMValueRef function)
 {
+    BUILDER(builder);
     *gate = (struct gate){.function = function};
     FOR_INSTRUCTIONS (instruction, LLVMGetEntryBasicBlock(function))
         if (ir_opcode(instruction) == LLVMAlloca && LLVMIsConstant(LLVMGetOperand(instruction, 0)) &&
             bridge_comes_before(first_after_allocas(function), instruction))
             bridge_hoist(instruction, first_after_allocas(function));
-    emit_before(first_after_allocas(function));
-    gate->start = emit_require(LLVMConstAllOnes(bit_type));
-    gate->end = emit_require(LLVMConstAllOnes(bit_type));
+    emit_before(builder, first_after_allocas(function));
+    gate->start = emit_require(builder, LLVMConstAllOnes(bit_type));
+    gate->end = emit_require(builder, LLVMConstAllOnes(bit_type));
     gate->flow = flow_open(function);
-    gate->surveyor = (struct surveyor){.flow = gate->flow, .place = gate->end};
+    gate->ranges = (struct range_builder){.flow = gate->flow, .place = gate->end};
     FOR_BODY (instruction, function)
         list_accesses(gate, instruction);
 }
@@ -62,22 +63,23 @@ bool gate_knows(const struct gate *gate, LLVMValueRef value)
 
 void gate_require(struct gate *gate, LLVMValueRef condition)
 {
+    BUILDER(builder);
     if (condition == LLVMConstAllOnes(bit_type))
         return;
-    emit_before(gate->end);
-    gate_require_here(condition);
+    emit_before(builder, gate->end);
+    gate_require_here(builder, condition);
 }
 
-LLVMValueRef gate_require_here(LLVMValueRef condition)
+LLVMValueRef gate_require_here(LLVMBuilderRef builder, LLVMValueRef condition)
 {
     /* It may come from a path that this call does not take, where anything goes. */
-    return emit_require(LLVMBuildFreeze(builder, condition, ""));
+    return emit_require(builder, LLVMBuildFreeze(builder, condition, ""));
 }
 
-LLVMValueRef emit_same_page(LLVMValueRef base, int64_t start, int64_t end)
+LLVMValueRef emit_same_page(LLVMBuilderRef builder, LLVMValueRef base, int64_t start, int64_t end)
 {
-    LLVMValueRef place =
-        LLVMBuildAnd(builder, LLVMBuildAdd(builder, emit_word(base), word(start), ""), word(PAGE - 1), "");
+    LLVMValueRef place = LLVMBuildAnd(
+        builder, LLVMBuildAdd(builder, emit_word(builder, base), word(start), ""), word(PAGE - 1), "");
     return LLVMBuildICmp(builder, LLVMIntULE, place, word(PAGE - (end - start)), "");
 }
 
@@ -106,16 +108,16 @@ static void check_early(struct gate *gate)
 
 void gate_close(struct gate *gate)
 {
-    FOR_LIST (condition, gate->surveyor.conditions)
+    FOR_LIST (condition, gate->ranges.conditions)
         gate_require(gate, *condition);
     check_early(gate);
-    oracle_forget(gate->surveyor.oracle);
+    oracle_forget(gate->ranges.oracle);
     flow_close(gate->flow);
-    free(gate->surveyor.conditions.items);
+    free(gate->ranges.conditions.items);
     free(gate->accesses.items);
 }
 
-void gate_lower(LLVMValueRef function, LLVMBasicBlockRef miss)
+void gate_lower(LLVMBuilderRef builder, LLVMValueRef function, LLVMBasicBlockRef miss)
 {
     LIST(LLVMValueRef) checks = {0};
     FOR_INSTRUCTIONS (instruction, LLVMGetEntryBasicBlock(function))
@@ -125,12 +127,12 @@ void gate_lower(LLVMValueRef function, LLVMBasicBlockRef miss)
     FOR_LIST (check, checks) {
         LLVMBasicBlockRef before = LLVMGetInstructionParent(*check), rest = bridge_split_block(*check);
         LLVMValueRef jump = LLVMGetBasicBlockTerminator(before);
-        emit_before(jump);
+        emit_before(builder, jump);
         set_likely(LLVMBuildCondBr(builder, LLVMGetOperand(*check, 0), rest, miss));
         LLVMInstructionEraseFromParent(jump);
         body = LLVMGetNextInstruction(*check);
         LLVMInstructionEraseFromParent(*check);
     }
-    emit_before(body);
+    emit_before(builder, body);
     free(checks.items);
 }

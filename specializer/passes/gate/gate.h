@@ -5,7 +5,7 @@
 
 struct gate {
     LLVMValueRef function, start, end; /* the last two are placeholders */
-    struct surveyor surveyor;
+    struct range_builder ranges;
     struct flow *flow;
     LIST(struct access) accesses; /* every plain load, store and copy */
 };
@@ -17,13 +17,13 @@ void gate_close(struct gate *gate);
 bool gate_knows(const struct gate *gate, LLVMValueRef value);
 void gate_require(struct gate *gate, LLVMValueRef condition);
 /* The same where the builder stands, which must be in the gate. Returns the requirement. */
-LLVMValueRef gate_require_here(LLVMValueRef condition);
+LLVMValueRef gate_require_here(LLVMBuilderRef builder, LLVMValueRef condition);
 
 /* Whether the bytes from `start` to before `end`, as offsets from `base`, lie in one page. */
-LLVMValueRef emit_same_page(LLVMValueRef base, int64_t start, int64_t end);
+LLVMValueRef emit_same_page(LLVMBuilderRef builder, LLVMValueRef base, int64_t start, int64_t end);
 
 /* The clone's own counters are out of the application's reach, so they are in no access's way. */
 bool is_tally_access(LLVMValueRef instruction);
 
 /* Turns the function's requirements into branches to `miss`, and leaves the builder after the last. */
-void gate_lower(LLVMValueRef function, LLVMBasicBlockRef miss);
+void gate_lower(LLVMBuilderRef builder, LLVMValueRef function, LLVMBasicBlockRef miss);

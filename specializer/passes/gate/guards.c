@@ -15,28 +15,29 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
 
 /* The bytes from the table's base to `pointer`, counted in integers all the way. Those fold through any
    number of branches at once, as an interpreter's position must. */
-static LLVMValueRef distance_to(LLVMValueRef pointer, struct point point, struct value_map *known)
+static LLVMValueRef distance_to(LLVMBuilderRef builder, LLVMValueRef pointer, struct point point,
+                                struct value_map *known)
 {
     LLVMValueRef distance = pointer == point.base ? word(0) : map_get_pointer(known, pointer);
     if (distance)
         return distance;
     if (ir_opcode(pointer) == LLVMPHI) {
-        emit_before(pointer);
+        emit_before(builder, pointer);
         map_set_pointer(known, pointer, distance = LLVMBuildPhi(builder, word_type, ""));
         for (unsigned i = 0; i < LLVMCountIncoming(pointer); i++) {
-            LLVMValueRef incoming = distance_to(LLVMGetIncomingValue(pointer, i), point, known);
+            LLVMValueRef incoming = distance_to(builder, LLVMGetIncomingValue(pointer, i), point, known);
             LLVMAddIncoming(distance, &incoming, (LLVMBasicBlockRef[]){LLVMGetIncomingBlock(pointer, i)}, 1);
         }
         return distance;
     }
     if (ir_opcode(pointer) == LLVMSelect) {
-        LLVMValueRef then = distance_to(LLVMGetOperand(pointer, 1), point, known),
-                     otherwise = distance_to(LLVMGetOperand(pointer, 2), point, known);
-        emit_before(pointer);
+        LLVMValueRef then = distance_to(builder, LLVMGetOperand(pointer, 1), point, known),
+                     otherwise = distance_to(builder, LLVMGetOperand(pointer, 2), point, known);
+        emit_before(builder, pointer);
         distance = LLVMBuildSelect(builder, LLVMGetOperand(pointer, 0), then, otherwise, "");
     } else if (ir_opcode(pointer) == LLVMGetElementPtr) {
-        LLVMValueRef start = distance_to(LLVMGetOperand(pointer, 0), point, known);
-        emit_before(pointer);
+        LLVMValueRef start = distance_to(builder, LLVMGetOperand(pointer, 0), point, known);
+        emit_before(builder, pointer);
         distance = LLVMBuildAdd(builder, start, ir_build_gep_offset(builder, pointer), "");
     } else {
         int64_t offset = 0;
@@ -48,7 +49,7 @@ static LLVMValueRef distance_to(LLVMValueRef pointer, struct point point, struct
 }
 
 /* What the load should give, read from a constant. Any value would be sound, since the guard compares. */
-static LLVMValueRef emit_lookup(const struct fact *fact, struct point point)
+static LLVMValueRef emit_lookup(LLVMBuilderRef builder, const struct fact *fact, struct point point)
 {
     const struct table_entry *entries = fact->seen.entries, *end = entries + fact->seen.entry_count;
     int64_t first = INT64_MAX;
@@ -76,27 +77,29 @@ static LLVMValueRef emit_lookup(const struct fact *fact, struct point point)
     LLVMValueRef offset = point.base;
     if (!is_word_sized(point.base)) {
         struct value_map known = {0};
-        offset = distance_to(LLVMGetOperand(point.value, 0), point, &known);
+        offset = distance_to(builder, LLVMGetOperand(point.value, 0), point, &known);
         map_clear(&known);
-        emit_after(point.value);
+        emit_after(builder, point.value);
     }
     LLVMValueRef index =
         LLVMBuildUDiv(builder, LLVMBuildSub(builder, offset, word(first), ""), word(step), "");
-    index = emit_intrinsic("llvm.umin", word_type, VALUES(index, word(slots - 1)));
-    return emit_load(word_type, LLVMBuildGEP2(builder, word_type, table, &index, 1, ""), 0);
+    index = emit_intrinsic(builder, "llvm.umin", word_type, VALUES(index, word(slots - 1)));
+    return emit_load(builder, word_type, LLVMBuildGEP2(builder, word_type, table, &index, 1, ""), 0);
 }
 
 /* Puts a stand-in between the value and its uses: `identity(value, expected)`. */
 static LLVMValueRef add_stand_in(const struct fact *fact, struct point point)
 {
+    BUILDER(builder);
     LIST(LLVMValueRef) users = {0};
     FOR_USES (use, point.value)
         LIST_ADD(users, LLVMGetUser(use));
-    emit_after(point.value);
-    LLVMValueRef expected = fact->kind == FACT_TABLE ? emit_lookup(fact, point) : word(fact->seen.ors);
+    emit_after(builder, point.value);
+    LLVMValueRef expected =
+        fact->kind == FACT_TABLE ? emit_lookup(builder, fact, point) : word(fact->seen.ors);
     char *name = format("autojit.identity.%u", LLVMGetIntTypeWidth(LLVMTypeOf(point.value)));
     LLVMValueRef stand_in =
-        emit_call(name, LLVMTypeOf(point.value), MEMORY_NONE, VALUES(point.value, expected));
+        emit_call(builder, name, LLVMTypeOf(point.value), MEMORY_NONE, VALUES(point.value, expected));
     FOR_LIST (user, users)
         for (int i = 0; i < LLVMGetNumOperands(*user); i++)
             if (LLVMGetOperand(*user, i) == point.value)
@@ -114,22 +117,24 @@ static void resolve(LLVMValueRef stand_in, LLVMValueRef value)
 
 static void expect_at_entry(const struct fact *fact, size_t index, LLVMValueRef stand_in)
 {
+    BUILDER(builder);
     LLVMValueRef value = LLVMGetOperand(stand_in, 0), expected = LLVMGetOperand(stand_in, 1);
     LLVMTypeRef type = LLVMTypeOf(value);
-    emit_before(stand_in);
+    emit_before(builder, stand_in);
     LLVMValueRef actual = value, known = LLVMBuildTruncOrBitCast(builder, expected, type, "");
     if (fact->kind == FACT_POWER_OF_TWO) {
-        actual = emit_intrinsic("llvm.ctpop", type, VALUES(value));
+        actual = emit_intrinsic(builder, "llvm.ctpop", type, VALUES(value));
         expected = word(1);
-        known =
-            LLVMBuildShl(builder, LLVMConstInt(type, 1, false),
-                         emit_intrinsic("llvm.cttz", type, VALUES(value, LLVMConstAllOnes(bit_type))), "");
+        known = LLVMBuildShl(
+            builder, LLVMConstInt(type, 1, false),
+            emit_intrinsic(builder, "llvm.cttz", type, VALUES(value, LLVMConstAllOnes(bit_type))), "");
     } else if (fact->kind == FACT_BITS) {
         actual = LLVMBuildAnd(builder, value, LLVMBuildNot(builder, known, ""), "");
         expected = word(0);
         known = LLVMBuildAnd(builder, value, known, "");
     }
-    emit_call(EXPECT, void_type, MEMORY_INACCESSIBLE, VALUES(emit_word(actual), expected, word(index)));
+    emit_call(builder, EXPECT, void_type, MEMORY_INACCESSIBLE,
+              VALUES(emit_word(builder, actual), expected, word(index)));
     resolve(stand_in, known);
 }
 
@@ -137,18 +142,19 @@ static void expect_at_entry(const struct fact *fact, size_t index, LLVMValueRef 
 static void guard_in_place(const struct fact *fact, LLVMValueRef stand_in, LLVMBasicBlockRef generic,
                            LLVMValueRef tallies)
 {
+    BUILDER(builder);
     LLVMValueRef function = function_of(stand_in);
     LLVMBasicBlockRef here = LLVMGetInstructionParent(stand_in), special = bridge_split_block(stand_in);
-    LLVMBasicBlockRef exit = emit_block(function);
-    emit_add_to(emit_shard(tallies), offsetof(struct tally, exits), word(1));
+    LLVMBasicBlockRef exit = emit_block(builder, function);
+    emit_add_to(builder, emit_shard(builder, tallies), offsetof(struct tally, exits), word(1));
     LLVMBuildBr(builder, generic);
 
     LLVMValueRef actual = LLVMGetOperand(stand_in, 0),
                  expected = LLVMConstInt(LLVMTypeOf(actual), fact->seen.ors, false);
     LLVMValueRef jump = LLVMGetBasicBlockTerminator(here);
-    emit_before(jump);
-    set_likely(
-        LLVMBuildCondBr(builder, emit_equal(LLVMBuildFreeze(builder, actual, ""), expected), special, exit));
+    emit_before(builder, jump);
+    set_likely(LLVMBuildCondBr(builder, emit_equal(builder, LLVMBuildFreeze(builder, actual, ""), expected),
+                               special, exit));
     LLVMInstructionEraseFromParent(jump);
     resolve(stand_in, expected);
 }

@@ -80,6 +80,7 @@ static struct access *access_of(struct hoister *hoister, LLVMValueRef instructio
    the other way. With `commit`, the gate requires that they do not. */
 static bool is_sure_to_run(struct hoister *hoister, LLVMBasicBlockRef block, bool commit)
 {
+    BUILDER(builder);
     struct gate *gate = &hoister->gate;
     for (LLVMBasicBlockRef above; (above = flow_dominator(gate->flow, block)); block = above) {
         LLVMValueRef branch = LLVMGetBasicBlockTerminator(above);
@@ -92,7 +93,7 @@ static bool is_sure_to_run(struct hoister *hoister, LLVMBasicBlockRef block, boo
         if (!flow_post_dominates(gate->flow, block, LLVMGetSuccessor(branch, side)) ||
             !is_never_taken(branch, !side))
             return false;
-        emit_before(gate->end);
+        emit_before(builder, gate->end);
         if (commit)
             gate_require(gate, side ? LLVMBuildNot(builder, LLVMGetCondition(branch), "")
                                     : LLVMGetCondition(branch));
@@ -112,6 +113,7 @@ static bool is_always_loaded(struct hoister *hoister, LLVMValueRef load)
 /* Memory is readable a page at a time, so a field is if one beside it was, and both lie in the same page. */
 static bool borrow_page(struct hoister *hoister, const struct hoisted *load)
 {
+    BUILDER(builder);
     int64_t end = load->offset + (int64_t)LLVMConstIntGetZExtValue(load->load->size);
     const struct hoisted *nearest = NULL;
     FOR_LIST (other, hoister->loads)
@@ -120,10 +122,10 @@ static bool borrow_page(struct hoister *hoister, const struct hoisted *load)
             nearest = other;
     if (!nearest || llabs(nearest->offset - load->offset) > NEIGHBOUR_BYTES)
         return false;
-    emit_before(hoister->gate.end);
-    LLVMValueRef together =
-        emit_same_page(load->base, MIN(load->offset, nearest->offset), MAX(end, nearest->offset + 1));
-    bool safe = oracle_allows(hoister->gate.surveyor.oracle, together);
+    emit_before(builder, hoister->gate.end);
+    LLVMValueRef together = emit_same_page(builder, load->base, MIN(load->offset, nearest->offset),
+                                           MAX(end, nearest->offset + 1));
+    bool safe = oracle_allows(hoister->gate.ranges.oracle, together);
     if (safe)
         gate_require(&hoister->gate, together);
     return safe;
@@ -207,13 +209,14 @@ static bool knows_operands(const struct gate *gate, LLVMValueRef instruction)
 
 static bool hoist_guard(struct hoister *hoister, LLVMValueRef guard)
 {
+    BUILDER(builder);
     struct gate *gate = &hoister->gate;
     LLVMValueRef actual = LLVMGetOperand(guard, 0), expected = LLVMGetOperand(guard, 1);
     if (actual != expected) {
         if (LLVMIsAConstantInt(actual) || !LLVMIsConstant(expected) || !gate_knows(gate, actual))
             return false;
-        emit_before(gate->end);
-        LLVMValueRef requirement = gate_require_here(emit_equal(actual, expected));
+        emit_before(builder, gate->end);
+        LLVMValueRef requirement = gate_require_here(builder, emit_equal(builder, actual, expected));
         LLVMValueRef load = ir_opcode(actual) == LLVMZExt ? LLVMGetOperand(actual, 0) : actual;
         if (ir_opcode(load) == LLVMLoad && LLVMIsAConstantInt(expected))
             LIST_ADD(hoister->guards,
@@ -281,7 +284,7 @@ static void keep_from_rivals(struct hoister *hoister, struct hoisted *load)
                 LIST_ADD(loads, other->load);
             other->rivals.count = kept;
         }
-        if (!extents_keep_apart(&hoister->gate.surveyor, &loads, &stores))
+        if (!extents_keep_apart(&hoister->gate.ranges, &loads, &stores))
             FOR_LIST (overlapped, loads)
                 pin(hoister, *overlapped);
         map_clear(&listed);
@@ -298,10 +301,10 @@ static bool clear_rivals(struct hoister *hoister, bool *checks)
     struct gate *gate = &hoister->gate;
     struct value_map measured = {0};
     FOR_LIST (load, hoister->loads) {
-        bool known = !load->rivals.count || extent_is_known(&gate->surveyor, load->load);
+        bool known = !load->rivals.count || extent_is_known(&gate->ranges, load->load);
         FOR_LIST (store, load->rivals) {
             if (map_get(&measured, *store) == 0)
-                extent_is_known(&gate->surveyor, access_of(hoister, (*store)->instruction));
+                extent_is_known(&gate->ranges, access_of(hoister, (*store)->instruction));
             map_set(&measured, *store, 1);
             known &= (*store)->base != NULL;
             *checks = true;
@@ -319,12 +322,13 @@ static bool clear_rivals(struct hoister *hoister, bool *checks)
 /* Guards that were left in the nest would keep it from vectorizing. */
 static void settle_exits(struct gate *gate)
 {
+    BUILDER(builder);
     FOR_BLOCKS (block, gate->function) {
         LLVMValueRef branch = LLVMGetBasicBlockTerminator(block),
                      condition = exit_condition(gate->flow, block);
         for (unsigned side = 0; condition && ir_opcode(branch) == LLVMBr && side < 2; side++)
             if (gate_knows(gate, condition) && is_never_taken(branch, !side)) {
-                emit_before(gate->end);
+                emit_before(builder, gate->end);
                 gate_require(gate, side ? LLVMBuildNot(builder, condition, "") : condition);
                 LLVMSetCondition(branch, LLVMConstInt(bit_type, !side, false));
             }
@@ -366,7 +370,7 @@ bool hoist_guards(LLVMValueRef *function, struct plan_case *facts, struct hoisti
         struct hoister hoister = {.may_check_overlap = how->may_check_overlap && attempt < ATTEMPTS};
         LLVMValueRef copy = bridge_copy_function(*function, NULL, 0);
         gate_open(&hoister.gate, copy);
-        hoister.gate.surveyor.oracle = how->oracle;
+        hoister.gate.ranges.oracle = how->oracle;
         hoister.originals = list_originals(&hoister.gate, *function);
         survey(&hoister);
         sweep(&hoister, failed);

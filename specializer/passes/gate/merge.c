@@ -33,14 +33,14 @@ static LLVMValueRef vector_of(const uint8_t *bytes, int64_t width)
     return LLVMConstVector(words, width / 8);
 }
 
-static LLVMValueRef emit_matches(const struct pattern *pattern)
+static LLVMValueRef emit_matches(LLVMBuilderRef builder, const struct pattern *pattern)
 {
     int64_t size = pattern->end - pattern->start, width = size >= WIDEST ? WIDEST : size >= 16 ? 16 : 8;
     LLVMValueRef differences = NULL;
     for (int64_t next = 0; next < size; next += width) {
         int64_t at = MIN(next, size - width);
         LLVMValueRef expected = vector_of(pattern->bytes + at, width);
-        LLVMValueRef actual = emit_load(LLVMTypeOf(expected), pattern->base, pattern->start + at);
+        LLVMValueRef actual = emit_load(builder, LLVMTypeOf(expected), pattern->base, pattern->start + at);
         LLVMSetAlignment(actual, 1);
         /* The bytes between the guarded ones may be anything, even undefined. */
         LLVMValueRef difference = LLVMBuildXor(builder, LLVMBuildFreeze(builder, actual, ""), expected, "");
@@ -48,12 +48,14 @@ static LLVMValueRef emit_matches(const struct pattern *pattern)
         differences = differences ? LLVMBuildOr(builder, differences, difference, "") : difference;
     }
     return LLVMBuildIsNull(
-        builder, emit_intrinsic("llvm.vector.reduce.or", LLVMTypeOf(differences), VALUES(differences)), "");
+        builder,
+        emit_intrinsic(builder, "llvm.vector.reduce.or", LLVMTypeOf(differences), VALUES(differences)), "");
 }
 
 /* The first guard's load is safe, so the rest of its page can be read too. */
 static void merge_from(struct gate *gate, struct load_guard *first, const struct load_guard *end)
 {
+    BUILDER(builder);
     int64_t offset;
     struct pattern pattern = {bridge_strip_offset(first->load, LLVMGetOperand(first->load, 0), &offset),
                               INT64_MAX,
@@ -78,12 +80,12 @@ static void merge_from(struct gate *gate, struct load_guard *first, const struct
             pattern.bytes[at] = guard->expected >> 8 * i;
             pattern.mask[at] = UINT8_MAX;
         }
-    emit_before(first->load);
-    LLVMValueRef together = emit_same_page(pattern.base, pattern.start, pattern.end);
-    if (!oracle_allows(gate->surveyor.oracle, together))
+    emit_before(builder, first->load);
+    LLVMValueRef together = emit_same_page(builder, pattern.base, pattern.start, pattern.end);
+    if (!oracle_allows(gate->ranges.oracle, together))
         return;
-    gate_require_here(together);
-    gate_require_here(emit_matches(&pattern));
+    gate_require_here(builder, together);
+    gate_require_here(builder, emit_matches(builder, &pattern));
     for (struct load_guard *guard = first; guard < end; guard++)
         if (belongs(&pattern, guard, &offset)) {
             LLVMSetOperand(guard->requirement, 0, LLVMConstAllOnes(bit_type));

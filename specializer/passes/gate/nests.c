@@ -78,6 +78,7 @@ static void mark_results(LLVMValueRef call)
 /* Pointers that are fixed distances apart must not pass for different objects. */
 static void relate_arguments(LLVMValueRef call)
 {
+    BUILDER(builder);
     LLVMValueRef nest = ir_callee(call);
     for (unsigned i = 0; i < LLVMCountParams(nest); i++)
         for (unsigned first = 0; first < i && ir_kind(LLVMGetParam(nest, i)) == LLVMPointerTypeKind;
@@ -87,26 +88,27 @@ static void relate_arguments(LLVMValueRef call)
                 bridge_strip_offset(call, LLVMGetOperand(call, i), &offset) !=
                     bridge_strip_offset(call, LLVMGetOperand(call, first), &first_offset))
                 continue;
-            emit_before(ir_first_in_body(nest));
-            LLVMReplaceAllUsesWith(LLVMGetParam(nest, i),
-                                   emit_offset(LLVMGetParam(nest, first), word(offset - first_offset)));
+            emit_before(builder, ir_first_in_body(nest));
+            LLVMReplaceAllUsesWith(LLVMGetParam(nest, i), emit_offset(builder, LLVMGetParam(nest, first),
+                                                                      word(offset - first_offset)));
             break;
         }
 }
 
 static bool add_gate(LLVMValueRef call, LLVMValueRef tallies)
 {
+    BUILDER(builder);
     mark_results(call);
     relate_arguments(call);
     LLVMValueRef plain = ir_callee(call), gated = bridge_copy_function(plain, NULL, 0);
     struct hoisting how = {.may_check_overlap = true, .is_nest = true};
     hoist_guards(&gated, &(struct plan_case){0}, &how);
     if (how.checks_overlap) {
-        LLVMBasicBlockRef miss = emit_block(gated);
-        emit_add_to(emit_shard(tallies), offsetof(struct tally, exits), word(1));
-        LLVMValueRef fallback = emit_call_like(gated, plain, NULL);
-        emit_return(fallback);
-        gate_lower(gated, miss);
+        LLVMBasicBlockRef miss = emit_block(builder, gated);
+        emit_add_to(builder, emit_shard(builder, tallies), offsetof(struct tally, exits), word(1));
+        LLVMValueRef fallback = emit_call_like(builder, gated, plain, NULL);
+        emit_return(builder, fallback);
+        gate_lower(builder, gated, miss);
         mark_cold(plain, LLVMGetFirstBasicBlock(plain));
         bridge_inline(fallback);
         LLVMSetOperand(call, LLVMGetNumOperands(call) - 1, gated);

@@ -34,7 +34,7 @@ static LLVMValueRef constant_like(LLVMValueRef model, int64_t value)
     return LLVMConstInt(LLVMTypeOf(model), value, true);
 }
 
-static LLVMValueRef emit_value_at(struct pair pair, LLVMValueRef iteration)
+static LLVMValueRef emit_value_at(LLVMBuilderRef builder, struct pair pair, LLVMValueRef iteration)
 {
     LLVMValueRef steps = LLVMBuildTruncOrBitCast(builder, iteration, LLVMTypeOf(pair.start), "");
     return LLVMBuildAdd(builder, pair.start,
@@ -47,45 +47,44 @@ static bool find_pair(const struct splitter *splitter, LLVMValueRef moving, LLVM
     if (LLVMTypeOf(moving) != int_type && LLVMTypeOf(moving) != word_type)
         return false;
     struct flow *flow = splitter->flow;
-    struct term_shape shape = term_shape(flow, term_of(flow, moving));
-    if (shape.kind != TERM_RECURRENCE || shape.loop != splitter->loop)
+    struct scev_shape shape = scev_shape(flow, scev_of(flow, moving));
+    if (shape.kind != SCEV_ADDREC || shape.loop != splitter->loop)
         return false;
-    struct term_shape step = term_shape(flow, shape.operands[1]);
+    struct scev_shape step = scev_shape(flow, shape.operands[1]);
     if (step.least != step.most || step.least < -LARGEST_STEP || step.most > LARGEST_STEP || !step.least)
         return false;
-    *pair = (struct pair){term_expand(flow, shape.operands[0], splitter->place),
-                          term_expand(flow, term_of(flow, bound), splitter->place), step.least};
+    *pair = (struct pair){scev_expand(flow, shape.operands[0], splitter->place),
+                          scev_expand(flow, scev_of(flow, bound), splitter->place), step.least};
     return pair->start && pair->bound;
 }
 
 enum side { UNKNOWN, AT_START, AT_END, INSIDE };
 
 /* Without casts and small constants, which seldom move it far. */
-static const struct term *core_of(struct flow *flow, const struct term *term)
+static const struct scev *core_of(struct flow *flow, const struct scev *scev)
 {
-    struct term_shape shape = term_shape(flow, term);
-    if (shape.kind == TERM_SIGN_EXTENSION || shape.kind == TERM_ZERO_EXTENSION ||
-        shape.kind == TERM_TRUNCATION)
+    struct scev_shape shape = scev_shape(flow, scev);
+    if (shape.kind == SCEV_SEXT || shape.kind == SCEV_ZEXT || shape.kind == SCEV_TRUNC)
         return core_of(flow, shape.operands[0]);
     if (shape.operand_count != 2 ||
-        (shape.kind != TERM_SUM && shape.kind != TERM_SIGNED_EXTREME && shape.kind != TERM_UNSIGNED_EXTREME))
-        return term;
-    struct term_shape first = term_shape(flow, shape.operands[0]);
-    return first.least >= -EDGE_TRIPS && first.most <= EDGE_TRIPS ? core_of(flow, shape.operands[1]) : term;
+        (shape.kind != SCEV_ADD && shape.kind != SCEV_SIGNED_EXTREME && shape.kind != SCEV_UNSIGNED_EXTREME))
+        return scev;
+    struct scev_shape first = scev_shape(flow, shape.operands[0]);
+    return first.least >= -EDGE_TRIPS && first.most <= EDGE_TRIPS ? core_of(flow, shape.operands[1]) : scev;
 }
 
 /* Where the moving value probably meets the bound. */
-static enum side find_side(const struct splitter *splitter, struct pair pair)
+static enum side find_side(LLVMBuilderRef builder, const struct splitter *splitter, struct pair pair)
 {
     struct flow *flow = splitter->flow;
-    emit_before(splitter->place);
-    const struct term *bound = term_of(flow, pair.bound),
-                      *ends[] = {term_of(flow, pair.start),
-                                 term_of(flow, emit_value_at(pair, splitter->repeats))};
+    emit_before(builder, splitter->place);
+    const struct scev *bound = scev_of(flow, pair.bound),
+                      *ends[] = {scev_of(flow, pair.start),
+                                 scev_of(flow, emit_value_at(builder, pair, splitter->repeats))};
     enum side side = UNKNOWN;
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         int64_t gap, reach = EDGE_TRIPS * llabs(pair.step);
-        bool is_known = term_distance(flow, ends[i], bound, &gap);
+        bool is_known = scev_distance(flow, ends[i], bound, &gap);
         if (is_known ? gap >= -reach && gap <= reach : core_of(flow, ends[i]) == core_of(flow, bound))
             return i ? AT_END : AT_START;
         side = is_known ? INSIDE : side;
@@ -139,8 +138,9 @@ static bool is_usually(LLVMValueRef test, bool value)
 
 static void consider_test(struct splitter *splitter, LLVMValueRef test, struct pair pair, bool swapped)
 {
+    BUILDER(builder);
     LLVMIntPredicate kind = LLVMGetICmpPredicate(test);
-    enum side side = find_side(splitter, pair);
+    enum side side = find_side(builder, splitter, pair);
     bool is_near = side == AT_START || side == AT_END, above = (side == AT_START) == (pair.step > 0);
     if (kind == LLVMIntEQ || kind == LLVMIntNE) {
         if (is_near) {
@@ -162,8 +162,10 @@ static void consider_test(struct splitter *splitter, LLVMValueRef test, struct p
 static void consider_clamp(struct splitter *splitter, LLVMValueRef clamp, struct pair pair,
                            LLVMValueRef moving)
 {
+    BUILDER(builder);
     bool above = ir_calls(clamp, "llvm.smax") || ir_calls(clamp, "llvm.umax");
-    enum side side = find_side(splitter, pair), expected = above == (pair.step > 0) ? AT_START : AT_END;
+    enum side side = find_side(builder, splitter, pair),
+              expected = above == (pair.step > 0) ? AT_START : AT_END;
     if (side != expected && side != UNKNOWN)
         return;
     require(splitter, (struct limit){pair, above, false, ir_calls(clamp, "llvm.s")});
@@ -171,9 +173,10 @@ static void consider_clamp(struct splitter *splitter, LLVMValueRef clamp, struct
 }
 
 /* Such as (x + 1) % n, which is x + 1 until the end, and (x + n - 1) % n, which is x - 1 after the start. */
-static void consider_wrap(struct splitter *splitter, LLVMValueRef wrap, struct pair pair)
+static void consider_wrap(LLVMBuilderRef builder, struct splitter *splitter, LLVMValueRef wrap,
+                          struct pair pair)
 {
-    enum side side = find_side(splitter, pair);
+    enum side side = find_side(builder, splitter, pair);
     if (pair.step < 0 || (side != AT_START && side != AT_END))
         return;
     LLVMValueRef outcome = LLVMGetOperand(wrap, 0);
@@ -181,7 +184,7 @@ static void consider_wrap(struct splitter *splitter, LLVMValueRef wrap, struct p
     if (side == AT_START) {
         pair.start = LLVMBuildSub(builder, pair.start, pair.bound, "");
         require_positive(splitter, pair);
-        emit_before(wrap);
+        emit_before(builder, wrap);
         outcome = LLVMBuildNSWSub(builder, outcome, pair.bound, "");
     }
     require(splitter, (struct limit){pair, false, true, true});
@@ -199,13 +202,13 @@ static LLVMValueRef modulus_of(LLVMValueRef value)
     return mask > 0 && mask < INT32_MAX && !(mask & (mask + 1)) ? constant_like(value, mask + 1) : NULL;
 }
 
-static void consider(struct splitter *splitter, LLVMValueRef value)
+static void consider(LLVMBuilderRef builder, struct splitter *splitter, LLVMValueRef value)
 {
     struct pair pair;
     bool clamps = ir_calls(value, "llvm.smin") || ir_calls(value, "llvm.smax") ||
                   ir_calls(value, "llvm.umin") || ir_calls(value, "llvm.umax");
     if (modulus_of(value) && find_pair(splitter, LLVMGetOperand(value, 0), modulus_of(value), &pair))
-        consider_wrap(splitter, value, pair);
+        consider_wrap(builder, splitter, value, pair);
     for (unsigned side = 0; side < 2 && (clamps || ir_opcode(value) == LLVMICmp); side++) {
         LLVMValueRef moving = in_middle(splitter, LLVMGetOperand(value, side));
         if (!find_pair(splitter, moving, LLVMGetOperand(value, !side), &pair))
@@ -218,27 +221,29 @@ static void consider(struct splitter *splitter, LLVMValueRef value)
 }
 
 /* Code that runs only at the edges says nothing about the middle. */
-static void consider_from(struct splitter *splitter, LLVMBasicBlockRef block, struct value_map *visited)
+static void consider_from(LLVMBuilderRef builder, struct splitter *splitter, LLVMBasicBlockRef block,
+                          struct value_map *visited)
 {
     if (!loop_holds(splitter->loop, block) || map_get(visited, block) != 0)
         return;
     map_set(visited, block, 1);
     FOR_INSTRUCTIONS (instruction, block)
         if (LLVMGetFirstUse(instruction) && instruction != exit_condition(splitter->flow, block))
-            consider(splitter, instruction);
+            consider(builder, splitter, instruction);
     LLVMValueRef end = LLVMGetBasicBlockTerminator(block);
     for (unsigned way = 0; way < LLVMGetNumSuccessors(end); way++)
         if (ir_opcode(end) != LLVMBr || !LLVMIsConditional(end) || chance_taken(end, !way) < USUAL)
-            consider_from(splitter, LLVMGetSuccessor(end, way), visited);
+            consider_from(builder, splitter, LLVMGetSuccessor(end, way), visited);
 }
 
-static LLVMValueRef emit_extreme(const char *name, LLVMValueRef left, LLVMValueRef right)
+static LLVMValueRef emit_extreme(LLVMBuilderRef builder, const char *name, LLVMValueRef left,
+                                 LLVMValueRef right)
 {
-    return emit_intrinsic(name, word_type, VALUES(left, right));
+    return emit_intrinsic(builder, name, word_type, VALUES(left, right));
 }
 
 /* The iteration in which the limit starts or stops to hold. Overflow may make it wrong, but never unsafe. */
-static LLVMValueRef emit_turn(struct limit limit, bool starts)
+static LLVMValueRef emit_turn(LLVMBuilderRef builder, struct limit limit, bool starts)
 {
     LLVMValueRef start = LLVMBuildSExtOrBitCast(builder, limit.pair.start, word_type, "");
     LLVMValueRef bound = LLVMBuildSExtOrBitCast(builder, limit.pair.bound, word_type, "");
@@ -246,10 +251,11 @@ static LLVMValueRef emit_turn(struct limit limit, bool starts)
     LLVMValueRef gap = LLVMBuildSub(builder, rises ? bound : start, rises ? start : bound, "");
     uint64_t stride = llabs(limit.pair.step);
     gap = LLVMBuildAdd(builder, gap, word(stride - 1 + (limit.strict == starts)), "");
-    return LLVMBuildUDiv(builder, emit_extreme("llvm.smax", gap, word(0)), word(stride), "");
+    return LLVMBuildUDiv(builder, emit_extreme(builder, "llvm.smax", gap, word(0)), word(stride), "");
 }
 
-static LLVMValueRef emit_less(LLVMValueRef left, LLVMValueRef right, bool strict, bool is_signed)
+static LLVMValueRef emit_less(LLVMBuilderRef builder, LLVMValueRef left, LLVMValueRef right, bool strict,
+                              bool is_signed)
 {
     static const LLVMIntPredicate kinds[2][2] = {{LLVMIntULE, LLVMIntULT}, {LLVMIntSLE, LLVMIntSLT}};
     return LLVMBuildICmp(builder, kinds[is_signed][strict], left, right, "");
@@ -257,37 +263,39 @@ static LLVMValueRef emit_less(LLVMValueRef left, LLVMValueRef right, bool strict
 
 /* The least and the greatest value are in order, so nothing wraps between them, and the nearer one is within
    the limit. */
-static LLVMValueRef emit_holds(struct limit limit, LLVMValueRef first, LLVMValueRef last)
+static LLVMValueRef emit_holds(LLVMBuilderRef builder, struct limit limit, LLVMValueRef first,
+                               LLVMValueRef last)
 {
     bool rises = limit.pair.step > 0;
-    LLVMValueRef least = emit_value_at(limit.pair, rises ? first : last);
-    LLVMValueRef most = emit_value_at(limit.pair, rises ? last : first), bound = limit.pair.bound;
-    LLVMValueRef within =
-        emit_less(limit.above ? bound : most, limit.above ? least : bound, limit.strict, limit.is_signed);
-    return LLVMBuildAnd(builder, within, emit_less(least, most, false, limit.is_signed), "");
+    LLVMValueRef least = emit_value_at(builder, limit.pair, rises ? first : last);
+    LLVMValueRef most = emit_value_at(builder, limit.pair, rises ? last : first), bound = limit.pair.bound;
+    LLVMValueRef within = emit_less(builder, limit.above ? bound : most, limit.above ? least : bound,
+                                    limit.strict, limit.is_signed);
+    return LLVMBuildAnd(builder, within, emit_less(builder, least, most, false, limit.is_signed), "");
 }
 
 static void split(struct splitter *splitter)
 {
-    emit_before(splitter->place);
+    BUILDER(builder);
+    emit_before(builder, splitter->place);
     LLVMValueRef begin = word(0), end = splitter->repeats;
     FOR_LIST (limit, splitter->limits) {
         /* The original may compute these only under a condition. */
         limit->pair.start = LLVMBuildFreeze(builder, limit->pair.start, "");
         limit->pair.bound = LLVMBuildFreeze(builder, limit->pair.bound, "");
         if (limit->above == (limit->pair.step > 0))
-            begin = emit_extreme("llvm.umax", begin, emit_turn(*limit, true));
+            begin = emit_extreme(builder, "llvm.umax", begin, emit_turn(builder, *limit, true));
         else
-            end = emit_extreme("llvm.umin", end, emit_turn(*limit, false));
+            end = emit_extreme(builder, "llvm.umin", end, emit_turn(builder, *limit, false));
     }
-    begin = emit_extreme("llvm.umin", begin, end);
+    begin = emit_extreme(builder, "llvm.umin", begin, end);
     LLVMValueRef length = LLVMBuildSub(builder, end, begin, "");
     /* Within this, no counter of 32 bits or more can wrap twice. */
     FOR_LIST (limit, splitter->limits)
-        length = emit_extreme("llvm.umin", length, word(INT32_MAX / llabs(limit->pair.step)));
+        length = emit_extreme(builder, "llvm.umin", length, word(INT32_MAX / llabs(limit->pair.step)));
     LLVMValueRef last = LLVMBuildAdd(builder, begin, LLVMBuildSub(builder, length, word(1), ""), "");
     FOR_LIST (limit, splitter->limits)
-        length = LLVMBuildSelect(builder, emit_holds(*limit, begin, last), length, word(0), "");
+        length = LLVMBuildSelect(builder, emit_holds(builder, *limit, begin, last), length, word(0), "");
 
     LLVMValueRef *outcomes = splitter->outcomes.items;
     loop_set_hint(splitter->loop, HINT_COLD, 1);
@@ -301,6 +309,7 @@ static void split(struct splitter *splitter)
 
 static bool try_loop(struct flow *flow, struct loop *loop)
 {
+    BUILDER(builder);
     struct loop_shape shape = loop_shape(loop);
     unsigned trips = loop_trips(flow, loop) ? loop_trips(flow, loop) : loop_hint(loop, HINT_TRIPS);
     if (!shape.innermost || !shape.preheader || loop_hint(loop, HINT_COLD) || trips < LEAST_TRIPS ||
@@ -308,14 +317,14 @@ static bool try_loop(struct flow *flow, struct loop *loop)
         return false;
     struct splitter splitter = {
         .flow = flow, .loop = loop, .place = LLVMGetBasicBlockTerminator(shape.preheader)};
-    const struct term *repeats = term_of_exact_repeats(flow, loop);
-    splitter.repeats = repeats ? term_expand(flow, repeats, splitter.place) : NULL;
+    const struct scev *repeats = scev_exact_backedges(flow, loop);
+    splitter.repeats = repeats ? scev_expand(flow, repeats, splitter.place) : NULL;
     if (!splitter.repeats || !is_word_sized(splitter.repeats))
         return false;
-    emit_before(splitter.place);
-    splitter.repeats = emit_word(splitter.repeats);
+    emit_before(builder, splitter.place);
+    splitter.repeats = emit_word(builder, splitter.repeats);
     struct value_map visited = {0};
-    consider_from(&splitter, shape.header, &visited);
+    consider_from(builder, &splitter, shape.header, &visited);
     map_clear(&visited);
     if (splitter.outcomes.count)
         split(&splitter);

@@ -83,11 +83,11 @@ static bool may_overlap(struct flow *flow, LLVMValueRef store, LLVMValueRef acce
 {
     LLVMValueRef bases[2];
     int64_t distance;
-    const struct term *first = term_of_pointer(flow, LLVMGetOperand(store, 1), &bases[0]);
-    const struct term *second = term_of_pointer(flow, access_pointer(access), &bases[1]);
+    const struct scev *first = scev_of_pointer(flow, LLVMGetOperand(store, 1), &bases[0]);
+    const struct scev *second = scev_of_pointer(flow, access_pointer(access), &bases[1]);
     if (!first || !second || !flow_may_clobber(flow, store, access))
         return false;
-    return bases[0] == bases[1] ? !term_distance(flow, first, second, &distance)
+    return bases[0] == bases[1] ? !scev_distance(flow, first, second, &distance)
                                 : !is_separated(store) || !is_separated(access);
 }
 

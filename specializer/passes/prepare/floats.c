@@ -28,6 +28,7 @@ static void replace(LLVMValueRef instruction, LLVMValueRef value)
 
 void floats_fix_rounding(LLVMValueRef function)
 {
+    BUILDER(builder);
     const char *features = text_attribute(function, "target-features");
     bool has_fma = has_feature(features, "fma") || has_feature(features, "fma4");
     FOR_BODY (instruction, function) {
@@ -42,8 +43,8 @@ void floats_fix_rounding(LLVMValueRef function)
                          ? has_feature(features, "avx512fp16")
                          : has_fma && (element_kind(type) == LLVMFloatTypeKind ||
                                        element_kind(type) == LLVMDoubleTypeKind);
-        emit_before(instruction);
-        replace(instruction, fused ? emit_intrinsic("llvm.fma", type, VALUES(a, b, c))
+        emit_before(builder, instruction);
+        replace(instruction, fused ? emit_intrinsic(builder, "llvm.fma", type, VALUES(a, b, c))
                                    : LLVMBuildFAdd(builder, LLVMBuildFMul(builder, a, b, ""), c, ""));
     }
 }
@@ -57,10 +58,10 @@ bool floats_are_watched(LLVMValueRef function)
     return false;
 }
 
-static LLVMValueRef emit_seal(LLVMValueRef value)
+static LLVMValueRef emit_seal(LLVMBuilderRef builder, LLVMValueRef value)
 {
     char *type = LLVMPrintTypeToString(LLVMTypeOf(value)), *name = format(SEAL "%s", type);
-    LLVMValueRef call = emit_call(name, LLVMTypeOf(value), MEMORY_NONE, VALUES(value));
+    LLVMValueRef call = emit_call(builder, name, LLVMTypeOf(value), MEMORY_NONE, VALUES(value));
     set_attribute(ir_callee(call), "willreturn");
     set_attribute(ir_callee(call), "speculatable");
     LLVMDisposeMessage(type);
@@ -126,28 +127,29 @@ static bool stores_float_bits(LLVMValueRef instruction)
 
 void floats_seal(LLVMValueRef function)
 {
+    BUILDER(builder);
     FOR_GLOBALS (global, LLVMGetGlobalParent(function))
         if (LLVMGetInitializer(global) && holds_float(LLVMGlobalGetValueType(global)))
             LLVMSetExternallyInitialized(global, true);
 
     FOR_BODY (instruction, function) {
         if (converts_integer(instruction)) {
-            emit_after(instruction);
-            LLVMValueRef seal = emit_seal(instruction);
+            emit_after(builder, instruction);
+            LLVMValueRef seal = emit_seal(builder, instruction);
             LLVMReplaceAllUsesWith(instruction, seal);
             LLVMSetOperand(seal, 0, instruction);
         }
         for (int i = 0; i < LLVMGetNumOperands(instruction); i++) {
             LLVMValueRef operand = LLVMGetOperand(instruction, i);
             if (may_fold(instruction, operand)) {
-                emit_before(instruction);
-                LLVMSetOperand(instruction, i, emit_seal(operand));
+                emit_before(builder, instruction);
+                LLVMSetOperand(instruction, i, emit_seal(builder, operand));
             }
             if (!(is_telling_constant(operand) && passes_on(instruction, operand)) &&
                 !(i == 0 && stores_float_bits(instruction)))
                 continue;
-            emit_before(first_after_allocas(function));
-            LLVMValueRef seal = emit_seal(operand);
+            emit_before(builder, first_after_allocas(function));
+            LLVMValueRef seal = emit_seal(builder, operand);
             /* A phi may name one predecessor twice, and must then agree with itself. */
             for (int same = i; same < LLVMGetNumOperands(instruction); same++)
                 if (LLVMGetOperand(instruction, same) == operand)
@@ -158,6 +160,7 @@ void floats_seal(LLVMValueRef function)
 
 void floats_unseal(LLVMValueRef function)
 {
+    BUILDER(builder);
     FOR_BODY (instruction, function) {
         if (!ir_calls(instruction, SEAL))
             continue;
@@ -169,8 +172,8 @@ void floats_unseal(LLVMValueRef function)
             LLVMSetLinkage(home, LLVMPrivateLinkage);
             LLVMSetGlobalConstant(home, true);
             LLVMSetExternallyInitialized(home, true);
-            emit_before(instruction);
-            value = emit_load(LLVMTypeOf(value), home, 0);
+            emit_before(builder, instruction);
+            value = emit_load(builder, LLVMTypeOf(value), home, 0);
         }
         replace(instruction, value);
     }

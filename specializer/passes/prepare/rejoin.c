@@ -26,21 +26,23 @@ static int count_parts(LLVMValueRef value, LLVMBasicBlockRef *block, unsigned de
 }
 
 /* What the value will be when its phis are entered from `way`. */
-static LLVMValueRef emit_on_way(LLVMValueRef value, LLVMBasicBlockRef way)
+static LLVMValueRef emit_on_way(LLVMBuilderRef builder, LLVMValueRef value, LLVMBasicBlockRef way)
 {
     for (unsigned i = 0; ir_opcode(value) == LLVMPHI; i++)
         if (LLVMGetIncomingBlock(value, i) == way)
             return LLVMGetIncomingValue(value, i);
     if (LLVMIsConstant(value))
         return value;
-    LLVMValueRef first = emit_on_way(LLVMGetOperand(value, 0), way);
-    return ir_opcode(value) == LLVMZExt ? LLVMBuildZExt(builder, first, LLVMTypeOf(value), "")
-                                        : LLVMBuildBinOp(builder, ir_opcode(value), first,
-                                                         emit_on_way(LLVMGetOperand(value, 1), way), "");
+    LLVMValueRef first = emit_on_way(builder, LLVMGetOperand(value, 0), way);
+    return ir_opcode(value) == LLVMZExt
+               ? LLVMBuildZExt(builder, first, LLVMTypeOf(value), "")
+               : LLVMBuildBinOp(builder, ir_opcode(value), first,
+                                emit_on_way(builder, LLVMGetOperand(value, 1), way), "");
 }
 
 static bool rejoin(LLVMValueRef whole)
 {
+    BUILDER(builder);
     LLVMBasicBlockRef block = NULL;
     LLVMUseRef use = LLVMGetFirstUse(whole);
     if (ir_opcode(whole) != LLVMOr || !is_word_sized(whole) || !use ||
@@ -53,12 +55,12 @@ static bool rejoin(LLVMValueRef whole)
             (LLVMIsConditional(branch) && LLVMGetSuccessor(branch, 0) == LLVMGetSuccessor(branch, 1)))
             return false;
     }
-    emit_before(model);
+    emit_before(builder, model);
     LLVMValueRef phi = LLVMBuildPhi(builder, LLVMTypeOf(whole), "");
     for (unsigned i = 0; i < LLVMCountIncoming(model); i++) {
         LLVMBasicBlockRef way = LLVMGetIncomingBlock(model, i);
-        emit_before(LLVMGetBasicBlockTerminator(way));
-        LLVMValueRef value = emit_on_way(whole, way);
+        emit_before(builder, LLVMGetBasicBlockTerminator(way));
+        LLVMValueRef value = emit_on_way(builder, whole, way);
         LLVMAddIncoming(phi, &value, &way, 1);
     }
     LLVMReplaceAllUsesWith(whole, phi);

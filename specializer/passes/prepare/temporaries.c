@@ -122,6 +122,7 @@ static void retract_promises(struct closure *closure, LLVMValueRef function)
 
 static void move_to_stack(const struct temporary *temporary, LLVMValueRef function)
 {
+    BUILDER(builder);
     retract_promises(temporary->closure, function);
     FOR_LIST (release, temporary->releases) {
         for (int i = 0; ir_opcode(*release) == LLVMPHI && i < LLVMGetNumOperands(*release); i++)
@@ -130,7 +131,7 @@ static void move_to_stack(const struct temporary *temporary, LLVMValueRef functi
         if (ir_is_call(*release))
             erase_call(*release);
     }
-    emit_before(ir_first_in_body(function));
+    emit_before(builder, ir_first_in_body(function));
     uint64_t size = LLVMConstIntGetZExtValue(LLVMGetOperand(temporary->call, 0));
     LLVMValueRef slot = LLVMBuildAlloca(builder, LLVMArrayType2(byte_type, size), "");
     LLVMSetAlignment(slot, MALLOC_ALIGNMENT);

@@ -1,0 +1,43 @@
+/* How a value evolves over loops, in bytes for a pointer: LLVM's scalar evolution. */
+#pragma once
+#include "common/ir/bridge.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct scev;
+enum scev_kind {
+    SCEV_OTHER,
+    SCEV_ADD,
+    SCEV_MUL,
+    SCEV_UDIV,
+    SCEV_ADDREC,
+    SCEV_SEXT,
+    SCEV_ZEXT,
+    SCEV_TRUNC,
+    SCEV_SIGNED_EXTREME,
+    SCEV_UNSIGNED_EXTREME
+};
+struct scev_shape {
+    enum scev_kind kind;
+    unsigned bits, operand_count;
+    const struct scev *const *operands; /* of a recurrence: start, step */
+    struct loop *loop;
+    int64_t least, most; /* whatever the inputs */
+};
+struct scev_shape scev_shape(struct flow *flow, const struct scev *scev);
+const struct scev *scev_of(struct flow *flow, LLVMValueRef value);
+/* A pointer as an offset from `base`. */
+const struct scev *scev_of_pointer(struct flow *flow, LLVMValueRef pointer, LLVMValueRef *base);
+/* At least how often the loop's back edge is taken; NULL if unknown. */
+const struct scev *scev_max_backedges(struct flow *flow, struct loop *loop);
+/* Exactly how often; NULL unless that is known, and the loop ends only at its latch. */
+const struct scev *scev_exact_backedges(struct flow *flow, struct loop *loop);
+bool scev_distance(struct flow *flow, const struct scev *from, const struct scev *to, int64_t *distance);
+/* Computes it before `place`; NULL if it is not known there. */
+LLVMValueRef scev_expand(struct flow *flow, const struct scev *scev, LLVMValueRef place);
+
+#ifdef __cplusplus
+}
+#endif
