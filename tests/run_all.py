@@ -30,16 +30,16 @@ def run_unit(program: str) -> Results:
 
 
 def run_lit() -> Results:
-    """Tests that this machine cannot run are in neither count; lit lists them."""
+    """Tests that this machine cannot run, or that are known to fail, are in neither count; lit lists them."""
     file = BUILD / "tests/lit.json"
     file.unlink(missing_ok=True)
     file.parent.mkdir(parents=True, exist_ok=True)
-    subprocess.run([llvm_bin() / "lit", "--succinct", "--verbose", "--no-progress-bar", "--show-unsupported",
+    subprocess.run([llvm_bin() / "lit", "--succinct", "--verbose", "--no-progress-bar", "--show-unsupported", "--show-xfail",
                     f"--workers={CORES}", f"--output={file}", ROOT / "tests/lit"], check=False)
     if not file.exists():
         return [("lit", False)]
     return [(test["name"], test["code"] == "PASS") for test in json.loads(file.read_bytes())["tests"]
-            if test["code"] not in ("UNSUPPORTED", "EXCLUDED")]
+            if test["code"] not in ("UNSUPPORTED", "EXCLUDED", "XFAIL")]
 
 
 def main() -> int:

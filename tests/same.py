@@ -18,6 +18,8 @@ from pathlib import Path
 
 from runs import ROOT, Failure, Json, preload, reported_functions, require_same, run
 
+UNMET = "no function meets"
+
 
 def reason_message(name: str) -> str:
     row = re.search(rf'X\({re.escape(name)}, "([^"]*)"', (ROOT / "common/protocol/reason_table.h").read_text())
@@ -67,6 +69,7 @@ def parse_arguments() -> argparse.Namespace:
         def tagged(text: str, name: str = name) -> tuple[str, str]:
             return name, text
         parser.add_argument(f"--{name}", metavar=value, help=meaning, dest="checks", action="append", type=tagged)
+    parser.add_argument("--no-clones", action="store_true", help="no function has had a clone")
     parser.add_argument("--status", type=int, default=0, help="the plain run's status; minus a signal (default 0)")
     parser.add_argument("--options", help="AUTOJIT_OPTIONS for the preloaded run")
     parser.add_argument("--report", type=Path, help="keep the first process's report in this file")
@@ -84,7 +87,7 @@ def check_report(functions: list[Json], checks: list[tuple[str, str]]) -> None:
     for expectation in expectations:
         if not any(all(CHECKS[name][2](function, value) for name, value in expectation) for function in functions):
             wanted = " ".join(f"--{name} {value!r}" for name, value in expectation)
-            raise Failure(f"no function meets {wanted} in the report:\n{json.dumps(functions, indent=1)}")
+            raise Failure(f"{UNMET} {wanted} in the report:\n{json.dumps(functions, indent=1)}")
 
 
 def compare(arguments: argparse.Namespace, reports: Path) -> None:
@@ -99,7 +102,10 @@ def compare(arguments: argparse.Namespace, reports: Path) -> None:
         if not files:
             raise Failure("the run left no report")
         shutil.copy(files[0], arguments.report)
-    check_report(reported_functions(reports), arguments.checks or [])
+    functions = reported_functions(reports)
+    if arguments.no_clones and (cloned := [function["name"] for function in functions if function["clones"]]):
+        raise Failure(f"no clone was expected, but there is one of {', '.join(cloned)}")
+    check_report(functions, arguments.checks or [])
 
 
 if __name__ == "__main__":

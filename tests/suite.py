@@ -10,7 +10,14 @@ import lit.formats
 import lit.Test
 import lit.TestRunner
 
+from runs import ROOT, Failure
+from same import UNMET
+
 END_TO_END = "end-to-end"
+CASES = ROOT / "tests/lit/cases"
+FORMATS = ("stock", "plugin")
+# A busy machine may compile too late. A case whose only fault is in the report runs again with this many times the work.
+STRETCHES = (1, 4, 16)
 
 
 def parallelism_group(test: Any) -> str | None:
@@ -26,6 +33,10 @@ class Build:
     cc: str = "%cc"
     cxx: str = "%cxx"
 
+    @property
+    def format(self) -> str:
+        return "plugin" if "%packed" in self.flags else "stock"
+
 
 class Case(lit.Test.Test):  # type: ignore[misc]
     """One program in one build; the build's name is the last part of the test's path."""
@@ -39,6 +50,45 @@ def build_script(source: Path) -> Path | None:
     return script if script.exists() else None
 
 
+def marks(source: Path, name: str) -> list[str]:
+    return re.findall(rf"^// {name}: (.*)", source.read_text(), re.MULTILINE)
+
+
+def report_checks(expectation: str) -> str:
+    """The options of %same for one `// expect:` line."""
+    match expectation.split():
+        case ["specialized", *function] if len(function) <= 1:
+            return f"--specialized '{''.join(function) or 'hot_*'}'"
+        case ["refused", reason, *function] if len(function) <= 1:
+            return f"--function '{''.join(function) or 'hot_*'}' --reason {reason}"
+        case ["stands", "down"]:
+            return "--no-clones"
+    raise Failure(f"'{expectation}' is none of: specialized [FUNCTION], refused REASON [FUNCTION], stands down")
+
+
+def commands(source: Path, build: Build, stretch: int) -> list[str]:
+    if not set(marks(source, "format")) <= set(FORMATS):
+        raise Failure(f"the format must be one of: {', '.join(FORMATS)}")
+    expectations = marks(source, f"expect(?: in {build.format})?")
+    if not expectations:
+        raise Failure("the case has no `// expect:` line, so it would pass with an idle JIT")
+    flags, same = f"{build.flags} -DSTRETCH={stretch}", f"%same --timeout {60 + 10 * stretch}"
+    if script := build_script(source):
+        compile_it = f'CC={build.cc} CXX={build.cxx} FATFLAGS="{flags}" SRC=%S {script}'
+    else:
+        compiler = build.cxx if source.suffix == ".cpp" else build.cc
+        compile_it = f"{compiler} {flags} {' '.join(marks(source, 'flags'))} %s -o prog -lm -pthread"
+    checks = [report_checks(expectation) for expectation in expectations]
+    control = [f"{build.cc} {flags} %cases/Inputs/control.c -o control", f"{same} --specialized 'hot_*' -- ./control"]
+    return ["rm -rf %t && mkdir %t && cd %t", compile_it, f"{same} {' '.join(checks)} -- ./prog",
+            *(control if "--no-clones" in checks else [])]
+
+
+def is_known_to_fail(source: Path) -> bool:
+    listed = CASES / "known-failures.txt"
+    return listed.exists() and (source.parent if build_script(source) else source).stem in listed.read_text().split()
+
+
 class Cases(lit.formats.ShTest):  # type: ignore[misc]
     """Compares each program, in each of several builds, plain and preloaded. docs/testing.md has the layout."""
 
@@ -49,16 +99,21 @@ class Cases(lit.formats.ShTest):  # type: ignore[misc]
     def getTestsForPath(self, suite: Any, path: tuple[str, ...], _: Any, config: Any) -> Iterator[Case]:
         source = Path(suite.getSourcePath(path))
         if source.suffix in (".c", ".cpp") and (source.stem == "main" or not build_script(source)):
-            yield from (Case(suite, (*path, name), config) for name in self.builds)
+            formats = set(marks(source, "format")) & set(FORMATS) or FORMATS
+            yield from (Case(suite, (*path, name), config) for name, build in self.builds.items()
+                        if build.format in formats)
 
     def execute(self, test: Case, lit_config: Any) -> Any:
         source, build = Path(test.getSourcePath()), self.builds[test.path_in_suite[-1]]
-        marks = dict(re.findall(r"^// (flags|expect): (.*)", source.read_text(), re.MULTILINE))
-        if script := build_script(source):
-            compile_it = f'CC={build.cc} CXX={build.cxx} FATFLAGS="{build.flags}" SRC=%S {script}'
-        else:
-            compiler = build.cxx if source.suffix == ".cpp" else build.cc
-            compile_it = f"{compiler} {build.flags} {marks.get('flags', '')} %s -o prog -lm -pthread"
-        expectation = "--specialized 'hot_*'" if marks.get("expect") == "specialized" else ""
-        commands = ["rm -rf %t && mkdir %t && cd %t", compile_it, f"%same {expectation} -- ./prog"]
-        return lit.TestRunner.executeShTest(test, lit_config, True, preamble_commands=commands)
+        known_to_fail = is_known_to_fail(source)
+        for stretch in STRETCHES:
+            try:
+                script = commands(source, build, stretch)
+            except Failure as failure:
+                return lit.Test.Result(lit.Test.FAIL, f"{source}: {failure}")
+            result = lit.TestRunner.executeShTest(test, lit_config, True, preamble_commands=script)
+            if result.code != lit.Test.FAIL or known_to_fail or UNMET not in result.output:
+                break
+        if known_to_fail and result.code == lit.Test.FAIL:
+            result.code = lit.Test.XFAIL
+        return result

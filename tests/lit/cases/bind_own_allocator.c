@@ -1,6 +1,7 @@
 // The program brings its own malloc and strlen, and counts their calls. A careless clone inlines the
 // C library's or drops an allocation, and a careless library allocates from the program's heap.
 // flags: -fno-builtin
+// expect: specialized
 #include "case.h"
 
 #include <string.h>

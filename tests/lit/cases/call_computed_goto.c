@@ -1,5 +1,6 @@
 // A threaded interpreter saves its label addresses on the first call and jumps to them later.
 // A careless clone follows them into the original body, whose frame and registers differ.
+// expect: refused UNSUPPORTED
 #include "case.h"
 
 enum { MIX, ADD, ROTATE, HALT, LENGTH = 5 };

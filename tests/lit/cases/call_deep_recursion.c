@@ -1,5 +1,6 @@
 // A hot recursion, with a run-time-sized array in some calls, uses over half of the stack. A harness that
 // adds a frame to each level, or a clone with a much larger one, overflows it.
+// expect: specialized
 #include "case.h"
 
 #include <pthread.h>

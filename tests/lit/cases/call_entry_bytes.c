@@ -1,6 +1,7 @@
 // One hot function has a loop head, and another a live return address, within its first five
 // bytes. A careless patch makes the back edge or the return land in the middle of the jump.
 // flags: -Os
+// expect: specialized
 #include "case.h"
 
 unsigned global_rounds;

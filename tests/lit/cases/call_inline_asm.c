@@ -1,5 +1,7 @@
 // Hot functions contain assembly that owns data, jumps to a C label or names a symbol the IR
 // does not know. A careless clone duplicates the data or fails to assemble or link.
+// expect: refused UNSUPPORTED hot_private_data
+// expect: refused UNSUPPORTED hot_named_symbol
 #include "case.h"
 
 __asm__(".pushsection .data\n"

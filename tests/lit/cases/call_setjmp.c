@@ -1,5 +1,7 @@
 // One hot function calls setjmp, and another leaves through longjmp. A careless clone loses
 // returns_twice or volatile locals, and bookkeeping that expects every call to return goes stale.
+// expect: specialized hot_may_jump
+// expect: refused UNSUPPORTED hot_protected
 #include "case.h"
 #include <setjmp.h>
 

@@ -1,5 +1,7 @@
 // Two hot functions tail-call each other millions of times in constant stack, with and without musttail.
 // A harness, guard or clone that turns one such jump into a call overflows the stack.
+// expect: specialized hot_p?ng
+// expect: refused UNSUPPORTED
 #include "case.h"
 
 static u64 hot_even(u64 x, unsigned rounds, long left), hot_pong(u64 x, unsigned rounds, long left);
@@ -28,6 +30,10 @@ static HOT u64 hot_pong(u64 x, unsigned rounds, long left)
 
 int main(void)
 {
-    show("sibling", hot_pong(1, ROUNDS, WARM));
-    show("musttail", hot_even(1, ROUNDS, WARM / 2));
+    u64 x = 1;
+    REPEAT (WARM / 40)
+        x = hot_even(hot_pong(x, ROUNDS, 12 + i % 16), ROUNDS, 12 + i % 16);
+    show("short chains", x);
+    show("sibling", hot_pong(1, ROUNDS, TAIL));
+    show("musttail", hot_even(1, ROUNDS, TAIL));
 }

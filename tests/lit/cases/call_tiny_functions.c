@@ -1,6 +1,8 @@
 // Hot functions are shorter than a five-byte jump, and -Os packs them with no padding.
 // A careless patch overwrites the start of the next function.
 // flags: -Os
+// expect in stock: refused NO_SITE
+// expect in plugin: specialized
 #include "case.h"
 
 HOT unsigned hot_add(unsigned x, unsigned step)

@@ -1,5 +1,8 @@
 // Hot functions are variadic or use another calling convention. A careless guard clobbers
 // %al, tests the System V register for an ms_abi argument or destroys a preserved register.
+// expect: refused UNSUPPORTED hot_variadic
+// expect: refused UNSUPPORTED hot_microsoft
+// expect: refused UNSUPPORTED hot_preserving
 #include "case.h"
 #include <stdarg.h>
 

@@ -25,14 +25,28 @@ typedef unsigned long u64;
 // The stable run-time value that hot functions are worth specializing on.
 #define ROUNDS OPAQUE(4u)
 
+// The suite raises this when a busy machine has compiled too late.
+#ifndef STRETCH
+#define STRETCH 1
+#endif
+
 // Calls of mix() before and after the tricky event; together about 0.7 s.
-enum { WARM = 28000000, TAIL = WARM / 4 };
+enum { WARM = 28000000 * STRETCH, TAIL = WARM / 4 };
 
 // A hash step that gets much cheaper once `rounds` (loop bound and divisor) is known.
 static inline __attribute__((always_inline)) u64 mix(u64 x, unsigned rounds)
 {
     for (unsigned i = 0; i < rounds; i++)
         x = x * 0x9e3779b97f4a7c15 + (unsigned)(x >> 32) % rounds + 1;
+    return x;
+}
+
+// About a microsecond of mix(): enough that a clone wins, whatever else its function does.
+static inline __attribute__((always_inline)) u64 churn(u64 x, unsigned rounds)
+{
+#pragma nounroll
+    REPEAT (50)
+        x = mix(x, rounds);
     return x;
 }
 

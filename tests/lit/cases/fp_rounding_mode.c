@@ -1,5 +1,6 @@
 // The rounding mode changes late while the arguments stay the same. A careless clone has folded
 // the arithmetic in round-to-nearest, and no longer raises the inexact flag.
+// expect: refused STRICT_FP
 #include "case.h"
 #include <fenv.h>
 #include <math.h>

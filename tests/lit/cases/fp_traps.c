@@ -1,5 +1,6 @@
 // Floating-point traps are on, and a hot loop steps round each zero divisor. A clone that divides
 // in every vector lane and selects afterwards raises SIGFPE.
+// expect: specialized
 #include "case.h"
 
 #include <fenv.h>

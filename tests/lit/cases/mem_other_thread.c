@@ -1,5 +1,6 @@
 // Another thread changes a long-stable value in the middle of a call, behind an atomic and behind a barrier.
 // A clone that hoists the load, or its check, over the synchronization goes on with the old value.
+// expect: specialized
 #include "case.h"
 
 #include <pthread.h>

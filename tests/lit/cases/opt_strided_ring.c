@@ -16,7 +16,7 @@ int main(void)
     u64 sum = 0;
     REPEAT (SIZE)
         ring[i] = i + 1;
-    REPEAT (6000000) {
+    REPEAT (6000000 * STRETCH) {
         hot_gather(out, ring, OPAQUE(3), OPAQUE(SIZE));
         sum = sum * 31 + out[i % SIZE];
     }

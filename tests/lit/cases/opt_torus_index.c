@@ -17,7 +17,7 @@ int main(void)
     u64 sum = 0;
     REPEAT (SIDE *SIDE)
         in[i] = i * i / 3 + 1;
-    REPEAT (150000) {
+    REPEAT (150000 * STRETCH) {
         hot_shift(out, in, OPAQUE(SIDE));
         sum = sum * 31 + out[i * 7 % (SIDE * SIDE)];
     }

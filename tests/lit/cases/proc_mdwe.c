@@ -1,5 +1,6 @@
 // The program forbids memory from becoming executable, then runs patched and new hot code.
 // A careless patcher makes a text page writable and cannot make it executable again.
+// expect: specialized
 #include "case.h"
 #include <sys/prctl.h>
 

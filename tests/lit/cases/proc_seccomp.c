@@ -1,5 +1,6 @@
 // The program confines itself to the system calls it still needs, then runs patched and new hot
 // code. Any other call that the library makes on this thread, even at exit, kills the process.
+// expect: specialized
 #include "case.h"
 #include <linux/filter.h>
 #include <linux/seccomp.h>

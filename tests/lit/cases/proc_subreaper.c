@@ -1,5 +1,6 @@
 // A subreaper counts its descendants: a hot child that exits, and one that becomes a daemon.
 // Helpers that are orphaned on the way come to it as children that it never had.
+// expect: stands down
 #include "case.h"
 
 #include <sys/prctl.h>

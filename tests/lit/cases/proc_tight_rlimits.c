@@ -1,5 +1,6 @@
 // The program lowers its own resource limits, gets hot, and then uses most of what is left.
 // A careless library aborts on a failed call, raises SIGXFSZ or eats the program's allowance.
+// expect: specialized
 #include "case.h"
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,5 +1,6 @@
 // The program blocks, collects and resets every signal by system calls, past the C library's own
 // signals, as language runtimes do. A sampler's signal turns up in the queue or kills the process.
+// expect: specialized
 #include "case.h"
 
 #include <signal.h>

@@ -1,5 +1,6 @@
 // The linker sends calls elsewhere than their names say: --wrap, --defsym, and a strong symbol over a weak one.
 // The rare path is one that no rehearsal takes.
+// expect: refused UNBOUND
 #include "../case.h"
 
 u64 adjust(u64), __real_adjust(u64), renamed(u64);

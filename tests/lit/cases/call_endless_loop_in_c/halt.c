@@ -1,0 +1,6 @@
+void halt_unless(long ticket)
+{
+    if (ticket < 0)
+        for (;;)
+            continue;
+}

@@ -1,0 +1,4 @@
+double product(double a, double b)
+{
+    return a * b;
+}

@@ -1,0 +1,4 @@
+double divide(double a, double b)
+{
+    return a / b;
+}

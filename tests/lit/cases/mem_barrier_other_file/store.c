@@ -1,0 +1,10 @@
+static long level;
+
+long get_level(void)
+{
+    return level;
+}
+void set_level(long value)
+{
+    level = value;
+}

@@ -1,0 +1,3 @@
+// format: stock
+// expect: stands down
+#include "Inputs/control.c"

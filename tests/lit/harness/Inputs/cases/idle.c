@@ -1,0 +1,3 @@
+// format: stock
+// expect: refused UNSUPPORTED
+int main(void) {}

@@ -1,0 +1,2 @@
+// format: stock
+// expect: specialised

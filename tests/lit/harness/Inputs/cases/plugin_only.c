@@ -1,0 +1,3 @@
+// format: plugin
+// expect: specialized
+#include "Inputs/control.c"
