@@ -20,7 +20,8 @@ LLVM_BIN := $(shell $(LLVM_CONFIG) --bindir)
 CC := $(LLVM_BIN)/clang
 CXX := $(LLVM_BIN)/clang++
 WARNINGS := -Wall -Wextra -Werror
-CPPFLAGS += -I. -I$(BUILD) -isystem $(shell $(LLVM_CONFIG) --includedir) -D_GNU_SOURCE -DAUTOJIT_VERSION='"$(VERSION)"'
+LLVM_INCLUDE := $(shell $(LLVM_CONFIG) --includedir)
+CPPFLAGS += -I. -I$(BUILD) -isystem $(LLVM_INCLUDE) -D_GNU_SOURCE -DAUTOJIT_VERSION='"$(VERSION)"'
 CFLAGS ?= -O2 -g
 C17 = $(CC) -std=c17 $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 CXX17 = $(CXX) -std=c++17 -fno-exceptions -fno-rtti $(WARNINGS) $(CPPFLAGS) -O1 -MMD -MP

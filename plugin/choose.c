@@ -39,7 +39,7 @@ static bool is_cold(LLVMValueRef function)
     return has_attribute(function, "cold") || has_attribute(function, "minsize");
 }
 
-bool deserves_entry_site(LLVMValueRef function, bool has_loops)
+bool choose_entry(LLVMValueRef function, bool has_loops)
 {
     if (is_cold(function))
         return false;
@@ -49,9 +49,9 @@ bool deserves_entry_site(LLVMValueRef function, bool has_loops)
     return has_loops || ir_size(function) >= MIN_FUNCTION_SIZE;
 }
 
-static bool has_few_trips(struct pass *pass, struct loop *loop)
+static bool has_few_trips(struct flow *flow, struct loop *loop)
 {
-    unsigned trips = loop_max_trips(pass, loop);
+    unsigned trips = loop_most_trips(flow, loop);
     return trips && trips <= MAX_UNROLLED_TRIPS;
 }
 
@@ -62,18 +62,17 @@ struct calling {
 };
 
 struct chooser {
-    struct pass *pass;
-    struct map *callings;
+    struct value_map callings, nestings; /* by function; the loops around a call, within its function */
     struct calling *storage, *next;
 };
 
 static struct calling calling_of(struct chooser *chooser, LLVMValueRef function)
 {
-    struct calling *known = map_get(chooser->callings, function);
+    struct calling *known = map_get_pointer(&chooser->callings, function);
     if (known)
         return *known;
     known = chooser->next++; /* recursion finds it unknown */
-    map_put(chooser->callings, function, known);
+    map_set_pointer(&chooser->callings, function, known);
     if (!LLVMGetFirstUse(function))
         return *known = (struct calling){.once = demangle_is_main(ir_name(function))};
     struct calling calling = {MAX_DEPTH, true};
@@ -83,22 +82,38 @@ static struct calling calling_of(struct chooser *chooser, LLVMValueRef function)
             return *known;
         LLVMBasicBlockRef block = LLVMGetInstructionParent(call);
         struct calling caller = calling_of(chooser, LLVMGetBasicBlockParent(block));
-        for (struct loop *loop = loop_around(chooser->pass, block); loop; loop = loop_parent(loop))
-            caller.loops += !has_few_trips(chooser->pass, loop);
+        caller.loops += (unsigned)map_get(&chooser->nestings, call);
         calling =
             (struct calling){MIN(calling.loops, caller.loops), calling.once && caller.once && !caller.loops};
     }
     return *known = calling;
 }
 
-struct chooser *chooser_new(struct pass *pass, LLVMModuleRef module)
+static void note_nestings(struct chooser *chooser, LLVMValueRef function)
 {
-    size_t count = 0;
-    FOR_FUNCTIONS (function, module)
-        count++;
+    struct flow *flow = flow_open(function);
+    FOR_BODY (call, function) {
+        if (!ir_callee(call) || !is_emitted(ir_callee(call)))
+            continue;
+        unsigned count = 0;
+        for (struct loop *loop = flow_loop_of(flow, LLVMGetInstructionParent(call)); loop;
+             loop = loop_shape(loop).parent)
+            count += !has_few_trips(flow, loop);
+        map_set(&chooser->nestings, call, count);
+    }
+    flow_close(flow);
+}
+
+struct chooser *chooser_new(LLVMModuleRef module)
+{
     struct chooser *chooser = allocate(1, sizeof *chooser);
-    struct calling *storage = allocate(count, sizeof *storage);
-    *chooser = (struct chooser){pass, map_new(), storage, storage};
+    size_t count = 0;
+    FOR_FUNCTIONS (function, module) {
+        count++;
+        if (may_have_loops(function))
+            note_nestings(chooser, function);
+    }
+    chooser->storage = chooser->next = allocate(count, sizeof *chooser->storage);
     FOR_FUNCTIONS (function, module)
         if (is_emitted(function))
             calling_of(chooser, function);
@@ -107,25 +122,26 @@ struct chooser *chooser_new(struct pass *pass, LLVMModuleRef module)
 
 void chooser_free(struct chooser *chooser)
 {
-    map_free(chooser->callings);
+    map_clear(&chooser->callings);
+    map_clear(&chooser->nestings);
     free(chooser->storage);
     free(chooser);
 }
 
 struct weight {
     size_t size;
-    size_t work; /* that every iteration does */
+    size_t work;     /* that every iteration does */
+    unsigned height; /* 0 for a loop without subloops */
     bool calls, divides;
 };
 
-static struct weight weigh(struct pass *pass, struct loop *loop)
+static struct weight weigh(struct flow *flow, struct loop_shape loop)
 {
     struct weight weight = {0};
-    size_t count = 0;
-    const LLVMBasicBlockRef *blocks = loop_blocks(loop, &count);
-    for (size_t i = 0; i < count; i++) {
-        bool always = dominates(pass, blocks[i], loop_latch(loop));
-        FOR_INSTRUCTIONS (instruction, blocks[i]) {
+    for (size_t i = 0; i < loop.block_count; i++) {
+        bool always = flow_dominates(flow, loop.blocks[i], loop.latch);
+        weight.height = MAX(weight.height, loop_shape(flow_loop_of(flow, loop.blocks[i])).depth - loop.depth);
+        FOR_INSTRUCTIONS (instruction, loop.blocks[i]) {
             bool calls = is_real_call(instruction) || is_variable_copy(instruction);
             bool divides = is_variable_division(instruction);
             weight.size++, weight.calls |= calls, weight.divides |= divides;
@@ -136,55 +152,21 @@ static struct weight weigh(struct pass *pass, struct loop *loop)
     return weight;
 }
 
-/* 0 for a loop without subloops. */
-static unsigned height_of(struct loop *loop)
-{
-    size_t count = 0;
-    unsigned height = 0;
-    struct loop *const *children = loop_children(loop, &count);
-    for (size_t i = 0; i < count; i++) {
-        unsigned child = height_of(children[i]);
-        height = MAX(height, child + 1);
-    }
-    return height;
-}
-
 /* `outer` counts the loops around it that give a way in already: by a site, or by calling this function
  * again. */
-static bool deserves_site(struct pass *pass, struct loop *loop, unsigned outer, bool once)
+static bool deserves_site(struct flow *flow, struct loop *loop, unsigned outer, bool once)
 {
-    if (!loop_preheader(loop) || loop_must_vectorize(loop) || has_few_trips(pass, loop))
+    if (!loop_is_simplified(loop) || loop_must_vectorize(loop) || has_few_trips(flow, loop))
         return false;
-    struct weight weight = weigh(pass, loop);
-    unsigned height = height_of(loop);
+    struct weight weight = weigh(flow, loop_shape(loop));
     if (weight.size > MAX_LOOP_SIZE)
         return false;
     /* It may well be a small kernel's, where a site costs registers and the way in is never far. */
     if (outer && !once)
-        return height + weight.calls >= 2;
+        return weight.height + weight.calls >= 2;
     /* Vectorization would be lost to a test, and a short iteration would feel it. */
-    return height || ((weight.calls || (weight.divides && !outer)) && weight.work >= MIN_ITERATION_WORK);
-}
-
-static void choose_within(struct pass *pass, LLVMValueRef function, struct calling calling, struct loop *loop,
-                          unsigned depth, plan_list *plans)
-{
-    unsigned outer = calling.loops + depth - 1;
-    if (outer >= MAX_DEPTH)
-        return;
-    if (deserves_site(pass, loop, outer, calling.once)) {
-        struct plan plan = {.function = function, .loop = loop, .depth = depth, .line = loop_line(loop)};
-        if (plan_loop(&plan)) {
-            LIST_ADD(*plans, plan);
-            depth++;
-        } else {
-            plan_free(&plan);
-        }
-    }
-    size_t count = 0;
-    struct loop *const *children = loop_children(loop, &count);
-    for (size_t i = 0; i < count; i++)
-        choose_within(pass, function, calling, children[i], depth, plans);
+    return weight.height ||
+           ((weight.calls || (weight.divides && !outer)) && weight.work >= MIN_ITERATION_WORK);
 }
 
 /* A second return from setjmp would find the loop's state in a frame that is gone. */
@@ -209,11 +191,22 @@ static bool is_threaded(LLVMValueRef function)
     return false;
 }
 
-void choose_loops(struct chooser *chooser, LLVMValueRef function, struct loop *const *loops, size_t count,
-                  plan_list *plans)
+void choose_loops(struct chooser *chooser, LLVMValueRef function, struct flow *flow, plan_list *plans)
 {
+    size_t count = 0, first = plans->count;
+    struct loop **loops = flow_loops(flow, &count);
     if (!count || is_cold(function) || can_return_twice(function) || is_threaded(function))
         return;
-    while (count) /* LLVM lists the outermost loops last to first */
-        choose_within(chooser->pass, function, calling_of(chooser, function), loops[--count], 1, plans);
+    struct calling calling = calling_of(chooser, function);
+    for (size_t i = 0; i < count; i++) {
+        struct plan plan = {
+            .function = function, .flow = flow, .loop = loops[i], .depth = 1, .line = loop_line(loops[i])};
+        for (size_t k = first; k < plans->count; k++)
+            plan.depth += loop_holds(plans->items[k].loop, loop_shape(loops[i]).header);
+        unsigned outer = calling.loops + plan.depth - 1;
+        if (outer < MAX_DEPTH && deserves_site(flow, loops[i], outer, calling.once) && plan_loop(&plan))
+            LIST_ADD(*plans, plan);
+        else
+            plan_free(&plan);
+    }
 }

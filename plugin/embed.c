@@ -1,5 +1,4 @@
 /* Captures a module, and builds the tables of common/protocol/packed_format.h for it. */
-#include "common/protocol/packed_format.h"
 #include "plugin/plugin.h"
 
 #include <inttypes.h>
@@ -26,10 +25,10 @@ struct listed {
 struct embedding {
     LLVMModuleRef module;
     LLVMContextRef context;
-    bool before_lto;
+    struct build build;
     uint64_t id; /* keeps the names that assembly refers to apart when LTO merges modules */
     LIST(struct listed) catalog;
-    struct map *positions; /* plus one */
+    struct value_map positions; /* plus one */
     LLVMValueRef blob;
     value_list pinned;
     FILE *assembly;
@@ -43,7 +42,7 @@ typedef LIST(struct entry) entry_list;
 
 static struct listed *listed_for(const struct embedding *embedding, LLVMValueRef global)
 {
-    size_t position = (uintptr_t)map_get(embedding->positions, global);
+    size_t position = (size_t)map_get(&embedding->positions, global);
     return position ? &embedding->catalog.items[position - 1] : NULL;
 }
 
@@ -60,13 +59,13 @@ static bool is_replaceable(LLVMValueRef global)
 
 static bool is_thread_local(LLVMValueRef global)
 {
-    LLVMValueRef object = aliased_object(global);
+    LLVMValueRef object = bridge_aliased_object(global);
     return LLVMIsAGlobalVariable(object) && LLVMIsThreadLocal(object);
 }
 
 static bool is_function(LLVMValueRef global)
 {
-    return LLVMIsAFunction(aliased_object(global));
+    return LLVMIsAFunction(bridge_aliased_object(global));
 }
 
 static bool is_only_called(LLVMValueRef global)
@@ -83,23 +82,26 @@ static void list_global(struct embedding *embedding, LLVMValueRef global)
 {
     if (!*ir_name(global))
         ir_rename(global, "unnamed");
-    if (!strncmp(ir_name(global), "llvm.", strlen("llvm.")) || !aliased_object(global) ||
+    if (!strncmp(ir_name(global), "llvm.", strlen("llvm.")) || !bridge_aliased_object(global) ||
         (LLVMIsAGlobalVariable(global) && LLVMGetSection(global) &&
          !strcmp(LLVMGetSection(global), "llvm.metadata")))
         return;
+    /* Such a variable has no symbol, so it stays unbound, and the code that uses it is not cloned. */
+    if (embedding->build.emulates_tls && is_thread_local(global))
+        return;
     LIST_ADD(embedding->catalog, (struct listed){.global = global, .is_only_called = is_only_called(global)});
-    map_put(embedding->positions, global, (void *)embedding->catalog.count);
+    map_set(&embedding->positions, global, (double)embedding->catalog.count);
 }
 
 static void note_uses(const struct embedding *embedding, struct listed *owner, LLVMValueRef user,
-                      struct map *last_owner)
+                      struct value_map *last_owner)
 {
     for (int i = 0; i < LLVMGetNumOperands(user); i++) {
         LLVMValueRef operand = LLVMGetOperand(user, i);
         if (!LLVMIsAConstant(operand) || (!LLVMIsAGlobalValue(operand) && !LLVMGetNumOperands(operand)) ||
-            map_get(last_owner, operand) == owner)
+            map_get_pointer(last_owner, operand) == owner)
             continue;
-        map_put(last_owner, operand, owner);
+        map_set_pointer(last_owner, operand, owner);
         if (!LLVMIsAGlobalValue(operand))
             note_uses(embedding, owner, operand, last_owner);
         else if (listed_for(embedding, operand))
@@ -110,11 +112,11 @@ static void note_uses(const struct embedding *embedding, struct listed *owner, L
 static void list_symbols(struct embedding *embedding, const plan_list *plans)
 {
     LLVMModuleRef module = embedding->module;
-    struct map *outlined = map_new(), *last_owner = map_new();
+    struct value_map outlined = {0}, last_owner = {0};
     for (size_t i = 0; i < plans->count; i++)
-        map_put(outlined, plans->items[i].outlined, outlined);
+        map_set(&outlined, plans->items[i].outlined, true);
     FOR_FUNCTIONS (function, module)
-        if (!map_get(outlined, function))
+        if (!map_get(&outlined, function))
             list_global(embedding, function);
     FOR_GLOBALS (variable, module)
         list_global(embedding, variable);
@@ -128,19 +130,19 @@ static void list_symbols(struct embedding *embedding, const plan_list *plans)
                 LIST_ADD(embedding->catalog, (struct listed){.plan = &plans->items[i]});
 
     FOR_LIST (listed, embedding->catalog) {
-        struct listed *owner =
-            listed_for(embedding, listed->plan ? listed->plan->function : aliased_object(listed->global));
+        struct listed *owner = listed_for(embedding, listed->plan ? listed->plan->function
+                                                                  : bridge_aliased_object(listed->global));
         if (owner && owner != listed)
             LIST_ADD(owner->dependents, listed - embedding->catalog.items);
         if (owner != listed || !is_emitted(listed->global))
             continue;
-        note_uses(embedding, listed, listed->global, last_owner);
+        note_uses(embedding, listed, listed->global, &last_owner);
         if (LLVMIsAFunction(listed->global))
             FOR_BODY (instruction, listed->global)
-                note_uses(embedding, listed, instruction, last_owner);
+                note_uses(embedding, listed, instruction, &last_owner);
     }
-    map_free(outlined);
-    map_free(last_owner);
+    map_clear(&outlined);
+    map_clear(&last_owner);
 }
 
 /* Flang names every module alike. */
@@ -202,17 +204,18 @@ static LLVMValueRef add_table(struct embedding *embedding, LLVMTypeRef type, con
     return table;
 }
 
-struct embedding *embed_module(LLVMModuleRef module, const plan_list *plans, bool before_lto)
+struct embedding *embed_module(LLVMModuleRef module, const plan_list *plans, struct build build)
 {
     struct embedding *embedding = allocate(1, sizeof *embedding);
-    *embedding = (struct embedding){module, LLVMGetModuleContext(module), before_lto, .positions = map_new()};
+    *embedding =
+        (struct embedding){.module = module, .context = LLVMGetModuleContext(module), .build = build};
     list_symbols(embedding, plans);
     if (!embedding->catalog.count || embedding->catalog.count > FORMAT_MAX_SYMBOLS)
         return embedding;
 
     size_t catalog_size = 0;
     char *catalog = write_catalog(embedding, &catalog_size);
-    LLVMMemoryBufferRef bitcode = write_bitcode(module);
+    LLVMMemoryBufferRef bitcode = bridge_write_bitcode(module);
     struct format_module header = {.version = FORMAT_VERSION, .symbol_count = embedding->catalog.count};
     memcpy(header.magic, FORMAT_MAGIC, sizeof header.magic);
     char *bytes = allocate(
@@ -244,11 +247,11 @@ static bool is_mergeable(const struct listed *listed)
 static bool has_section_of_its_own(const struct embedding *embedding, const struct listed *listed)
 {
     LLVMValueRef global = listed->global;
-    if (!global || aliased_object(global) != global || !is_emitted(global) || is_mergeable(listed))
+    if (!global || bridge_aliased_object(global) != global || !is_emitted(global) || is_mergeable(listed))
         return false;
     /* LTO drops a definition that loses. Only a comdat takes the entries with it. */
     return LLVMGetLinkage(global) != LLVMCommonLinkage &&
-           !(embedding->before_lto && is_replaceable(global) && !LLVMGetComdat(global));
+           !(embedding->build.before_lto && is_replaceable(global) && !LLVMGetComdat(global));
 }
 
 /* A private name for this module's own definition, which neither the linker nor the loader can redirect. */
@@ -260,15 +263,19 @@ static LLVMValueRef own_address(struct embedding *embedding, size_t symbol)
         return listed->plan->slot;
     if (LLVMIsAGlobalIFunc(global))
         return own_address(embedding,
-                           listed_for(embedding, aliased_object(global)) - embedding->catalog.items);
-    if (!is_thread_local(global) && is_dso_local(global) && !is_replaceable(global))
+                           listed_for(embedding, bridge_aliased_object(global)) - embedding->catalog.items);
+    if (!is_thread_local(global) && bridge_is_dso_local(global) && !is_replaceable(global))
         return global;
     if (!listed->own_address) {
-        char *name = format("autojit.%016" PRIx64 ".own.%zu", embedding->id, symbol);
+        /* Assembly names a thread-local variable's, and a private symbol's name would change if LTO exported
+         * it. */
+        bool is_named = is_thread_local(global);
+        char *name = format("%sautojit.%016" PRIx64 ".own.%zu",
+                            is_named && !embedding->build.before_lto ? ".L" : "", embedding->id, symbol);
         listed->own_address =
             LLVMAddAlias2(embedding->module, LLVMGlobalGetValueType(global), 0,
                           LLVMIsAGlobalAlias(global) ? LLVMAliasGetAliasee(global) : global, name);
-        LLVMSetLinkage(listed->own_address, LLVMPrivateLinkage);
+        LLVMSetLinkage(listed->own_address, is_named ? LLVMInternalLinkage : LLVMPrivateLinkage);
         free(name);
     }
     return listed->own_address;
@@ -291,7 +298,7 @@ static void add_use(entry_list *entries, const struct embedding *embedding, cons
 {
     bool is_tls = is_thread_local(used->global);
     bool is_executable =
-        has_module_flag(embedding->module, "PIE Level") || !has_module_flag(embedding->module, "PIC Level");
+        module_flag(embedding->module, "PIE Level", 0) || !module_flag(embedding->module, "PIC Level", 0);
     /* In a shared library, the entry would claim static TLS. */
     if (can_name_in_assembly(used->global) && (!is_tls || is_executable))
         LIST_ADD(*entries,
@@ -317,7 +324,7 @@ static const char *name_in_assembly(struct embedding *embedding, size_t symbol)
     const char *name = ir_name(listed->global) + (*ir_name(listed->global) == '\1');
     if (listed->assembly_name)
         return listed->assembly_name;
-    if (is_emitted(listed->global) || embedding->before_lto) /* LTO may yet define it */
+    if (is_emitted(listed->global) || embedding->build.before_lto) /* LTO may yet define it */
         return listed->assembly_name = format("\"%s\"", name);
     listed->assembly_name = format(".Lautojit.%016" PRIx64 ".use.%zu", embedding->id, symbol);
     fprintf(embedding->assembly, ".weakref %s, \"%s\"\n", listed->assembly_name, name);
@@ -327,20 +334,52 @@ static const char *name_in_assembly(struct embedding *embedding, size_t symbol)
 }
 
 /* IR cannot ask for these relocations, so assembly lays them over the table. Returns the bytes under them. */
-static uint64_t relocate(struct embedding *embedding, LLVMValueRef table, size_t offset, struct entry entry)
+static uint64_t relocate(struct embedding *embedding, FILE *out, const char *table, size_t offset,
+                         struct entry entry)
 {
-    FILE *out = embedding->assembly;
+    struct entry_recipe recipe = target_entry_recipe(entry.form);
+    const char *name = NULL;
     if (entry.form == FORMAT_DEFINED_TLS) {
         LLVMValueRef own = own_address(embedding, entry.symbol);
         LIST_ADD(embedding->pinned, own);
-        fprintf(out, ".reloc .L%s+%zu, R_X86_64_DTPOFF64, .L%s\n", ir_name(table), offset, ir_name(own));
-        return 0;
+        name = ir_name(own);
+    } else {
+        name = name_in_assembly(embedding, entry.symbol);
     }
-    bool called = entry.form == FORMAT_CALLED;
-    const char *type = called ? "PLT32" : entry.form == FORMAT_LOADED ? "REX_GOTPCRELX" : "GOTTPOFF";
-    fprintf(out, ".reloc .L%s+%zu, R_X86_64_%s, %s-4\n", ir_name(table),
-            called ? offset : offset + FORMAT_OPCODE_SIZE, type, name_in_assembly(embedding, entry.symbol));
-    return called ? 0 : FORMAT_MOV_MEMORY;
+    fprintf(out, ".reloc %s+%zu, %s, ", table, offset + recipe.offset, recipe.relocation);
+    for (; *name; name++)
+        fprintf(out, *name == '$' && embedding->build.before_lto ? "$%c" : "%c", *name);
+    fprintf(out, "%+d\n", recipe.addend);
+    return recipe.bytes;
+}
+
+/* LTO may split a module and rename its private symbols, and only one part gets the module's assembly. So an
+   empty function carries a table's, and a comdat keeps the two together. */
+static void add_carrier(struct embedding *embedding, LLVMValueRef table, const char *assembly)
+{
+    LLVMTypeRef nothing = LLVMVoidTypeInContext(embedding->context), pointer = LLVMTypeOf(table);
+    LLVMTypeRef type = LLVMFunctionType(nothing, &pointer, 1, false);
+    char *name = format("%s.carrier", ir_name(table));
+    LLVMValueRef carrier =
+        LLVMAddFunction(embedding->module, name, LLVMFunctionType(nothing, NULL, 0, false));
+    free(name);
+    LLVMSetLinkage(carrier, LLVMPrivateLinkage);
+    static const char *const attributes[] = {"naked", "noinline", "nounwind", "optnone"};
+    for (size_t i = 0; i < COUNT_OF(attributes); i++)
+        LLVMAddAttributeAtIndex(carrier, LLVMAttributeFunctionIndex,
+                                new_attribute(carrier, attributes[i], 0));
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(embedding->context);
+    LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(embedding->context, carrier, ""));
+    LLVMValueRef code = LLVMGetInlineAsm(type, assembly, strlen(assembly), "^Ws", strlen("^Ws"), true, false,
+                                         LLVMInlineAsmDialectATT, false);
+    LLVMBuildCall2(builder, type, code, &table, 1, "");
+    LLVMBuildUnreachable(builder);
+    LLVMDisposeBuilder(builder);
+    LLVMComdatRef comdat = LLVMGetOrInsertComdat(embedding->module, ir_name(table));
+    LLVMSetComdatSelectionKind(comdat, LLVMNoDeduplicateComdatSelectionKind);
+    LLVMSetComdat(table, comdat);
+    LLVMSetComdat(carrier, comdat);
+    LIST_ADD(embedding->pinned, carrier);
 }
 
 static LLVMMetadataRef node_of(const struct embedding *embedding, LLVMMetadataRef operand)
@@ -357,32 +396,40 @@ static void emit_entries(struct embedding *embedding, LLVMValueRef owner, const 
     LLVMValueRef table = add_table(embedding, LLVMArrayType2(type, entries->count), FORMAT_ENTRIES,
                                    _Alignof(struct format_entry));
     LLVMValueRef *rows = allocate(entries->count, sizeof *rows);
+    char *label = embedding->build.before_lto ? format("${0:c}") : format(".L%s", ir_name(table)),
+         *assembly = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&assembly, &size);
     for (size_t i = 0; i < entries->count; i++) {
         struct entry entry = entries->items[i];
         size_t row = i * sizeof(struct format_entry), value = row + offsetof(struct format_entry, value);
-        LLVMValueRef fields[] = {LLVMConstTrunc(distance(embedding, table, row, embedding->blob), half),
-                                 LLVMConstInt(half, entry.form | entry.symbol << 8, false),
-                                 entry.form == FORMAT_DEFINED
-                                     ? distance(embedding, table, value, own_address(embedding, entry.symbol))
-                                     : LLVMConstInt(word, relocate(embedding, table, value, entry), false)};
+        LLVMValueRef fields[] = {
+            LLVMConstTrunc(distance(embedding, table, row, embedding->blob), half),
+            LLVMConstInt(half, entry.form | entry.symbol << 8, false),
+            entry.form == FORMAT_DEFINED
+                ? distance(embedding, table, value, own_address(embedding, entry.symbol))
+                : LLVMConstInt(word, relocate(embedding, out, label, value, entry), false)};
         rows[i] = LLVMConstStructInContext(embedding->context, fields, COUNT_OF(fields), false);
     }
     LLVMSetInitializer(table, LLVMConstArray2(type, rows, entries->count));
     LLVMSetComdat(table, LLVMGetComdat(owner));
     LLVMGlobalSetMetadata(table, metadata_kind(table, "associated"),
                           node_of(embedding, LLVMValueAsMetadata(owner)));
+    fclose(out);
+    if (size && embedding->build.before_lto)
+        add_carrier(embedding, table, assembly);
+    else
+        fputs(assembly, embedding->assembly);
+    free(assembly);
+    free(label);
     free(rows);
 }
 
 static void record_code_size(const struct embedding *embedding, LLVMValueRef function)
 {
     enum { MEDIUM_CODE_MODEL = 3 };
-    LLVMMetadataRef model = LLVMGetModuleFlag(embedding->module, "Code Model", strlen("Code Model"));
-    LLVMValueRef number = NULL;
-    if (model)
-        LLVMGetMDNodeOperands(LLVMMetadataAsValue(embedding->context, model), &number);
     const char *section =
-        number && LLVMConstIntGetZExtValue(number) >= MEDIUM_CODE_MODEL ? FORMAT_FAR_CODE : FORMAT_CODE;
+        module_flag(embedding->module, "Code Model", 0) >= MEDIUM_CODE_MODEL ? FORMAT_FAR_CODE : FORMAT_CODE;
     LLVMGlobalSetMetadata(
         function, metadata_kind(function, "pcsections"),
         node_of(embedding, LLVMMDStringInContext2(embedding->context, section, strlen(section))));
@@ -409,7 +456,7 @@ static void emit_object(struct embedding *embedding, const struct listed *owner)
             add_definition(&entries, embedding, used);
     }
     /* LTO may drop a comdat, while the assembly that refers to its table stays. */
-    if (embedding->before_lto && LLVMGetComdat(owner->global)) {
+    if (embedding->build.before_lto && LLVMGetComdat(owner->global)) {
         size_t kept = 0;
         FOR_LIST (entry, entries)
             if (entry->form == FORMAT_DEFINED)
@@ -445,13 +492,13 @@ void embed_tables(struct embedding *embedding)
     FOR_LIST (listed, embedding->catalog) {
         if (embedding->blob && has_section_of_its_own(embedding, listed))
             emit_object(embedding, listed);
-        if (embedding->before_lto && listed->global && !is_local(listed->global))
+        if (embedding->build.before_lto && listed->global && !is_local(listed->global))
             pin_for_lto(embedding, listed - embedding->catalog.items);
     }
     fclose(embedding->assembly);
     LLVMInitializeNativeAsmParser(); /* Flang has no assembly of its own, and so starts without one */
     LLVMAppendModuleInlineAsm(embedding->module, assembly, size);
-    pin_globals(embedding->module, embedding->pinned.items, embedding->pinned.count);
+    bridge_pin_globals(embedding->module, embedding->pinned.items, embedding->pinned.count);
 
     FOR_LIST (listed, embedding->catalog) {
         free(listed->uses.items);
@@ -461,6 +508,6 @@ void embed_tables(struct embedding *embedding)
     free(assembly);
     free(embedding->catalog.items);
     free(embedding->pinned.items);
-    map_free(embedding->positions);
+    map_clear(&embedding->positions);
     free(embedding);
 }

@@ -49,7 +49,7 @@ static bool is_invariant(const struct plan *plan, LLVMValueRef value)
     return LLVMIsAArgument(value) || (LLVMIsAInstruction(value) && !plan_holds(plan, value));
 }
 
-size_t place_result(size_t *end, LLVMValueRef value)
+size_t plan_place_result(size_t *end, LLVMValueRef value)
 {
     size_t size = LLVMABISizeOfType(layout_of(value), LLVMTypeOf(value));
     size_t offset = align_up(*end ? *end : sizeof(uint32_t), size > 8 ? RESULTS_ALIGNMENT : size > 4 ? 8 : 4);
@@ -57,11 +57,11 @@ size_t place_result(size_t *end, LLVMValueRef value)
     return offset;
 }
 
-LLVMValueRef build_result_address(LLVMBuilderRef builder, LLVMValueRef results, size_t *end,
-                                  LLVMValueRef value)
+LLVMValueRef plan_result_address(LLVMBuilderRef builder, LLVMValueRef results, size_t *end,
+                                 LLVMValueRef value)
 {
     LLVMContextRef context = context_of(value);
-    LLVMValueRef offset = LLVMConstInt(LLVMInt64TypeInContext(context), place_result(end, value), false);
+    LLVMValueRef offset = LLVMConstInt(LLVMInt64TypeInContext(context), plan_place_result(end, value), false);
     return LLVMBuildInBoundsGEP2(builder, LLVMInt8TypeInContext(context), results, &offset, 1, "");
 }
 
@@ -94,7 +94,7 @@ static bool can_return_phis(struct plan *plan, LLVMBasicBlockRef block)
         if (!LLVMTypeIsSized(LLVMTypeOf(phi)) ||
             LLVMABIAlignmentOfType(layout_of(phi), LLVMTypeOf(phi)) > RESULTS_ALIGNMENT)
             return false;
-        place_result(&end, phi);
+        plan_place_result(&end, phi);
     }
     if (end > plan->results_size)
         plan->results_size = end;
@@ -138,7 +138,7 @@ static bool can_move(const struct plan *plan, LLVMValueRef instruction)
            !calls_any(instruction, frame_intrinsics, COUNT_OF(frame_intrinsics));
 }
 
-LLVMValueRef first_effect(LLVMBasicBlockRef block)
+LLVMValueRef plan_first_effect(LLVMBasicBlockRef block)
 {
     enum { MAX_JUMPS = 8 };
     LLVMValueRef at = first_after_phis(block);
@@ -179,7 +179,7 @@ static bool note_exit(struct plan *plan, LLVMBasicBlockRef block)
     FOR_LIST (exit, plan->exits)
         if (exit->block == block)
             return true;
-    LLVMValueRef pad = LLVMIsALandingPadInst(first_after_phis(block)), effect = first_effect(block);
+    LLVMValueRef pad = LLVMIsALandingPadInst(first_after_phis(block)), effect = plan_first_effect(block);
     enum exit_kind kind = pad ? ir_calls(effect, "__clang_call_terminate") ? EXIT_TERMINATE : EXIT_UNWIND
                           : ir_opcode(effect) == LLVMUnreachable ? EXIT_UNREACHABLE
                                                                  : EXIT_BRANCH;
@@ -203,7 +203,7 @@ static bool scan_block(struct plan *plan, LLVMBasicBlockRef block)
     FOR_INSTRUCTIONS (instruction, block) {
         if (!can_move(plan, instruction))
             return false;
-        plan->throws |= ir_opcode(instruction) == LLVMCall && may_throw(instruction);
+        plan->throws |= ir_opcode(instruction) == LLVMCall && bridge_may_throw(instruction);
         if (block == plan->header && LLVMIsAPHINode(instruction))
             note_invariant(plan, incoming_value(instruction, plan->latch));
         else
@@ -301,19 +301,19 @@ static void reduce_invariants(struct plan *plan)
 
 /* Does every path from `from` end the object's lifetime before it reaches the header or leaves the loop? */
 static bool dies_in_iteration(const struct plan *plan, LLVMValueRef object, LLVMValueRef from,
-                              struct map *seen)
+                              struct value_map *seen)
 {
     for (LLVMValueRef at = from; at; at = LLVMGetNextInstruction(at))
-        if (ir_calls(at, "llvm.lifetime.end") && LLVMGetOperand(at, 0) == object)
+        if (ir_calls(at, "llvm.lifetime.end") && marked_object(at) == object)
             return true;
     LLVMValueRef last = LLVMGetBasicBlockTerminator(LLVMGetInstructionParent(from));
     for (unsigned i = 0; i < LLVMGetNumSuccessors(last); i++) {
         LLVMBasicBlockRef next = LLVMGetSuccessor(last, i);
         if (next == plan->header || !loop_holds(plan->loop, next))
             return false;
-        if (map_get(seen, next))
+        if (map_get_pointer(seen, next))
             continue;
-        map_put(seen, next, next);
+        map_set_pointer(seen, next, next);
         if (!dies_in_iteration(plan, object, LLVMGetFirstInstruction(next), seen))
             return false;
     }
@@ -327,9 +327,9 @@ static bool is_temporary(const struct plan *plan, LLVMValueRef address)
         LLVMValueRef user = LLVMGetUser(use);
         bool fits = plan_holds(plan, user);
         if (fits && ir_calls(user, "llvm.lifetime.start")) {
-            struct map *seen = map_new();
-            fits = dies_in_iteration(plan, address, user, seen);
-            map_free(seen);
+            struct value_map seen = {0};
+            fits = dies_in_iteration(plan, address, user, &seen);
+            map_clear(&seen);
         } else if (!fits && ir_opcode(user) == LLVMGetElementPtr) {
             fits = !list_holds(&plan->live, user) && is_temporary(plan, user);
         }
@@ -363,15 +363,13 @@ static void sort_stack_objects(struct plan *plan)
 
 bool plan_loop(struct plan *plan)
 {
-    size_t count = 0;
-    const LLVMBasicBlockRef *blocks = loop_blocks(plan->loop, &count);
-    plan->preheader = loop_preheader(plan->loop), plan->header = blocks[0],
-    plan->latch = loop_latch(plan->loop);
+    struct loop_shape shape = loop_shape(plan->loop);
+    plan->preheader = shape.preheader, plan->header = shape.header, plan->latch = shape.latch;
     plan->results_size = sizeof(uint32_t);
     if (LLVMIsALandingPadInst(first_after_phis(plan->header)) || !can_return_phis(plan, plan->header))
         return false;
-    for (size_t i = 0; i < count; i++)
-        if (!scan_block(plan, blocks[i]))
+    for (size_t i = 0; i < shape.block_count; i++)
+        if (!scan_block(plan, shape.blocks[i]))
             return false;
     /* One call through the slot stands for all of the loop's calls, so they must agree on what they catch. */
     if (plan->throws && plan->landing_pad && LLVMGetNumClauses(plan->landing_pad))

@@ -1,4 +1,4 @@
-/* Copies a planned loop into a function of its own, with the contract of lifter/binary/packed.h. */
+/* Copies a planned loop into a function of its own, with the contract of common/protocol/packed_format.h. */
 #include "plugin/plugin.h"
 
 #include <llvm-c/DebugInfo.h>
@@ -22,10 +22,10 @@ struct outliner {
     const struct plan *plan;
     LLVMValueRef function;
     LLVMBuilderRef builder;
-    struct map *copies; /* of values and of blocks */
+    struct value_map *copies; /* of values and of blocks */
 };
 
-void inherit_attributes(LLVMValueRef function, LLVMValueRef from)
+void outline_inherit_attributes(LLVMValueRef function, LLVMValueRef from)
 {
     unsigned count = LLVMGetAttributeCountAtIndex(from, LLVMAttributeFunctionIndex);
     LLVMAttributeRef *attributes = allocate(count, sizeof *attributes);
@@ -47,13 +47,13 @@ static void describe(LLVMValueRef function, unsigned argument, const char *attri
     LLVMAddAttributeAtIndex(function, argument + 1, new_attribute(function, attribute, value));
 }
 
-static bool leads_to_live_value(const struct plan *plan, LLVMValueRef pointer, struct map *seen)
+static bool leads_to_live_value(const struct plan *plan, LLVMValueRef pointer, struct value_map *seen)
 {
-    map_put(seen, pointer, pointer);
+    map_set_pointer(seen, pointer, pointer);
     FOR_USES (use, pointer) {
         LLVMValueRef user = LLVMGetUser(use);
         bool is_address = ir_kind(user) == LLVMPointerTypeKind || ir_kind(user) == LLVMVectorTypeKind;
-        if (is_address && ir_opcode(user) != LLVMLoad && !map_get(seen, user) &&
+        if (is_address && ir_opcode(user) != LLVMLoad && !map_get_pointer(seen, user) &&
             (list_holds(&plan->live, user) || leads_to_live_value(plan, user, seen)))
             return true;
     }
@@ -61,35 +61,35 @@ static bool leads_to_live_value(const struct plan *plan, LLVMValueRef pointer, s
 }
 
 /* What the original knew from seeing where the pointer came from. */
-static void describe_pointer(struct pass *pass, const struct plan *plan, LLVMValueRef function,
-                             unsigned index, LLVMValueRef pointer)
+static void describe_pointer(const struct plan *plan, LLVMValueRef function, unsigned index,
+                             LLVMValueRef pointer)
 {
     LLVMModuleRef module = LLVMGetGlobalParent(function);
-    if (known_alignment(pointer, module) > 1)
-        describe(function, index, "align", known_alignment(pointer, module));
+    if (bridge_alignment(pointer, module) > 1)
+        describe(function, index, "align", bridge_alignment(pointer, module));
     if (LLVMIsAAllocaInst(pointer) && LLVMIsAConstantInt(LLVMGetOperand(pointer, 0))) {
         uint64_t size = LLVMABISizeOfType(LLVMGetModuleDataLayout(module), LLVMGetAllocatedType(pointer)) *
                         LLVMConstIntGetZExtValue(LLVMGetOperand(pointer, 0));
         if (size)
             describe(function, index, "dereferenceable", size);
     }
-    struct map *seen = map_new();
-    if (is_unshared_object(pass, pointer, plan->header) && !leads_to_live_value(plan, pointer, seen))
+    struct value_map seen = {0};
+    if (flow_is_unshared(plan->flow, pointer, plan->header) && !leads_to_live_value(plan, pointer, &seen))
         describe(function, index, "noalias", 0);
-    map_free(seen);
+    map_clear(&seen);
 }
 
 /* The optimizer often keeps only the wide value that a narrow variable was cut from. */
 static const char *argument_name(LLVMValueRef value)
 {
-    const char *name = source_name(value);
+    const char *name = bridge_source_name(value);
     FOR_USES (use, value)
         if (!name && ir_opcode(LLVMGetUser(use)) == LLVMTrunc)
-            name = source_name(LLVMGetUser(use));
+            name = bridge_source_name(LLVMGetUser(use));
     return name ? name : ir_name(value);
 }
 
-static LLVMValueRef declare(struct pass *pass, const struct plan *plan, const char *name)
+static LLVMValueRef declare(const struct plan *plan, const char *name)
 {
     LLVMContextRef context = context_of(plan->function);
     unsigned count = FIXED_ARGUMENTS + plan->live.count;
@@ -105,7 +105,7 @@ static LLVMValueRef declare(struct pass *pass, const struct plan *plan, const ch
                         LLVMFunctionType(LLVMInt32TypeInContext(context), types, count, false));
     free(types);
     LLVMSetLinkage(function, LLVMInternalLinkage);
-    inherit_attributes(function, plan->function);
+    outline_inherit_attributes(function, plan->function);
     if (!plan->throws && !plan->landing_pad)
         LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, new_attribute(function, "nounwind", 0));
     describe(function, 1, "noalias", 0);
@@ -121,7 +121,7 @@ static LLVMValueRef declare(struct pass *pass, const struct plan *plan, const ch
                 function, i + 1,
                 LLVMCreateStringAttribute(context, LOOP_CARRIED, strlen(LOOP_CARRIED), "", 0));
         else if (ir_kind(value) == LLVMPointerTypeKind)
-            describe_pointer(pass, plan, function, i, value);
+            describe_pointer(plan, function, i, value);
     }
     ir_rename(LLVMGetParam(function, 0), "budget");
     ir_rename(LLVMGetParam(function, 1), "results");
@@ -131,13 +131,13 @@ static LLVMValueRef declare(struct pass *pass, const struct plan *plan, const ch
 
 static LLVMValueRef copy_of(const struct outliner *out, LLVMValueRef value)
 {
-    LLVMValueRef copy = map_get(out->copies, value);
+    LLVMValueRef copy = map_get_pointer(out->copies, value);
     return copy ? copy : value;
 }
 
 static LLVMBasicBlockRef block_copy(const struct outliner *out, LLVMBasicBlockRef block)
 {
-    return LLVMValueAsBasicBlock(map_get(out->copies, LLVMBasicBlockAsValue(block)));
+    return LLVMValueAsBasicBlock(map_get_pointer(out->copies, LLVMBasicBlockAsValue(block)));
 }
 
 static LLVMBasicBlockRef begin_block(const struct outliner *out, LLVMBasicBlockRef original, const char *name)
@@ -145,7 +145,7 @@ static LLVMBasicBlockRef begin_block(const struct outliner *out, LLVMBasicBlockR
     LLVMBasicBlockRef block = LLVMAppendBasicBlockInContext(context_of(out->function), out->function, name);
     LLVMPositionBuilderAtEnd(out->builder, block);
     if (original)
-        map_put(out->copies, LLVMBasicBlockAsValue(original), LLVMBasicBlockAsValue(block));
+        map_set_pointer(out->copies, LLVMBasicBlockAsValue(original), LLVMBasicBlockAsValue(block));
     return block;
 }
 
@@ -161,7 +161,7 @@ static LLVMValueRef copy_instruction(const struct outliner *out, LLVMValueRef in
         copy = LLVMInstructionClone(instruction);
         LLVMInsertIntoBuilder(out->builder, copy);
     }
-    map_put(out->copies, instruction, copy);
+    map_set_pointer(out->copies, instruction, copy);
     return copy;
 }
 
@@ -184,7 +184,7 @@ static void fill_phi(const struct outliner *out, LLVMValueRef phi)
 
 static void recompute(const struct outliner *out, LLVMValueRef value)
 {
-    if (map_get(out->copies, value) || !list_holds(&out->plan->recomputed, value))
+    if (map_get_pointer(out->copies, value) || !list_holds(&out->plan->recomputed, value))
         return;
     for (int i = 0; i < LLVMGetNumOperands(value); i++)
         recompute(out, LLVMGetOperand(value, i));
@@ -194,7 +194,7 @@ static void recompute(const struct outliner *out, LLVMValueRef value)
 static void store_result(const struct outliner *out, size_t *end, LLVMValueRef phi, LLVMValueRef value)
 {
     LLVMBuildStore(out->builder, value,
-                   build_result_address(out->builder, LLVMGetParam(out->function, 1), end, phi));
+                   plan_result_address(out->builder, LLVMGetParam(out->function, 1), end, phi));
 }
 
 static LLVMValueRef result_code(const struct outliner *out, size_t code)
@@ -206,7 +206,7 @@ static void build_termination(const struct outliner *out, LLVMBasicBlockRef bloc
 {
     LLVMValueRef pad = copy_instruction(out, first_after_phis(block));
     LLVMValueRef exception = LLVMBuildExtractValue(out->builder, pad, 0, "");
-    LLVMValueRef call = LLVMInstructionClone(first_effect(block));
+    LLVMValueRef call = LLVMInstructionClone(plan_first_effect(block));
     LLVMSetOperand(call, 0, exception);
     LLVMInsertIntoBuilder(out->builder, call);
 }
@@ -265,27 +265,26 @@ static void build_back_edge(const struct outliner *out, LLVMBasicBlockRef entry)
     LLVMValueRef left = LLVMBuildNSWAdd(builder, allowed, LLVMConstAllOnes(LLVMTypeOf(budget)), "left");
     add_incoming(allowed, budget, entry);
     add_incoming(allowed, left, countdown);
-    divert_back_edge(block_copy(out, plan->latch), header,
-                     LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, left, ""), unfinished, header));
+    site_divert_back_edge(block_copy(out, plan->latch), header,
+                          LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, left, ""), unfinished, header));
 }
 
 static void copy_loop(const struct outliner *out)
 {
     const struct plan *plan = out->plan;
-    size_t count = 0;
-    const LLVMBasicBlockRef *blocks = loop_blocks(plan->loop, &count);
+    size_t count = loop_shape(plan->loop).block_count;
+    const LLVMBasicBlockRef *blocks = loop_shape(plan->loop).blocks;
     for (size_t i = 0; i < count; i++) {
         begin_block(out, blocks[i], "");
         FOR_INSTRUCTIONS (instruction, blocks[i])
-            if (!is_lifetime_marker(instruction) ||
-                !list_holds(&plan->borrowed, LLVMGetOperand(instruction, 0)))
+            if (!is_lifetime_marker(instruction) || !list_holds(&plan->borrowed, marked_object(instruction)))
                 copy_instruction(out, instruction);
     }
     for (size_t i = 0; i < plan->exits.count; i++)
         begin_block(out, plan->exits.items[i].block, "exit");
     for (size_t i = 0; i < count; i++)
         FOR_INSTRUCTIONS (instruction, blocks[i]) {
-            LLVMValueRef copy = map_get(out->copies, instruction);
+            LLVMValueRef copy = map_get_pointer(out->copies, instruction);
             if (LLVMIsAPHINode(copy) && blocks[i] != plan->header)
                 fill_phi(out, instruction);
             else if (copy)
@@ -293,12 +292,12 @@ static void copy_loop(const struct outliner *out)
         }
 }
 
-LLVMValueRef outline_loop(struct pass *pass, const struct plan *plan, const char *name)
+LLVMValueRef outline_loop(const struct plan *plan, const char *name)
 {
-    struct outliner out = {plan, declare(pass, plan, name),
-                           LLVMCreateBuilderInContext(context_of(plan->function)), map_new()};
+    struct outliner out = {plan, declare(plan, name), LLVMCreateBuilderInContext(context_of(plan->function)),
+                           &(struct value_map){0}};
     for (unsigned i = 0; i < plan->live.count; i++)
-        map_put(out.copies, plan->live.items[i], LLVMGetParam(out.function, FIXED_ARGUMENTS + i));
+        map_set_pointer(out.copies, plan->live.items[i], LLVMGetParam(out.function, FIXED_ARGUMENTS + i));
     LLVMBasicBlockRef entry = begin_block(&out, NULL, "entry");
     for (size_t i = 0; i < plan->recomputed.count; i++)
         recompute(&out, plan->recomputed.items[i]);
@@ -308,8 +307,8 @@ LLVMValueRef outline_loop(struct pass *pass, const struct plan *plan, const char
     for (size_t i = 0; i < plan->exits.count; i++)
         build_exit(&out, &plan->exits.items[i], FIRST_EXIT + i);
     build_back_edge(&out, entry);
-    adopt_debug_locations(out.function, plan->function);
+    bridge_adopt_debug_locations(out.function, plan->function);
     LLVMDisposeBuilder(out.builder);
-    map_free(out.copies);
+    map_clear(out.copies);
     return out.function;
 }

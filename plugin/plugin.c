@@ -1,8 +1,6 @@
 /* The pass: what happens to a module, in order. */
 #include "plugin/plugin.h"
 
-#include "common/protocol/packed_format.h"
-
 #include <stdlib.h>
 
 /* These instrument the code, and change its data, after the capture. */
@@ -17,9 +15,7 @@ static const char *const link_time_intrinsics[] = {
 
 static bool can_embed(LLVMModuleRef module)
 {
-    const char *target = LLVMGetTarget(module);
-    if (strncmp(target, "x86_64-", strlen("x86_64-")) != 0 || !strstr(target, "-linux") ||
-        strstr(target, "x32"))
+    if (!target_accepts_triple(LLVMGetTarget(module)))
         return false;
     FOR_GLOBALS (global, module)
         if (LLVMGetSection(global) && !strcmp(LLVMGetSection(global), FORMAT_MODULES))
@@ -40,57 +36,60 @@ static bool can_embed(LLVMModuleRef module)
 }
 
 /* Changes the function's form, but adds no code to it. Returns whether its entry deserves a site. */
-static bool outline_loops(struct pass *pass, struct chooser *chooser, LLVMValueRef function, plan_list *plans)
+static bool outline_loops(struct chooser *chooser, LLVMValueRef function, plan_list *plans)
 {
+    if (!may_have_loops(function))
+        return choose_entry(function, false);
     size_t count = 0, first = plans->count;
-    struct loop *const *loops = loops_open(pass, function, &count);
-    choose_loops(chooser, function, loops, count, plans);
-    struct map *prepared = map_new();
+    struct flow *flow = flow_open(function);
+    flow_loops(flow, &count);
+    choose_loops(chooser, function, flow, plans);
     for (size_t i = first; i < plans->count; i++) {
         char *name = format("%s.loop.%zu", ir_name(function), i - first + 1);
-        plans->items[i].outlined = outline_loop(pass, &plans->items[i], name);
+        plans->items[i].outlined = outline_loop(&plans->items[i], name);
         free(name);
     }
+    flow_close(flow);
+    struct value_map prepared = {0};
     for (size_t i = first; i < plans->count; i++)
-        prepare_unwinding_exits(pass, &plans->items[i], prepared);
-    map_free(prepared);
-    loops_close(pass, function);
-    return deserves_entry_site(function, count);
+        site_prepare_unwinding_exits(&plans->items[i], &prepared);
+    map_clear(&prepared);
+    return choose_entry(function, count);
 }
 
-void plugin_run(struct pass *pass, LLVMModuleRef module, bool before_lto)
+void plugin_run(struct pass *pass, LLVMModuleRef module, struct build build)
 {
     if (!can_embed(module))
         return;
     /* A clone must give the answers that the machine code gives, whatever has become constant. */
-    lower_constant_queries(pass, module);
+    pass_prepare(pass, module);
 
     value_list functions = {0}, entries = {0};
     plan_list plans = {0};
     FOR_FUNCTIONS (function, module)
         if (is_emitted(function) && !has_attribute(function, "optnone") && !has_attribute(function, "naked"))
             LIST_ADD(functions, function);
-    struct chooser *chooser = chooser_new(pass, module);
+    struct chooser *chooser = chooser_new(module);
     FOR_LIST (function, functions)
-        if (outline_loops(pass, chooser, *function, &plans))
+        if (outline_loops(chooser, *function, &plans))
             LIST_ADD(entries, *function);
     chooser_free(chooser);
 
-    struct embedding *embedding = embed_module(module, &plans, before_lto);
+    struct embedding *embedding = embed_module(module, &plans, build);
 
     FOR_LIST (function, entries)
-        add_entry_site(*function);
+        site_add_entry(*function);
     FOR_LIST (plan, plans) {
-        add_loop_site(plan);
+        site_add_loop(plan);
         /* A loop is found through the function whose code holds it. */
-        if (before_lto && !has_attribute(plan->function, "alwaysinline"))
+        if (build.before_lto && !has_attribute(plan->function, "alwaysinline"))
             LLVMAddAttributeAtIndex(plan->function, LLVMAttributeFunctionIndex,
                                     new_attribute(plan->function, "noinline", 0));
         LLVMDeleteFunction(plan->outlined);
     }
     /* The sites let addresses escape. The tables only seem to, so they come afterwards. */
     if (plans.count)
-        recompute_alias_analysis(pass, module);
+        pass_recompute_aliases(pass, module);
     embed_tables(embedding);
 
     FOR_LIST (plan, plans)

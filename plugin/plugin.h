@@ -1,10 +1,13 @@
-/* The Clang plugin's parts. For each function, choose.c picks loops and plan.c works out what crosses their
-   borders; outline.c copies them; embed.c captures the module; only then does sites.c change the code. */
+/* The Clang plugin's parts. For each function, choose.c picks loops and live_values.c works out what crosses
+   their borders; outline.c copies them; embed.c captures the module; only then does sites.c change the code.
+ */
 #pragma once
 #include "common/base/base.h"
+#include "common/ir/bridge.h"
 #include "common/ir/ir.h"
-#include "lifter/binary/packed.h"
-#include "plugin/bridge.h"
+#include "common/ir/value_map.h"
+#include "plugin/pass.h"
+#include "targets/target.h"
 
 #define FOR_PHIS(item, block) \
     FOR_CHAIN(LLVMValueRef, item, LLVMIsAPHINode(LLVMGetFirstInstruction(block)), next_phi)
@@ -30,7 +33,8 @@ enum { FIRST_EXIT = LOOP_UNFINISHED + 1, FIXED_ARGUMENTS = 2, RESULTS_ALIGNMENT 
 
 struct plan {
     LLVMValueRef function;
-    struct loop *loop; /* valid until the function's loops are closed */
+    struct flow *flow; /* these two hold until the function's loops have been outlined */
+    struct loop *loop;
     LLVMBasicBlockRef preheader, header, latch;
     unsigned depth, line;
 
@@ -47,43 +51,44 @@ struct plan {
 typedef LIST(struct plan) plan_list;
 
 /* choose.c */
-bool deserves_entry_site(LLVMValueRef function, bool has_loops);
-struct chooser;
-struct chooser *chooser_new(struct pass *pass, LLVMModuleRef module); /* before any loop is outlined */
+bool choose_entry(LLVMValueRef function, bool has_loops);
+struct chooser *chooser_new(LLVMModuleRef module); /* before any loop is outlined */
 void chooser_free(struct chooser *chooser);
-void choose_loops(struct chooser *chooser, LLVMValueRef function, struct loop *const *loops, size_t count,
-                  plan_list *plans);
+void choose_loops(struct chooser *chooser, LLVMValueRef function, struct flow *flow, plan_list *plans);
 
-/* plan.c */
+/* live_values.c */
 bool plan_loop(struct plan *plan); /* false if the loop cannot be entered safely */
 void plan_free(struct plan *plan);
 bool plan_holds(const struct plan *plan, LLVMValueRef value); /* is it an instruction of the loop? */
-LLVMValueRef first_effect(LLVMBasicBlockRef block); /* past phis, jumps and the unpacking of an exception */
+LLVMValueRef
+plan_first_effect(LLVMBasicBlockRef block); /* past phis, jumps and the unpacking of an exception */
 
 /* Where the next value goes in `results`; `*end` starts at 0. */
-size_t place_result(size_t *end, LLVMValueRef value);
-LLVMValueRef build_result_address(LLVMBuilderRef builder, LLVMValueRef results, size_t *end,
-                                  LLVMValueRef value);
+size_t plan_place_result(size_t *end, LLVMValueRef value);
+LLVMValueRef plan_result_address(LLVMBuilderRef builder, LLVMValueRef results, size_t *end,
+                                 LLVMValueRef value);
 
 /* outline.c */
-LLVMValueRef outline_loop(struct pass *pass, const struct plan *plan, const char *name);
-void inherit_attributes(LLVMValueRef function, LLVMValueRef from); /* those that say how to compile it */
+LLVMValueRef outline_loop(const struct plan *plan, const char *name);
+void outline_inherit_attributes(LLVMValueRef function,
+                                LLVMValueRef from); /* those that say how to compile it */
 
-/* door.c */
-LLVMValueRef add_door(const struct plan *plan); /* i32 (ptr results), which hold the live values at first */
-LLVMValueRef build_slot_load(LLVMBuilderRef builder, const struct plan *plan);
-void keep_strictness(const struct plan *plan, LLVMValueRef call);
+/* osr_entry.c */
+LLVMValueRef
+osr_entry_add(const struct plan *plan); /* i32 (ptr results), which hold the live values at first */
+LLVMValueRef osr_entry_load_slot(LLVMBuilderRef builder, const struct plan *plan);
+void osr_entry_keep_strictness(const struct plan *plan, LLVMValueRef call);
 
 /* sites.c */
-void add_entry_site(LLVMValueRef function);
-void prepare_unwinding_exits(struct pass *pass, const struct plan *plan, struct map *prepared);
-void add_loop_site(struct plan *plan);
+void site_add_entry(LLVMValueRef function);
+void site_prepare_unwinding_exits(const struct plan *plan, struct value_map *prepared);
+void site_add_loop(struct plan *plan);
 /* `branch` ends a new block, which becomes the latch. */
-void divert_back_edge(LLVMBasicBlockRef latch, LLVMBasicBlockRef header, LLVMValueRef branch);
+void site_divert_back_edge(LLVMBasicBlockRef latch, LLVMBasicBlockRef header, LLVMValueRef branch);
 
 /* embed.c */
 struct embedding;
-struct embedding *embed_module(LLVMModuleRef module, const plan_list *plans, bool before_lto);
+struct embedding *embed_module(LLVMModuleRef module, const plan_list *plans, struct build build);
 void embed_tables(struct embedding *embedding); /* once the plans have slots; frees the embedding */
 
 static inline LLVMValueRef next_phi(LLVMValueRef phi)
@@ -137,9 +142,14 @@ static inline unsigned metadata_kind(LLVMValueRef near, const char *name)
     return LLVMGetMDKindIDInContext(context_of(near), name, strlen(name));
 }
 
-static inline bool has_module_flag(LLVMModuleRef module, const char *name)
+/* `absent` if the module has no such flag. */
+static inline uint64_t module_flag(LLVMModuleRef module, const char *name, uint64_t absent)
 {
-    return LLVMGetModuleFlag(module, name, strlen(name));
+    LLVMMetadataRef flag = LLVMGetModuleFlag(module, name, strlen(name));
+    LLVMValueRef number = NULL;
+    if (flag)
+        LLVMGetMDNodeOperands(LLVMMetadataAsValue(LLVMGetModuleContext(module), flag), &number);
+    return number ? LLVMConstIntGetZExtValue(number) : absent;
 }
 
 /* An available_externally body is another module's to emit. */
@@ -148,9 +158,21 @@ static inline bool is_emitted(LLVMValueRef global)
     return !LLVMIsDeclaration(global) && LLVMGetLinkage(global) != LLVMAvailableExternallyLinkage;
 }
 
+/* Saves opening the analyses of most small functions. */
+static inline bool may_have_loops(LLVMValueRef function)
+{
+    return LLVMGetFirstBasicBlock(function) != LLVMGetLastBasicBlock(function);
+}
+
 static inline bool is_lifetime_marker(LLVMValueRef value)
 {
     return ir_calls(value, "llvm.lifetime.");
+}
+
+/* Before LLVM 22, its size came first. */
+static inline LLVMValueRef marked_object(LLVMValueRef marker)
+{
+    return LLVMGetOperand(marker, LLVMGetNumArgOperands(marker) - 1);
 }
 
 /* Narrow integers are widened by the caller, so that they read the same as whole registers. */

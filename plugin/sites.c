@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { CACHE_LINE = 64, HOT_WEIGHT = 1 << 20 };
+enum { HOT_WEIGHT = 1 << 20 };
 
 static bool has_string_attribute(LLVMValueRef function, const char *name)
 {
@@ -15,31 +15,30 @@ static bool has_string_attribute(LLVMValueRef function, const char *name)
 
 /* Prologue data, unlike -fpatchable-function-entry, needs no table of addresses that the loader would
  * relocate. */
-void add_entry_site(LLVMValueRef function)
+void site_add_entry(LLVMValueRef function)
 {
-    static const char site[] = {'\xf3', '\x0f', '\x1e', '\xfa', /* endbr64 */
-                                '\x0f', '\x1f', '\x44', 0,      0 /* nop */};
     if (LLVMHasPrologueData(function) || LLVMHasPrefixData(function) ||
         has_string_attribute(function, "patchable-function-entry") ||
         has_string_attribute(function, "fentry-call") || has_string_attribute(function, "split-stack"))
         return;
-    size_t skipped = has_module_flag(LLVMGetGlobalParent(function), "cf-protection-branch") ? 0 : 4;
-    LLVMSetPrologueData(function, LLVMConstStringInContext2(context_of(function), site + skipped,
-                                                            sizeof site - skipped, true));
-    if (LLVMGetAlignment(function) < CACHE_LINE)
-        LLVMSetAlignment(function, CACHE_LINE);
+    struct bytes site =
+        target_entry_site(module_flag(LLVMGetGlobalParent(function), "cf-protection-branch", 0));
+    LLVMSetPrologueData(
+        function, LLVMConstStringInContext2(context_of(function), (const char *)site.data, site.size, true));
+    if (LLVMGetAlignment(function) < TARGET_CACHE_LINE)
+        LLVMSetAlignment(function, TARGET_CACHE_LINE);
 }
 
 /* Only an invoke may lead to a landing pad, so a site joins just after it. The block there gets a phi for
    each of the pad's phis, and a last one for the exception. */
-void prepare_unwinding_exits(struct pass *pass, const struct plan *plan, struct map *prepared)
+void site_prepare_unwinding_exits(const struct plan *plan, struct value_map *prepared)
 {
     for (size_t i = 0; i < plan->exits.count; i++) {
         LLVMBasicBlockRef block = plan->exits.items[i].block;
-        if (plan->exits.items[i].kind != EXIT_UNWIND || map_get(prepared, block))
+        if (plan->exits.items[i].kind != EXIT_UNWIND || map_get_pointer(prepared, block))
             continue;
         LLVMValueRef rest = LLVMGetNextInstruction(first_after_phis(block));
-        map_put(prepared, block, split_block(pass, rest));
+        map_set_pointer(prepared, block, bridge_split_block(rest));
         LLVMBuilderRef builder = LLVMCreateBuilderInContext(context_of(rest));
         LLVMPositionBuilderBeforeInstrAndDbgRecords(builder, rest);
         FOR_INSTRUCTIONS (value, block) {
@@ -53,7 +52,7 @@ void prepare_unwinding_exits(struct pass *pass, const struct plan *plan, struct 
     }
 }
 
-void divert_back_edge(LLVMBasicBlockRef latch, LLVMBasicBlockRef header, LLVMValueRef branch)
+void site_divert_back_edge(LLVMBasicBlockRef latch, LLVMBasicBlockRef header, LLVMValueRef branch)
 {
     LLVMValueRef last = LLVMGetBasicBlockTerminator(latch);
     for (unsigned i = 0; i < LLVMGetNumSuccessors(last); i++)
@@ -93,13 +92,13 @@ static LLVMValueRef int32(const struct site_builder *site, uint64_t value)
 static LLVMValueRef add_slot(const struct plan *plan)
 {
     LLVMContextRef context = context_of(plan->function);
-    LLVMTypeRef type = LLVMArrayType2(LLVMInt8TypeInContext(context), CACHE_LINE);
+    LLVMTypeRef type = LLVMArrayType2(LLVMInt8TypeInContext(context), TARGET_CACHE_LINE);
     char *name = format("%s.slot", ir_name(plan->outlined));
     LLVMValueRef slot = LLVMAddGlobal(LLVMGetGlobalParent(plan->function), type, name);
     free(name);
     LLVMSetInitializer(slot, LLVMConstNull(type));
     LLVMSetLinkage(slot, LLVMPrivateLinkage);
-    LLVMSetAlignment(slot, CACHE_LINE);
+    LLVMSetAlignment(slot, TARGET_CACHE_LINE);
     LLVMSetComdat(slot, LLVMGetComdat(plan->function));
     return slot;
 }
@@ -120,7 +119,7 @@ static void build_restart(struct site_builder *site)
     LLVMValueRef keep = LLVMGetIntrinsicDeclaration(LLVMGetGlobalParent(plan->function), id, NULL, 0);
     LLVMBuildCall2(site->builder, LLVMGlobalGetValueType(keep), keep, NULL, 0, "");
     LLVMBuildBr(site->builder, plan->header);
-    retarget_phis(plan->header, plan->preheader, site->restart);
+    bridge_retarget_phis(plan->header, plan->preheader, site->restart);
     LLVMSetSuccessor(LLVMGetBasicBlockTerminator(plan->preheader), 0, site->restart);
 }
 
@@ -133,7 +132,7 @@ static void build_arrival(const struct site_builder *site, LLVMBasicBlockRef fro
     LLVMValueRef receiver = LLVMGetFirstInstruction(to);
     size_t end = 0;
     FOR_PHIS (phi, from) {
-        LLVMValueRef address = build_result_address(site->builder, site->results, &end, phi);
+        LLVMValueRef address = plan_result_address(site->builder, site->results, &end, phi);
         add_incoming(receiver, LLVMBuildLoad2(site->builder, LLVMTypeOf(phi), address, ""), here);
         receiver = LLVMGetNextInstruction(receiver);
     }
@@ -164,20 +163,20 @@ static LLVMValueRef build_call(const struct site_builder *site, LLVMBasicBlockRe
         bool carried = LLVMIsAPHINode(*value) && LLVMGetInstructionParent(*value) == plan->header;
         /* Volatile, or they would be packed into vectors ahead of the loop. */
         LLVMSetVolatile(LLVMBuildStore(site->builder, carried ? incoming_value(*value, test) : *value,
-                                       build_result_address(site->builder, site->results, &end, *value)),
+                                       plan_result_address(site->builder, site->results, &end, *value)),
                         true);
     }
-    LLVMValueRef door = add_door(plan), results = site->results, call = NULL;
-    LLVMTypeRef type = LLVMGlobalGetValueType(door);
+    LLVMValueRef osr_entry = osr_entry_add(plan), results = site->results, call = NULL;
+    LLVMTypeRef type = LLVMGlobalGetValueType(osr_entry);
     if (unwind) {
         LLVMBasicBlockRef returned = new_block(site, "returned");
-        call = LLVMBuildInvoke2(site->builder, type, door, &results, 1, returned, unwind, "");
+        call = LLVMBuildInvoke2(site->builder, type, osr_entry, &results, 1, returned, unwind, "");
         LLVMPositionBuilderAtEnd(site->builder, returned);
     } else {
-        call = LLVMBuildCall2(site->builder, type, door, &results, 1, "");
+        call = LLVMBuildCall2(site->builder, type, osr_entry, &results, 1, "");
     }
-    LLVMSetInstructionCallConv(call, LLVMGetFunctionCallConv(door));
-    keep_strictness(plan, call);
+    LLVMSetInstructionCallConv(call, LLVMGetFunctionCallConv(osr_entry));
+    osr_entry_keep_strictness(plan, call);
     return call;
 }
 
@@ -225,7 +224,7 @@ static void expect_taken(const struct site_builder *site, LLVMValueRef branch)
         LLVMMetadataAsValue(site->context, LLVMMDNodeInContext2(site->context, weights, COUNT_OF(weights))));
 }
 
-void add_loop_site(struct plan *plan)
+void site_add_loop(struct plan *plan)
 {
     plan->slot = add_slot(plan);
     /* The outlined loop starts and ends these lifetimes unseen, so the objects must last for the whole call.
@@ -241,7 +240,7 @@ void add_loop_site(struct plan *plan)
     LLVMPositionBuilder(site.builder, entry, LLVMGetFirstInstruction(entry));
     size_t live_size = 0;
     FOR_LIST (value, plan->live)
-        place_result(&live_size, *value);
+        plan_place_result(&live_size, *value);
     site.results = LLVMBuildAlloca(
         site.builder, LLVMArrayType2(LLVMInt8TypeInContext(site.context), MAX(plan->results_size, live_size)),
         "results");
@@ -252,12 +251,12 @@ void add_loop_site(struct plan *plan)
 
     LLVMBasicBlockRef test = begin_block(&site, "test"), cold = new_block(&site, "cold");
     LLVMMoveBasicBlockAfter(test, plan->latch);
-    LLVMValueRef branch =
-        LLVMBuildCondBr(site.builder, LLVMBuildIsNull(site.builder, build_slot_load(site.builder, plan), ""),
-                        plan->header, cold);
+    LLVMValueRef branch = LLVMBuildCondBr(
+        site.builder, LLVMBuildIsNull(site.builder, osr_entry_load_slot(site.builder, plan), ""),
+        plan->header, cold);
     expect_taken(&site, branch);
-    divert_back_edge(plan->latch, plan->header, branch);
-    retarget_phis(plan->header, plan->latch, test);
+    site_divert_back_edge(plan->latch, plan->header, branch);
+    bridge_retarget_phis(plan->header, plan->latch, test);
     build_cold_path(&site, test, cold);
     LLVMDisposeBuilder(site.builder);
 }

@@ -156,11 +156,6 @@ bool global_is_defined(LLVMValueRef global)
     return !unwrap<GlobalValue>(global)->isDeclarationForLinker();
 }
 
-bool global_is_dso_local(LLVMValueRef global)
-{
-    return unwrap<GlobalValue>(global)->isDSOLocal();
-}
-
 bool name_is_library_function(const char *name)
 {
     static const TargetLibraryInfoImpl library(Triple("x86_64-pc-linux-gnu"));
@@ -225,11 +220,6 @@ LLVMValueRef copy_constant(LLVMValueRef constant, global_map map, void *context)
     ValueToValueMapTy values;
     Materializer materializer(map, context);
     return wrap(MapValue(unwrap<Constant>(constant), values, RF_None, nullptr, &materializer));
-}
-
-void retarget_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to)
-{
-    unwrap(block)->replacePhiUsesWith(unwrap(from), unwrap(to));
 }
 
 size_t constant_store(LLVMValueRef constant, uint8_t *bytes)

@@ -1,5 +1,7 @@
 /* What the lifter needs of LLVM and its C API lacks. No decisions are made here. */
 #pragma once
+#include "common/ir/values.h"
+
 #include <llvm-c/Core.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -31,7 +33,6 @@ char *bitcode_materialize(LLVMValueRef function);
 
 /* Whether the module has, or could read, a definition. */
 bool global_is_defined(LLVMValueRef global);
-bool global_is_dso_local(LLVMValueRef global);
 
 /* Whether LLVM would take a declaration of this name for a function of the C or C++ library. */
 bool name_is_library_function(const char *name);
@@ -44,8 +45,6 @@ typedef LLVMValueRef (*global_map)(LLVMValueRef global, void *context);
 LLVMValueRef copy_function(LLVMModuleRef module, LLVMValueRef function, const char *name, global_map map,
                            void *context);
 LLVMValueRef copy_constant(LLVMValueRef constant, global_map map, void *context);
-
-void retarget_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to);
 
 /* Writes a number, or an array or vector of plain numbers, as memory holds it, and gives its size.
    0 for any other constant. */

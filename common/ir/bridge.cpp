@@ -55,11 +55,6 @@ LLVMValueRef bridge_plain_call(LLVMValueRef call)
     return invoke ? wrap(changeToCall(invoke)) : call;
 }
 
-LLVMBasicBlockRef bridge_split_block(LLVMValueRef instruction)
-{
-    return wrap(instruction_of(instruction)->getParent()->splitBasicBlock(instruction_of(instruction)));
-}
-
 void bridge_hoist(LLVMValueRef instruction, LLVMValueRef before)
 {
     Instruction *moved = instruction_of(instruction);

@@ -1,5 +1,7 @@
 /* The transformations and analyses that LLVM-C lacks. Mechanism only: callers decide. */
 #pragma once
+#include "common/ir/values.h"
+
 #include <llvm-c/Core.h>
 #include <stdbool.h>
 
@@ -20,8 +22,6 @@ bool bridge_inline(LLVMValueRef call);
 LLVMValueRef bridge_promote_call(LLVMValueRef call, LLVMValueRef callee);
 /* An invoke becomes a call that does not unwind to a handler; a call stays as it is. */
 LLVMValueRef bridge_plain_call(LLVMValueRef call);
-/* Ends the block before `instruction`, which starts the new block. */
-LLVMBasicBlockRef bridge_split_block(LLVMValueRef instruction);
 /* Drops what was only known to hold at the old place. */
 void bridge_hoist(LLVMValueRef instruction, LLVMValueRef before);
 void bridge_move_after(LLVMValueRef instruction, LLVMValueRef previous);
@@ -73,6 +73,9 @@ bool flow_reaches(struct flow *flow, LLVMValueRef from, LLVMValueRef to);
 /* Whether `middle` can run after `first`, and `last` after it with no second `first` in between. */
 bool flow_lies_between(struct flow *flow, LLVMValueRef first, LLVMValueRef middle, LLVMValueRef last);
 bool flow_may_clobber(struct flow *flow, LLVMValueRef writer, LLVMValueRef access);
+/* An alloca, fresh allocation or restrict argument whose address cannot have escaped on arrival at `block`.
+ */
+bool flow_is_unshared(struct flow *flow, LLVMValueRef pointer, LLVMBasicBlockRef block);
 
 /* Outer loops come before the loops in them. */
 struct loop **flow_loops(struct flow *flow, size_t *count);
@@ -88,6 +91,9 @@ struct loop_shape {
 };
 struct loop_shape loop_shape(struct loop *loop);
 bool loop_holds(struct loop *loop, LLVMBasicBlockRef block);
+bool loop_is_simplified(struct loop *loop);  /* it has a preheader, one latch, and exits of its own */
+bool loop_must_vectorize(struct loop *loop); /* by a pragma */
+unsigned loop_line(struct loop *loop);       /* 0 if unknown */
 unsigned loop_trips(struct flow *flow, struct loop *loop);      /* 0 unless constant */
 unsigned loop_most_trips(struct flow *flow, struct loop *loop); /* 0 unless bounded */
 unsigned loop_hint(struct loop *loop, const char *name);        /* 0 if absent */

@@ -1,28 +1,12 @@
+/* The bridge's analyses. The plugin links this file too, so it builds with every LLVM that the plugin
+ * supports. */
 #include "common/ir/handles.h"
 
 #include <llvm/Analysis/CFG.h>
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/Transforms/Utils/CodeExtractor.h>
-#include <llvm/Transforms/Utils/LoopPeel.h>
-#include <llvm/Transforms/Utils/LoopSimplify.h>
+#include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
-#include <llvm/Transforms/Utils/UnrollLoop.h>
 
 using namespace llvm;
-
-namespace
-{
-
-Loop *canonical(flow *flow, loop *handle)
-{
-    Loop *value = unwrap(handle);
-    simplifyLoop(value, &flow->dominators, &flow->loops, &*flow->evolution, &flow->assumptions, nullptr,
-                 false);
-    formLCSSARecursively(*value->getOutermostLoop(), flow->dominators, &flow->loops, &*flow->evolution);
-    return value;
-}
-
-} // namespace
 
 flow *flow_open(LLVMValueRef function)
 {
@@ -88,6 +72,16 @@ bool flow_may_clobber(flow *flow, LLVMValueRef writer, LLVMValueRef access)
                                                 MemoryLocation::getOrNone(instruction_of(access))));
 }
 
+bool flow_is_unshared(flow *flow, LLVMValueRef pointer, LLVMBasicBlockRef block)
+{
+    return isIdentifiedFunctionLocal(unwrap(pointer)) &&
+           !PointerMayBeCapturedBefore(unwrap(pointer), true,
+#if LLVM_VERSION_MAJOR < 21
+                                       true,
+#endif
+                                       &unwrap(block)->front(), &flow->dominators, true, 0, &flow->loops);
+}
+
 loop **flow_loops(flow *flow, size_t *count)
 {
     *count = flow->loop_list.size();
@@ -115,6 +109,22 @@ struct loop_shape loop_shape(loop *loop)
 bool loop_holds(loop *loop, LLVMBasicBlockRef block)
 {
     return unwrap(loop)->contains(unwrap(block));
+}
+
+bool loop_is_simplified(loop *loop)
+{
+    return unwrap(loop)->isLoopSimplifyForm();
+}
+
+bool loop_must_vectorize(loop *loop)
+{
+    return hasVectorizeTransformation(unwrap(loop)) & TM_Enable;
+}
+
+unsigned loop_line(loop *loop)
+{
+    DebugLoc start = unwrap(loop)->getStartLoc();
+    return start ? start.getLine() : 0;
 }
 
 unsigned loop_trips(flow *flow, loop *loop)
@@ -147,67 +157,4 @@ void loop_clear_hints(loop *loop)
     unwrap(loop)->setLoopID(nullptr);
     if (progresses)
         unwrap(loop)->setLoopMustProgress();
-}
-
-bool loop_unroll(flow *flow, loop *loop, unsigned count)
-{
-    UnrollLoopOptions how{};
-    how.Count = count;
-    how.Force = true;
-    return UnrollLoop(canonical(flow, loop), how, &flow->loops, &*flow->evolution, &flow->dominators,
-                      &flow->assumptions, &flow->target, nullptr, true) != LoopUnrollResult::Unmodified;
-}
-
-bool loop_peel(flow *flow, loop *loop, unsigned count)
-{
-    Loop *value = canonical(flow, loop);
-    ValueToValueMapTy map;
-    return canPeel(value) && value->isSafeToClone() &&
-           peelLoop(value, count, false, &flow->loops, &*flow->evolution, flow->dominators,
-                    &flow->assumptions, true, map);
-}
-
-void loop_split(loop *loop, LLVMValueRef trips, LLVMValueRef *values, size_t count)
-{
-    const Loop *original = unwrap(loop);
-    BasicBlock *header = original->getHeader(), *before = original->getLoopPreheader();
-    BasicBlock *between = before->splitBasicBlock(before->getTerminator());
-    ValueToValueMapTy map;
-    map[between] = before;
-    const SmallVector<BasicBlock *> blocks = copy_blocks(to_vector(original->blocks()), map);
-    SmallVector<MDNode *> scopes;
-    identifyNoAliasScopesToClone(blocks, scopes);
-    cloneAndAdaptNoAliasScopes(scopes, blocks, header->getContext(), "");
-    auto *start = cast<BasicBlock>(map[header]), *latch = cast<BasicBlock>(map[original->getLoopLatch()]);
-
-    IRBuilder<> maker(between->getTerminator());
-    for (PHINode &phi : header->phis()) {
-        PHINode *resumed = maker.CreatePHI(phi.getType(), 2);
-        resumed->addIncoming(phi.getIncomingValueForBlock(between), before);
-        resumed->addIncoming(cast<PHINode>(map[&phi])->getIncomingValueForBlock(latch), latch);
-        phi.setIncomingValueForBlock(between, resumed);
-    }
-    before->getTerminator()->eraseFromParent();
-    maker.SetInsertPoint(before);
-    maker.CreateCondBr(maker.CreateIsNull(unwrap(trips)), between, start);
-
-    maker.SetInsertPoint(start->begin());
-    PHINode *done = maker.CreatePHI(maker.getInt64Ty(), 2);
-    auto *branch = cast<BranchInst>(latch->getTerminator());
-    maker.SetInsertPoint(branch);
-    Value *next = maker.CreateNUWAdd(done, maker.getInt64(1));
-    done->addIncoming(maker.getInt64(0), before);
-    done->addIncoming(next, latch);
-    if (branch->getSuccessor(0) != start)
-        branch->swapSuccessors();
-    branch->setCondition(maker.CreateICmpNE(next, unwrap(trips)));
-    branch->setSuccessor(1, between);
-    translate(map, values, count);
-}
-
-LLVMValueRef loop_outline(flow *flow, loop *loop)
-{
-    CodeExtractor extractor(canonical(flow, loop)->getBlocks(), &flow->dominators);
-    Function *outlined = extractor.extractCodeRegion(CodeExtractorAnalysisCache(flow->function));
-    return outlined ? wrap(outlined->user_back()) : nullptr;
 }

@@ -12,12 +12,13 @@
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/TypeBasedAliasAnalysis.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 struct flow {
     llvm::Function &function;
-    llvm::TargetLibraryInfoImpl library_facts{function.getParent()->getTargetTriple()};
+    llvm::TargetLibraryInfoImpl library_facts{llvm::Triple(function.getParent()->getTargetTriple())};
     llvm::TargetLibraryInfo library{library_facts, &function};
     llvm::TargetTransformInfo target{function.getDataLayout()};
     llvm::AssumptionCache assumptions{function};
@@ -27,7 +28,11 @@ struct flow {
     std::optional<llvm::ScalarEvolution> evolution{std::in_place, function,   library,
                                                    assumptions,   dominators, loops};
     llvm::BasicAAResult basic_aliases{function.getDataLayout(), function, library, assumptions, &dominators};
+#if LLVM_VERSION_MAJOR < 20
+    llvm::TypeBasedAAResult type_aliases = llvm::TypeBasedAAResult();
+#else
     llvm::TypeBasedAAResult type_aliases{false};
+#endif
     llvm::AAResults aliases{library};
     llvm::SmallVector<llvm::BasicBlock *> block_list{
         llvm::to_vector(llvm::ReversePostOrderTraversal<llvm::Function *>(&function))};

@@ -50,16 +50,18 @@ enum format_form {
     FORMAT_LOADED_TLS, /* `mov symbol@GOTTPOFF(%rip), %rax`, likewise */
 };
 
-/* The first three bytes of those instructions, as a little-endian number. */
-enum {
-    FORMAT_MOV_MEMORY = 0x058b48,
-    FORMAT_LEA = 0x058d48,
-    FORMAT_MOV_CONSTANT = 0xc0c748,
-    FORMAT_OPCODE_SIZE = 3
-};
-
 struct format_entry {
     int32_t module; /* the distance to its format_module */
     uint32_t form : 8, symbol : 24;
     uint64_t value;
 };
+
+/* A loop is outlined as `i32 (i64 budget, ptr results, live values...)`. Where its slot is not null, the
+   original calls through it on the loop's back edge, with budget INT64_MAX. The function runs at most
+   `budget` (>= 1) iterations, writes at most LOOP_RESULTS_SIZE bytes of `results`, and returns where the
+   original goes on. 0 means that it has done nothing, and LOOP_UNFINISHED that the budget ran out. `results`
+   is only as large as its `dereferenceable` attribute says, and is also written when an exception leaves the
+   loop. Arguments with the attribute LOOP_CARRIED change from one iteration to the next; the others do not.
+ */
+enum { LOOP_RESULTS_SIZE = 512, LOOP_UNFINISHED = 1 };
+#define LOOP_CARRIED "autojit-carried"

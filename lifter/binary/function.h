@@ -22,7 +22,7 @@ struct function {
    back as one function per image, named after the file. */
 const struct function *function_at(uint64_t address);
 bool function_is_main(const struct function *function);
-/* Whether it stands for what a symbol table leaves out: PLT entries, and the plugin's doors. */
+/* Whether it stands for what a symbol table leaves out: PLT entries, and the plugin's OSR entries. */
 bool function_is_glue(const struct function *function);
 size_t function_loops(const struct function *function, const struct function **loops, size_t capacity);
 

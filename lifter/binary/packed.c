@@ -1,7 +1,7 @@
 #include "lifter/binary/packed.h"
 
 #include "common/base/demangle.h"
-#include "common/protocol/packed_format.h"
+#include "targets/target.h"
 
 #include <gelf.h>
 #include <stdlib.h>
@@ -144,44 +144,27 @@ static void read_code(struct reader *reader, struct section table, size_t width)
                                                   (uint32_t)read_signed(table.bytes + at + width, 4)});
 }
 
-static void note_use(const struct reader *reader, struct place *place, uint64_t address)
+/* An undefined weak symbol has no address. */
+static bool is_in_file(const struct reader *reader, uint64_t address)
 {
     for (size_t i = 0; i < reader->stubs.count; i++)
         if (range_holds(reader->stubs.items[i], address))
-            return;
-    if (address) /* an undefined weak symbol has none */
-        place->used = address, place->is_used = true;
+            return false;
+    return address;
 }
 
 /* `field` is the address of the entry's value. */
 static bool read_entry(const struct reader *reader, struct format_entry entry, uint64_t field,
                        struct place *place)
 {
-    const uint8_t *bytes = (const uint8_t *)&entry.value;
-    uint64_t opcode = entry.value & 0xffffff, operand = read_signed(bytes + FORMAT_OPCODE_SIZE, 4);
-    switch (entry.form) {
-    case FORMAT_DEFINED:
-        place->defined = field + entry.value, place->is_defined = true;
-        return true;
-    case FORMAT_DEFINED_TLS:
-        place->defined = entry.value + ((int64_t)entry.value < 0 ? reader->tls_size : 0),
-        place->is_defined = true;
-        return true;
-    case FORMAT_CALLED:
-        note_use(reader, place, field + 4 + read_signed(bytes, 4));
-        return true;
-    case FORMAT_LOADED:
-        if (opcode == FORMAT_LEA || opcode == FORMAT_MOV_CONSTANT)
-            note_use(reader, place,
-                     opcode == FORMAT_LEA ? field + FORMAT_OPCODE_SIZE + 4 + operand : operand);
-        return true;
-    case FORMAT_LOADED_TLS:
-        if (opcode == FORMAT_MOV_CONSTANT && reader->tls_size + operand < reader->tls_size)
-            place->used = reader->tls_size + operand, place->is_used = true;
-        return true;
-    default:
-        return false;
-    }
+    uint64_t address = field + entry.value;
+    if (entry.form != FORMAT_DEFINED && !target_read_entry(entry, field, reader->tls_size, &address))
+        return entry.form <= FORMAT_LOADED_TLS;
+    if (entry.form == FORMAT_DEFINED || entry.form == FORMAT_DEFINED_TLS)
+        place->defined = address, place->is_defined = true;
+    else if (entry.form == FORMAT_LOADED_TLS || is_in_file(reader, address))
+        place->used = address, place->is_used = true;
+    return true;
 }
 
 static bool read_entries(const struct reader *reader, struct packed *packed, struct refusal *why)

@@ -1,21 +1,11 @@
 /* Reads what the Clang plugin embeds (common/protocol/packed_format.h): compressed modules, and tables that
    stand in for the symbol table. Addresses are link-time ones. Strings and arrays live until packed_close(),
-   and need the file's bytes.
-
-   A loop is outlined as `i32 (i64 budget, ptr results, live values...)`. Where its slot is not null, the
-   original calls through it on the loop's back edge, with budget INT64_MAX. The function runs at most
-   `budget`
-   (>= 1) iterations, writes at most LOOP_RESULTS_SIZE bytes of `results`, and returns where the original
-   goes on. 0 means that it has done nothing, and LOOP_UNFINISHED that the budget ran out. `results` is only
-   as large as its `dereferenceable` attribute says, and is also written when an exception leaves the loop.
-   Arguments with the attribute LOOP_CARRIED change from one iteration to the next; the others do not. */
+   and need the file's bytes. */
 #pragma once
 #include "common/base/reasons.h"
+#include "common/protocol/packed_format.h"
 
 #include <libelf.h>
-
-enum { LOOP_RESULTS_SIZE = 512, LOOP_UNFINISHED = 1 };
-#define LOOP_CARRIED "autojit-carried"
 
 struct packed_symbol {
     const char *name; /* as in its module's IR; private constants are listed too */

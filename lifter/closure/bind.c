@@ -269,7 +269,7 @@ static bool bind_name(const struct scope *scope, LLVMValueRef global, struct pla
         /* The loader has the last word, unless the compiler bound the name to this module's own definition.
          */
         enum import import =
-            is_defined && global_is_dso_local(global) ? NOT_IMPORTED : find_import(image, scope, name, place);
+            is_defined && bridge_is_dso_local(global) ? NOT_IMPORTED : find_import(image, scope, name, place);
         if (import == IMPORTED)
             return true;
         struct ballot locals = {0};

@@ -139,7 +139,7 @@ static void replace_jump(struct numbering *numbering, LLVMValueRef jump)
                           between = LLVMInsertBasicBlockInContext(context, label, "");
         LLVMPositionBuilderAtEnd(builder, between);
         LLVMBuildBr(builder, label);
-        retarget_phis(label, LLVMGetInstructionParent(jump), between);
+        bridge_retarget_phis(label, LLVMGetInstructionParent(jump), between);
         for (size_t at = 0; at < numbering->labels.count; at++)
             if (numbering->labels.items[at] == label)
                 LLVMAddCase(choice, LLVMConstInt(numbering->type, at, false), between);

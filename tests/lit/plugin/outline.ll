@@ -39,7 +39,7 @@ declare void @fill(ptr captures(none)) nounwind
 ; SITE:        store volatile i32 %n,
 ; SITE:        store volatile i64 %next,
 ; SITE:        store volatile i32 %added,
-; SITE-NEXT:   [[CODE:%.*]] = call preserve_mostcc i32 @sum.loop.1.door(ptr %results)
+; SITE-NEXT:   [[CODE:%.*]] = call preserve_mostcc i32 @sum.loop.1.osr(ptr %results)
 ; SITE-NEXT:   switch i32 [[CODE]], label %unchanged [
 ; SITE-NEXT:     i32 1, label %resume
 ; SITE-NEXT:     i32 2, label %leave

@@ -1,0 +1,28 @@
+/* The plugin's place in the compiler's pipeline: after interprocedural optimization, before vectorization. */
+#pragma once
+#include <llvm-c/Core.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What the IR does not say about the rest of the build. */
+struct build {
+    bool before_lto;
+    bool emulates_tls;
+};
+
+struct pass; /* the analyses of the running pipeline */
+
+/* Called once per module. */
+void plugin_run(struct pass *pass, LLVMModuleRef module, struct build build);
+
+/* Answers __builtin_constant_p and __builtin_object_size, drops what that leaves dead, and puts loops in
+   simplified, loop-closed form. */
+void pass_prepare(struct pass *pass, LLVMModuleRef module);
+void pass_recompute_aliases(struct pass *pass, LLVMModuleRef module);
+
+#ifdef __cplusplus
+}
+#endif
