@@ -14,7 +14,8 @@ const struct usage usages[] = {
     {"report", "[FLAG] REPORT...", "Merge reports, and print them as a table.", {
         {"config", "[=FILE]", 'c', "Write a config file instead, to stdout or FILE."},
         {"html", "[=FILE]", 'p', "Write one self-contained page instead, to stdout or FILE."}}},
-    {"cflags", "", "Print the flags that make Clang build a fat binary.", {{0}}},
+    {"cflags", "[FLAG]", "Print the flags that make Clang or Flang build a fat binary.", {
+        {"compiler", " NAME", 'c', "The compiler that will get them. The default is $CC, or else clang-22."}}},
     {0},
 };
 

@@ -8,7 +8,7 @@ strip --strip-unneeded "$tree"/usr/bin/autojit "$tree"/usr/lib/*.so "$tree"/usr/
 gzip -9n "$tree"/usr/share/man/man1/autojit.1
 mv "$tree"/usr/share/doc/autojit/{LICENSE,copyright}
 
-# dpkg-shlibdeps wants a source tree around it. The plugin is left out: only Clang loads it, and brings what it needs.
+# dpkg-shlibdeps wants a source tree around it. The plugins are left out: only Clang loads one, and brings what it needs.
 mkdir -p "$tree"/DEBIAN "$tree"/debian
 touch "$tree"/debian/control
 depends=$(cd "$tree" && dpkg-shlibdeps -O "$PWD"/usr/bin/autojit "$PWD"/usr/lib/libautojit.so)
@@ -25,7 +25,7 @@ Priority: optional
 Installed-Size: $(du -sk "$tree"/usr | cut -f1)
 Depends: ${depends#shlibs:Depends=}
 Suggests: clang-$llvm
-Description: run-time specializer for C and C++ programs
+Description: run-time specializer for C, C++ and Fortran programs
  Preloaded into a program that carries its LLVM IR, autojit compiles the hot
  functions again for the values that they see and for the host CPU.
 END

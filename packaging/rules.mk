@@ -15,14 +15,14 @@ $(PACKAGING)/autojit.1 $(PACKAGING)/completion.bash: $(PACKAGING)/%: packaging/%
 
 $(PACKAGING)/autojit.pc: packaging/autojit.pc.in $(BUILD)/autojit $(BUILD)/autojit-plugin.so
 	@mkdir -p $(@D)
-	flags=$$($(BUILD)/autojit cflags) && \
+	flags=$$(CC= $(BUILD)/autojit cflags) && \
 	flags=$$(echo "$$flags" | sed 's|/[^=,]*/autojit-plugin.so|$${prefix}/lib/autojit/autojit-plugin.so|g') && \
 	sed "s|@VERSION@|$(VERSION)|; s|@FLAGS@|$$flags|" $< >$@
 
 install: all $(DESCRIPTIONS)
 	install -D -m 755 -t $(TREE)/bin $(BUILD)/autojit
 	install -D -m 644 -t $(TREE)/lib $(BUILD)/libautojit.so
-	install -D -m 644 -t $(TREE)/lib/autojit $(BUILD)/autojit-plugin.so
+	install -D -m 644 -t $(TREE)/lib/autojit $(PLUGINS)
 	install -D -m 644 -t $(TREE)/lib/pkgconfig $(PACKAGING)/autojit.pc
 	$(foreach header,$(wildcard include/*.h),install -D -m 644 -t $(TREE)/include $(header))
 	install -D -m 644 -t $(TREE)/share/man/man1 $(PACKAGING)/autojit.1

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <llvm-c/Comdat.h>
 #include <llvm-c/Target.h>
+#include <llvm/Config/llvm-config.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <xxhash.h>
@@ -264,6 +265,12 @@ static LLVMValueRef own_address(struct embedding *embedding, size_t symbol)
     if (LLVMIsAGlobalIFunc(global))
         return own_address(embedding,
                            listed_for(embedding, bridge_aliased_object(global)) - embedding->catalog.items);
+    /* Older LLVMs would reach such a function through the PLT, in a relocation that is too narrow. */
+    if (LLVM_VERSION_MAJOR < 22 && is_function(global) &&
+        LLVMGetUnnamedAddress(global) == LLVMGlobalUnnamedAddr) {
+        LLVMSetUnnamedAddress(global, LLVMLocalUnnamedAddr);
+        LLVMSetUnnamedAddress(bridge_aliased_object(global), LLVMLocalUnnamedAddr);
+    }
     if (!is_thread_local(global) && bridge_is_dso_local(global) && !is_replaceable(global))
         return global;
     if (!listed->own_address) {

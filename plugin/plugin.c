@@ -13,7 +13,19 @@ static const char *const sanitizers[] = {
 static const char *const link_time_intrinsics[] = {
     "llvm.type.test", "llvm.public.type.test", "llvm.type.checked.load", "llvm.type.checked.load.relative"};
 
-static bool can_embed(LLVMModuleRef module)
+/* Under control-flow integrity, LTO gives such a function another address. */
+static bool has_type_metadata(LLVMValueRef function)
+{
+    size_t count = 0;
+    LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(function, &count);
+    bool found = false;
+    for (size_t i = 0; i < count; i++)
+        found |= LLVMValueMetadataEntriesGetKind(entries, i) == metadata_kind(function, "type");
+    LLVMDisposeValueMetadataEntries(entries);
+    return found;
+}
+
+static bool can_embed(LLVMModuleRef module, struct build build)
 {
     if (!target_accepts_triple(LLVMGetTarget(module)))
         return false;
@@ -26,7 +38,7 @@ static bool can_embed(LLVMModuleRef module)
             return false;
     }
     FOR_FUNCTIONS (function, module) {
-        if (has_attribute(function, "presplitcoroutine"))
+        if (has_attribute(function, "presplitcoroutine") || (build.before_lto && has_type_metadata(function)))
             return false;
         for (size_t i = 0; i < COUNT_OF(sanitizers); i++)
             if (has_attribute(function, sanitizers[i]))
@@ -59,7 +71,7 @@ static bool outline_loops(struct chooser *chooser, LLVMValueRef function, plan_l
 
 void plugin_run(struct pass *pass, LLVMModuleRef module, struct build build)
 {
-    if (!can_embed(module))
+    if (!can_embed(module, build))
         return;
     /* A clone must give the answers that the machine code gives, whatever has become constant. */
     pass_prepare(pass, module);

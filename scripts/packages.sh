@@ -15,6 +15,7 @@ present() {
     esac &>/dev/null
 }
 
+# With an argument, also finds the optional packages that apt offers.
 find_missing() {
     prefix=$("$llvm_config" --prefix 2>/dev/null) || true
     compiler=$prefix/bin/clang
@@ -22,7 +23,8 @@ find_missing() {
     missing=()
     while read -r package groups sign; do
         if [[ $package != \#* && ($groups == build || ,$groups, == *,"$group",*) ]] && ! present "$sign"; then
-            missing+=("$package")
+            [[ $package != *\? ]] || { [[ ${1-} ]] && apt-cache show "${package%\?}" &>/dev/null; } || continue
+            missing+=("${package%\?}")
         fi
     done <"$(dirname "$0")/packages.txt"
 }
@@ -33,11 +35,12 @@ if [[ -z $prefix && $llvm_config != llvm-config-22 ]]; then
     exit 1
 fi
 if ((${#missing[@]})) && [[ $action == install ]] && grep -qsx 'ID=debian' /etc/os-release; then
-    echo "Installing missing Debian packages: ${missing[*]}"
     as_root=(env DEBIAN_FRONTEND=noninteractive)
     ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
     # A repository that we do not need may be unreachable; the installation says whether that matters.
     "${as_root[@]}" apt-get -qq update || true
+    find_missing optional
+    echo "Installing missing Debian packages: ${missing[*]}"
     "${as_root[@]}" apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null || true
     find_missing
 fi

@@ -186,6 +186,61 @@ size_t binary_function_before(const struct binary *binary, uint64_t address)
     return low - 1;
 }
 
+/* The length of the function's name, in that of a part; else 0. A numbered .cold is a function of its own. */
+static size_t stem_of_part(const struct definition *symbol)
+{
+    const char *suffix = symbol->binding == STB_LOCAL && symbol->size ? strrchr(symbol->name, '.') : NULL;
+    if (suffix && strcmp(suffix, ".cold") != 0 && strcmp(suffix, ".eh") != 0)
+        suffix = strstr(symbol->name, ".__part.");
+    return suffix ? suffix - symbol->name : 0;
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct range *a = left, *b = right;
+    return (a->start >= b->end) - (b->start >= a->end);
+}
+
+static bool add_part(struct binary *binary, const struct definition *part)
+{
+    struct name stem = {part->name, stem_of_part(part)};
+    if (!stem.length)
+        return false;
+    const struct definition *whole = NULL;
+    FOR_NAMED (i, binary_definitions(binary), stem) {
+        const struct definition *symbol = &binary->definitions.items[i];
+        if (symbol->type == STT_FUNC && (symbol->group == part->group || (!whole && !*symbol->file)))
+            whole = symbol;
+    }
+    if (whole)
+        LIST_ADD(binary->parts, (struct part){{part->address, part->address + part->size}, whole->address});
+    return whole;
+}
+
+static void list_functions(struct binary *binary)
+{
+    FOR_LIST (symbol, binary->definitions) {
+        bool is_part = (symbol->type == STT_FUNC || symbol->type == STT_NOTYPE) && !symbol->packed &&
+                       add_part(binary, symbol);
+        if (!is_part && symbol->type == STT_FUNC && symbol->size &&
+            (!symbol->packed || symbol->packed->is_defined))
+            LIST_ADD(binary->functions, symbol);
+    }
+    if (binary->functions.count)
+        qsort((void *)binary->functions.items, binary->functions.count, sizeof(void *), compare_functions);
+    if (binary->parts.count)
+        qsort(binary->parts.items, binary->parts.count, sizeof(struct part), compare_ranges);
+}
+
+uint64_t binary_gather(const struct binary *binary, uint64_t address)
+{
+    const struct part *part = binary->parts.count
+                                  ? bsearch(&(struct range){address, address + 1}, binary->parts.items,
+                                            binary->parts.count, sizeof *part, compare_ranges)
+                                  : NULL;
+    return part ? part->function : address;
+}
+
 static bool is_marked_pie(const struct binary *binary)
 {
     struct bytes table = contents(section_of_type(binary, SHT_DYNAMIC));
@@ -261,12 +316,7 @@ const char *binary_open(struct binary *binary, int fd)
     read_packed_symbols(binary);
     read_symbols(binary, SHT_SYMTAB);
     read_symbols(binary, SHT_DYNSYM);
-    FOR_LIST (definition, binary->definitions)
-        if (definition->type == STT_FUNC && definition->size &&
-            (!definition->packed || definition->packed->is_defined))
-            LIST_ADD(binary->functions, definition);
-    if (binary->functions.count)
-        qsort((void *)binary->functions.items, binary->functions.count, sizeof(void *), compare_functions);
+    list_functions(binary);
     return NULL;
 }
 

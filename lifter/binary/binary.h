@@ -34,6 +34,12 @@ struct section {
     const uint8_t *data;
 };
 
+/* Blocks that the compiler has moved out of a function, into a section of their own. */
+struct part {
+    struct range code;
+    uint64_t function;
+};
+
 struct binary {
     struct bytes file; /* mapped */
     Elf *elf;
@@ -48,6 +54,7 @@ struct binary {
 
     LIST(struct definition) definitions;
     LIST(struct definition *) functions; /* by address; the best name of each address first */
+    LIST(struct part) parts;             /* by address */
     struct names definition_names;
     bool has_relocations;
     LIST(struct relocation) relocations; /* all but the relative ones */
@@ -78,6 +85,9 @@ uint64_t binary_jump_slot(const struct binary *binary, uint64_t address);
 /* The index in `functions` of the first name of the last function that starts at or before `address`;
    SIZE_MAX if there is none. */
 size_t binary_function_before(const struct binary *binary, uint64_t address);
+
+/* The start of the function that has a part at `address`; else `address`. */
+uint64_t binary_gather(const struct binary *binary, uint64_t address);
 
 /* Indexes of `definitions` and of `relocations`, for FOR_NAMED. */
 const struct names *binary_definitions(struct binary *binary);

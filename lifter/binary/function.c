@@ -149,6 +149,7 @@ void images_forget_transient(void)
 
 const struct function *image_function(struct image *image, uint64_t address)
 {
+    address = binary_gather(&image->binary, address);
     size_t index = binary_function_before(&image->binary, address);
     struct definition *symbol = index == SIZE_MAX ? NULL : image->binary.functions.items[index];
     if (!symbol || address - symbol->address >= symbol->size)

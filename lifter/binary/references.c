@@ -42,7 +42,7 @@ static void scan_operand(struct references *references, const struct binary *bin
         add(references, value, true);
 }
 
-void references_scan(struct references *references, const struct binary *binary, struct range code)
+static void scan_code(struct references *references, const struct binary *binary, struct range code)
 {
     size_t size = code.end - code.start;
     const uint8_t *bytes = binary_bytes(binary, code.start, size);
@@ -53,6 +53,14 @@ void references_scan(struct references *references, const struct binary *binary,
             scan_operand(references, binary, bytes + at, code.start + at + sizeof(int32_t),
                          at > 1 ? bytes[at - 2] : 0);
     }
+}
+
+void references_scan(struct references *references, const struct binary *binary, struct range code)
+{
+    scan_code(references, binary, code);
+    FOR_LIST (part, binary->parts)
+        if (part->function == code.start)
+            scan_code(references, binary, part->code);
     if (references->list.count)
         qsort(references->list.items, references->list.count, sizeof(struct reference), compare_references);
 }

@@ -5,10 +5,11 @@
 #include "common/ir/emit.h"
 #include "specializer/passes/gate/nests.h"
 #include "targets/builtins/bitcode.h"
+#include "targets/builtins/builtin.h"
+#include "targets/builtins/qsort_check.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
-#include <gnu/libc-version.h>
 #include <link.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -17,8 +18,7 @@
 
 #define KEPT "autojit.kept"         /* on a builtin's own call to the library */
 #define WITHHELD "autojit.withheld" /* on a call that is `nobuiltin` only until its uses are known */
-#define LAST_KNOWN_GLIBC "2.40"     /* whose qsort the builtin matches */
-enum { SHORT_STRING = 16, SPARE_ALIGNMENT = 16, LEAST_PAGES = (1 << 30) / PAGE };
+enum { SPARE_ALIGNMENT = 16, LEAST_PAGES = (1 << 30) / PAGE };
 
 enum family { ROUNDING, SORTING, SEARCHING, STRING };
 
@@ -127,11 +127,6 @@ struct instance {
     bool is_first_stable;
 };
 
-static bool is_glibc_after(const char *version)
-{
-    return strverscmp(gnu_get_libc_version(), version) > 0;
-}
-
 static LLVMValueRef add_constant(LLVMModuleRef module, uint64_t value)
 {
     LLVMValueRef constant = LLVMAddGlobal(module, word_type, "autojit.known");
@@ -151,7 +146,7 @@ static LLVMValueRef bind_name(LLVMValueRef global, void *opaque)
     if (strcmp(name, "known_reach") == 0)
         return add_constant(module, reach_of(closure_body(instance->closure, instance->comparators[0])));
     if (strcmp(name, "known_stack_bytes") == 0)
-        return add_constant(module, is_glibc_after("2.38") ? 1024 : 1023);
+        return add_constant(module, qsort_stack_bytes());
     if (strcmp(name, "known_stable_side") == 0)
         return add_constant(module, !instance->is_first_stable);
     LLVMValueRef known = LLVMGetNamedFunction(module, name);
@@ -313,7 +308,7 @@ static bool find_comparators(struct instance *instance, const struct profile *pr
 static bool choose(struct instance *instance, const struct profile *profile, size_t point)
 {
     enum family family = row_of(instance->call)->family;
-    if (family == SORTING && (is_glibc_after(LAST_KNOWN_GLIBC) || sysconf(_SC_PHYS_PAGES) < LEAST_PAGES))
+    if (family == SORTING && (!qsort_matches_builtin() || sysconf(_SC_PHYS_PAGES) < LEAST_PAGES))
         return false;
     instance->is_first_stable = profile->points.items[point].value == LLVMGetOperand(instance->call, 0);
     return (family == STRING ? is_stable_string(profile, point)

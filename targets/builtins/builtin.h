@@ -1,11 +1,18 @@
 /* For the builtins: C that is compiled to bitcode and inlined into clones. `builtin_NAME` stands for the C
    library's NAME, and may still call it. A level's directory replaces builtins of the levels before it. */
 #pragma once
+#include "common/protocol/units.h"
+
 #include <math.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* From glibc 2.43 on, macros of these names make the result as const as the argument. */
+#undef bsearch
+#undef strchr
+
+/* A string builtin is chosen for, and handles by itself, strings that end within this many bytes. */
+enum { SHORT_STRING = 16 };
 
 /* Each has its original's type. */
 #define BUILTIN(name) __typeof__(name) builtin_##name

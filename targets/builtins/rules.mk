@@ -2,7 +2,9 @@
 # They are inlined into the user's code, so CFLAGS cannot apply, and loops are left for the clone's pipeline.
 BUILTIN_FLAGS := -O2 -emit-llvm -fPIC -fexceptions -fno-builtin -fno-math-errno -ffp-contract=off -fno-strict-aliasing \
 	-fno-stack-protector -U_FORTIFY_SOURCE -D__NO_INLINE__ -fno-unroll-loops -fno-vectorize -fno-slp-vectorize
-APART += $(wildcard targets/builtins/*/*.c)
+# qsort_check.c runs the sort in the compiler process too.
+APART += $(filter-out %/sort.c,$(wildcard targets/builtins/*/*.c))
+$(BUILD)/targets/builtins/baseline/sort.c.o: private C17 += -fno-strict-aliasing
 builtins_of = $(patsubst %,$(BUILD)/%.bc,$(wildcard targets/builtins/$1/*.c))
 
 $(BUILD)/targets/builtins/%.c.bc: targets/builtins/%.c targets/builtins/builtin.h targets/builtins/builtin_names.h

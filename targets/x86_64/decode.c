@@ -153,7 +153,7 @@ static enum effect effect_of(const cs_insn *decoded, struct instruction *instruc
     }
 }
 
-bool decode(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *instruction)
+bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *instruction)
 {
     static csh capstone;
     static cs_insn *decoded;
@@ -167,7 +167,9 @@ bool decode(const uint8_t *bytes, size_t size, uint64_t address, struct instruct
     size_t left = size;
     if (!size)
         return false;
-    if (vector_modrm_offset(*bytes) || !cs_disasm_iter(capstone, &next, &left, &address, decoded))
+    /* Capstone also takes ud1, with which sanitizers and -ftrapv trap, to have no operands. */
+    if (vector_modrm_offset(*bytes) || !cs_disasm_iter(capstone, &next, &left, &address, decoded) ||
+        memcmp(decoded->detail->x86.opcode, "\x0f\xb9", 2) == 0)
         return decode_with_llvm(bytes, size, instruction);
     const cs_x86 *x86 = &decoded->detail->x86;
     bool movable = true;

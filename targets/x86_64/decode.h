@@ -29,4 +29,4 @@ struct instruction {
     uint64_t value;
 };
 
-bool decode(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *instruction);
+bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *instruction);

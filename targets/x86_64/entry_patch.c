@@ -28,7 +28,8 @@ static void emit_end(struct code *code)
 
 static bool decode_at(const struct function_code *function, size_t offset, struct instruction *instruction)
 {
-    return decode(function->bytes + offset, function->size - offset, function->address + offset, instruction);
+    return x86_decode(function->bytes + offset, function->size - offset, function->address + offset,
+                      instruction);
 }
 
 struct flow {

@@ -1,13 +1,30 @@
 /* Plain loops, for calls in which one string is short and stable. Once guards have fixed its bytes, the loop
-   over it unrolls into constants. No byte is read that a terminator may have made unreadable. */
+   over it unrolls into constants. Any later call may bring a long string, so each loop gives up after a few
+   bytes and leaves the rest to the library. No page is read that the library might not read. */
 #include "targets/builtins/builtin.h"
+
+enum { LONG_SPAN = 32 };
 
 size_t builtin_strlen(const char *text)
 {
-    size_t length = 0;
-    while (text[length])
-        length++;
-    return length;
+    for (size_t length = 0; length < SHORT_STRING; length++)
+        if (!text[length])
+            return length;
+    return strlen(text);
+}
+
+SHARED bool is_short(const char *text)
+{
+    for (size_t i = 0; i < SHORT_STRING; i++)
+        if (!text[i])
+            return true;
+    return false;
+}
+
+/* The library may stop before the terminator, and a mapped file may end without one. */
+SHARED bool is_surely_short(const char *text)
+{
+    return (uintptr_t)text % PAGE <= PAGE - SHORT_STRING && is_short(text);
 }
 
 /* glibc returns the difference of the bytes. Only the stable string bounds the loop. */
@@ -23,16 +40,21 @@ SHARED int compare(const char *left, const char *right, bool is_bounded, size_t 
 
 int builtin_strcmp(const char *left, const char *right)
 {
-    return compare(left, right, false, 0);
+    return is_surely_short(known_stable_side ? right : left) ? compare(left, right, false, 0)
+                                                             : strcmp(left, right);
 }
 
 int builtin_strncmp(const char *left, const char *right, size_t most)
 {
-    return compare(left, right, true, most);
+    bool is_quick = most < SHORT_STRING || is_surely_short(known_stable_side ? right : left);
+    return is_quick ? compare(left, right, true, most) : strncmp(left, right, most);
 }
 
+/* It reads on past a match, so that no branch depends on `wanted`. */
 char *builtin_strchr(const char *text, int wanted)
 {
+    if (!is_surely_short(text))
+        return strchr(text, wanted);
     const char *found = NULL;
     size_t i = 0;
     for (; text[i]; i++)
@@ -50,16 +72,18 @@ SHARED bool is_among(char byte, const char *set)
 
 size_t builtin_strspn(const char *text, const char *set)
 {
-    size_t length = 0;
-    while (is_among(text[length], set))
-        length++;
-    return length;
+    if (is_short(set))
+        for (size_t length = 0; length < LONG_SPAN; length++)
+            if (!is_among(text[length], set))
+                return length;
+    return strspn(text, set);
 }
 
 size_t builtin_strcspn(const char *text, const char *set)
 {
-    size_t length = 0;
-    while (text[length] && !is_among(text[length], set))
-        length++;
-    return length;
+    if (is_short(set))
+        for (size_t length = 0; length < LONG_SPAN; length++)
+            if (!text[length] || is_among(text[length], set))
+                return length;
+    return strcspn(text, set);
 }

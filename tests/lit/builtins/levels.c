@@ -1,11 +1,11 @@
 // Each level's bitcode against the C library, on seeded random input.
 // RUN: %cc -O1 -fno-builtin -c %s -o %t.o
 // RUN: for level in baseline v2 v3 v4; do \
-// RUN:     %cc -O1 -w %t.o %build/targets/$level.bc -lm -Wl,--wrap=malloc -o %t && \
+// RUN:     %cc -O1 -w %t.o %build/targets/builtins/$level.bc -lm -Wl,--wrap=malloc -o %t && \
 // RUN:     %S/Inputs/at_level.sh $level %t || exit 1; done
 // A level overrides what it does better, and inherits the rest.
-// RUN: llvm-extract --func=builtin_lround -S %build/targets/baseline.bc -o - | not grep llvm.trunc
-// RUN: llvm-extract --func=builtin_lround -S %build/targets/v4.bc -o - | grep llvm.trunc
+// RUN: llvm-extract --func=builtin_lround -S %build/targets/builtins/baseline.bc -o - | not grep llvm.trunc
+// RUN: llvm-extract --func=builtin_lround -S %build/targets/builtins/v4.bc -o - | grep llvm.trunc
 #define _GNU_SOURCE
 #define __NO_INLINE__ 1
 #include <assert.h>
@@ -144,7 +144,10 @@ static void test_strings(char *end, char *other_end)
     for (int round = 0; round < 50000; round++) {
         char *one = random_string(end), *other = random_string(other_end);
         known_stable_side = next_random() % 2;
-        size_t most = next_random() % 6;
+        size_t most = next_random() % (round % 4 ? 6 : 40);
+        if (round % 8 == 0) // a long common start
+            other = strcpy(other_end - strlen(one) - 1, one),
+            other[strlen(one) * 3 / 4] &= next_random() % 2 ? 0xff : 'c';
         int byte = "ab\x80\xff!"[next_random() % 6] + 256 * (round % 2);
         assert(builtin_strlen(one) == strlen(one));
         assert(builtin_strcmp(one, other) == strcmp(one, other));
@@ -152,6 +155,13 @@ static void test_strings(char *end, char *other_end)
         assert(builtin_strchr(one, byte) == strchr(one, byte));
         assert(builtin_strspn(one, other) == strspn(one, other));
         assert(builtin_strcspn(one, other) == strcspn(one, other));
+    }
+    // A search may stop at its match, just before a page that cannot be read.
+    for (size_t length = 1; length < 40; length++) {
+        char *text = memset(end - length, 'a', length);
+        end[-1] = '\n';
+        assert(builtin_strchr(text, '\n') == end - 1);
+        assert(builtin_strspn(text, "a") == length - 1 && builtin_strcspn(text, "\n") == length - 1);
     }
 }
 

@@ -1,6 +1,6 @@
 // Calls on a stable short string become tests against its bytes; comparisons keep glibc's exact value.
 // RUN: %cc %stock %s -o %t
-// RUN: %same --specialized hot_equal --inlined strcmp --guard '== 98' -- %t e
+// RUN: %same --specialized hot_equal --inlined strcmp --guard '100, 0}' -- %t e
 // RUN: %same --specialized hot_prefixed --inlined strncmp --inlined strlen -- %t p
 // RUN: %same --specialized hot_among --inlined strchr --guard '100, 0}' -- %t a
 // RUN: %same --specialized hot_spans --inlined strspn --inlined strcspn --guard '100, 0}' -- %t s

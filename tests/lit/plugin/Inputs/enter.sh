@@ -8,7 +8,7 @@ shift 2
 verify=(-fverify-intermediate-code)
 [[ $compiler != *flang ]] || verify=() # it has no such flag
 "$compiler" -O2 "$@" -o "$prefix.plain"
-"$compiler" -O2 "-fpass-plugin=$BUILD/autojit-plugin.so" "${verify[@]}" -no-pie -rdynamic "$@" -o "$prefix.packed"
+"$compiler" -O2 "$("$BUILD/autojit" cflags --compiler "$compiler")" "${verify[@]}" -no-pie -rdynamic "$@" -o "$prefix.packed"
 "$BUILD/tests/tools/packed" "$prefix.packed" 0 | opt -disable-output
 "$BUILD/tests/tools/packed" "$prefix.packed" 0 loops | opt -O2 | llc -relocation-model=pic -filetype=obj -o "$prefix.loops.o"
 clang -O1 -shared -fPIC "$prefix.loops.o" "$(dirname "$0")/budget.c" -o "$prefix.so"

@@ -1,3 +1,6 @@
 cmake_minimum_required(VERSION 3.13)
 project(app C)
 add_executable(app app.c)
+add_library(parse STATIC parse.c)
+target_link_libraries(app parse)
+target_compile_definitions(app PRIVATE PARSE)

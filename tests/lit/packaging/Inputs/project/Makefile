@@ -1,2 +1,5 @@
 CFLAGS = -O2
-app: app.c
+CPPFLAGS = -DPARSE
+app: app.c libparse.a
+libparse.a: parse.o
+	$(AR) rcs $@ $^

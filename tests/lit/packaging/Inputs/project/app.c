@@ -2,6 +2,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifdef PARSE /* from a static library */
+unsigned parse(const char *text);
+#else
+#define parse(text) strtoul(text, NULL, 10)
+#endif
+
 __attribute__((noinline)) unsigned digest(unsigned seed, unsigned divisor)
 {
     unsigned sum = 0;
@@ -14,7 +20,7 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         return 2;
-    unsigned rounds = strtoul(argv[1], NULL, 10), divisor = strtoul(argv[2], NULL, 10), sum = 0;
+    unsigned rounds = parse(argv[1]), divisor = parse(argv[2]), sum = 0;
     for (unsigned round = 0; round < rounds; round++)
         sum += digest(round, divisor);
     printf("%u\n", sum);
