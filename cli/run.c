@@ -39,7 +39,8 @@ static void set_path(const char *name, const char *path)
     free(directory);
 }
 
-/* Ours goes last, since a sanitizer's runtime has to come first. */
+/* Ours goes last, since a sanitizer's runtime wants to come first. One that the program links cannot, and the
+   program may have default options that hide the library's. */
 static bool preload_library(void)
 {
     static const char *const places[] = {LIBRARY, "../lib/" LIBRARY};
@@ -58,6 +59,7 @@ static bool preload_library(void)
     } else {
         append_variable("LD_PRELOAD", ":", library);
     }
+    append_variable("ASAN_OPTIONS", ":", "verify_asan_link_order=0");
     free(library);
     return usable;
 }
@@ -164,7 +166,7 @@ static struct lines new_reports(const char *pattern, json_t *seen)
 }
 
 /* The compiler process of a command that was killed may still be writing its last report. */
-static void remove_reports(const char *directory, const char *pattern)
+static void remove_reports(char *directory, const char *pattern)
 {
     for (int tries = 0; tries < REMOVAL_TRIES; tries++, sleep_ns(MS)) {
         glob_t found = find_reports(pattern);
@@ -172,21 +174,34 @@ static void remove_reports(const char *directory, const char *pattern)
             unlink(found.gl_pathv[i]);
         globfree(&found);
         if (rmdir(directory) == 0)
-            return;
+            break;
     }
+    *strrchr(directory, '/') = 0;
+    rmdir(directory);
+}
+
+/* A command that root starts may become another user. So anybody may write in the inner of two directories,
+   but only those who are told its name can find it. */
+static char *make_report_directory(void)
+{
+    const char *temporary = getenv("TMPDIR");
+    char *outer = format("%s/autojit-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    char *inner = mkdtemp(outer) ? format("%s/XXXXXX", outer) : NULL;
+    if (!inner || !mkdtemp(inner) || (geteuid() == 0 && (chmod(inner, 0733) < 0 || chmod(outer, 0711) < 0))) {
+        complain("%s: %s; set TMPDIR, or give --report=FILE", outer, strerror(errno));
+        free(inner);
+        inner = NULL;
+    }
+    free(outer);
+    return inner;
 }
 
 static int run_with_table(char **command)
 {
-    const char *wanted = getenv("AUTOJIT_REPORT"), *temporary = getenv("TMPDIR");
+    const char *wanted = getenv("AUTOJIT_REPORT");
     char *directory = NULL;
-    if (!wanted || !*wanted) {
-        directory = format("%s/autojit-XXXXXX", temporary && *temporary ? temporary : "/tmp");
-        if (!mkdtemp(directory)) {
-            complain("%s: %s; set TMPDIR, or give --report=FILE", directory, strerror(errno));
-            return EXIT_OWN_FAILURE;
-        }
-    }
+    if ((!wanted || !*wanted) && !(directory = make_report_directory()))
+        return EXIT_OWN_FAILURE;
     char *pattern = directory ? format("%s/%%p.json", directory) : format("%s", wanted);
     set_path("AUTOJIT_REPORT", pattern);
     json_t *seen = json_object();

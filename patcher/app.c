@@ -4,38 +4,51 @@
 #include "patcher/request.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { BUSY_RETRIES = 2000, BUSY_PAUSE_NS = MS };
+enum { BUSY_RETRIES = 2000, BUSY_PAUSE_NS = MS, LIMITS_LIFETIME_NS = SECOND };
 
 static int lane = SUPERVISOR_FD;
 static uint64_t sequence, unload_count;
 static uint32_t ticket;
 static struct app_facts facts;
+static bool code_is_changed;
 
 static int exchange_once(const struct exchange *exchange)
 {
     struct request request = {.sequence = ++sequence, .kind = exchange->kind};
     memcpy(request.arguments, exchange->arguments, sizeof request.arguments);
     struct iovec out[] = {{&request, sizeof request}, {(void *)exchange->payload, exchange->size}};
-    if (TEMP_FAILURE_RETRY(sendmsg(lane, &(struct msghdr){.msg_iov = out, .msg_iovlen = 2}, MSG_NOSIGNAL)) <
-        0)
+    struct passed_file file = PASSED_FILE(exchange->sent_fd ? *exchange->sent_fd : -1);
+    struct msghdr packet = {.msg_iov = out,
+                            .msg_iovlen = 2,
+                            .msg_control = &file,
+                            .msg_controllen = exchange->sent_fd ? sizeof file : 0};
+    if (TEMP_FAILURE_RETRY(sendmsg(lane, &packet, MSG_NOSIGNAL)) < 0)
         return -errno;
     struct reply reply;
     do {
         struct iovec in[] = {{&reply, sizeof reply}, {exchange->answer, exchange->capacity}};
-        ssize_t size = TEMP_FAILURE_RETRY(recvmsg(lane, &(struct msghdr){.msg_iov = in, .msg_iovlen = 2}, 0));
+        file.fd = -1;
+        packet.msg_iov = in;
+        packet.msg_controllen = exchange->received_fd ? sizeof file : 0;
+        ssize_t size = TEMP_FAILURE_RETRY(recvmsg(lane, &packet, MSG_CMSG_CLOEXEC));
         if (size < (ssize_t)sizeof reply)
             return size < 0 && errno == EFAULT ? -EFAULT : -EPIPE;
     } while (reply.sequence != request.sequence);
+    if (exchange->received_fd)
+        *exchange->received_fd = file.fd;
     unload_count = reply.unload_count;
     return (int)reply.result;
 }
@@ -66,10 +79,54 @@ uint64_t last_unload_count(void)
     return unload_count;
 }
 
+static bool is_as_in_file(const struct mapping *mapping, struct range part)
+{
+    static uint8_t live[MAX_PAYLOAD], built[MAX_PAYLOAD];
+    int fd = open(mapping->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool same = mapping->executable && !mapping->writable;
+    for (uint64_t address = part.start; same && address < part.end; address += sizeof live) {
+        ssize_t size = pread(fd, built, MIN(sizeof built, part.end - address),
+                             (off_t)(mapping->offset + address - mapping->range.start));
+        same = size > 0 && app_read(address, live, size) == 0 && memcmp(live, built, size) == 0;
+    }
+    close(fd);
+    return same;
+}
+
+static bool is_intact(const struct text_segment *text)
+{
+    struct maps maps = {0};
+    bool intact = app_maps(&maps) == 0;
+    for (uint64_t address = text->start; intact && address < text->end;) {
+        const struct mapping *mapping = maps_find(&maps, address);
+        struct range part = {address, mapping ? MIN(mapping->range.end, text->end) : 0};
+        intact = mapping && is_as_in_file(mapping, part);
+        address = part.end;
+    }
+    maps_free(&maps);
+    return intact;
+}
+
 int app_connect(void)
 {
     link_start();
-    return ASK(facts, .answer = &facts, .capacity = sizeof facts);
+    int result = ASK(facts, .answer = &facts, .capacity = sizeof facts);
+    if (result < 0)
+        return result;
+    if (!facts.dumpable) /* the channel reaches all of its memory */
+        prctl(PR_SET_DUMPABLE, 0);
+    if (dup2(APP_STDERR_FD, STDERR_FILENO) >= 0)
+        close(APP_STDERR_FD);
+    /* Now, while no site is patched. */
+    code_is_changed = facts.text_count > MAX_TEXTS;
+    for (size_t i = 0; i < facts.text_count && !code_is_changed; i++)
+        code_is_changed = facts.texts[i].touched && !is_intact(&facts.texts[i]);
+    return 0;
+}
+
+bool app_code_is_changed(void)
+{
+    return code_is_changed;
 }
 
 const struct app_facts *app_facts(void)
@@ -141,6 +198,36 @@ uint64_t app_cpu_ns(void)
     return last = MAX(last, now);
 }
 
+static const struct app_limits *current_limits(void)
+{
+    static struct app_limits limits = {FEWEST_PROCESSES, INFINITY};
+    static uint64_t read_at;
+    if (!read_at || now_ns() - read_at > LIMITS_LIFETIME_NS) {
+        ASK(limits, .answer = &limits, .capacity = sizeof limits);
+        read_at = now_ns();
+    }
+    return &limits;
+}
+
+unsigned app_spare_processes(void)
+{
+    return current_limits()->spare_processes;
+}
+
+double app_cpu_quota(void)
+{
+    return current_limits()->cpu_quota;
+}
+
+int app_open(enum app_file file)
+{
+    char *path = format("/proc/%d/%s", facts.keeper_pid, (const char *[]){APP_FILE_NAMES}[file]);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    free(path);
+    int result = fd >= 0 ? 0 : ASK(open, .arguments = {file}, .received_fd = &fd);
+    return result < 0 ? result : fd >= 0 ? fd : -EMFILE;
+}
+
 uint64_t app_unload_count(void)
 {
     ASK(read, );
@@ -206,19 +293,41 @@ void maps_free(struct maps *maps)
     *maps = (struct maps){0};
 }
 
+/* A program that moves its code to huge pages leaves no trace of the file there. The data after the code
+ * still has it. */
+static void restore_origin(struct maps *maps, const struct text_segment *text)
+{
+    const struct mapping *origin = NULL;
+    FOR_LIST (mapping, maps->list)
+        if (!origin && mapping->range.start >= text->end && mapping->inode && !mapping->executable)
+            origin = mapping;
+    FOR_LIST (mapping, maps->list) {
+        if (!origin || !mapping->executable || mapping->inode == origin->inode ||
+            mapping->range.end <= text->start || mapping->range.start >= text->end)
+            continue;
+        free(mapping->path);
+        mapping->path = format("%s", origin->path);
+        mapping->is_foreign = mapping->inode;
+        mapping->inode = origin->inode;
+        mapping->shared = false;
+        mapping->offset = text->offset + mapping->range.start - text->start;
+    }
+}
+
 int app_maps(struct maps *maps)
 {
     maps_clear(maps);
-    char *path = format("/proc/%d/maps", facts.keeper_pid), *line = NULL;
-    FILE *file = fopen(path, "re");
-    int error = errno;
-    free(path);
+    int fd = app_open(APP_MAPS);
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
     if (!file)
-        return -error;
+        return fd < 0 ? fd : -ENOMEM;
+    char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, file) > 0;)
         add_mapping(maps, line);
     free(line);
     (void)fclose(file);
+    for (size_t i = 0; i < MIN(facts.text_count, MAX_TEXTS); i++)
+        restore_origin(maps, &facts.texts[i]);
     return 0;
 }
 

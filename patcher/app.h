@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-/* Takes over the descriptors that the keeper passed. */
+/* Takes over the descriptors that the keeper passed, the application's stderr among them. */
 int app_connect(void);
 const struct app_facts *app_facts(void);
 
@@ -26,6 +26,21 @@ int app_samples(struct sample *samples, int capacity);
 void app_set_sample_period(uint64_t period_ns);
 uint64_t process_cpu_ns(pid_t pid); /* 0 once it has ended */
 uint64_t app_cpu_ns(void);          /* of all its threads */
+
+/* How many processes autojit may have in all, the keeper included, without taking one that the program could
+   need under RLIMIT_NPROC or a control group's pids.max. Over a thousand where no limit is near. */
+unsigned app_spare_processes(void);
+
+/* The CPUs' worth of time that its control group and that group's ancestors allow, or INFINITY. Both of these
+ * are cheap, and up to a second old. */
+double app_cpu_quota(void);
+
+/* A descriptor for reading, even if the application is not dumpable. */
+int app_open(enum app_file file);
+
+/* Whether the program has made fat code differ from its file, or has left it writable. No clone may then run.
+   A later change ends the compiler, so the answer holds. */
+bool app_code_is_changed(void);
 
 /* Grows whenever dlclose has unloaded something. The sites of an unloaded object give -ESTALE. */
 uint64_t app_unload_count(void);
@@ -50,7 +65,8 @@ struct mapping {
     struct range range;
     uint64_t offset, inode;
     bool readable, writable, executable, shared;
-    char *path; /* "" if anonymous */
+    bool is_foreign; /* code that the program has moved into another file, as of hugetlbfs */
+    char *path;      /* "" if anonymous; code that was moved keeps the path, inode and offset of its object */
 };
 struct maps {
     LIST(struct mapping) list; /* by address */

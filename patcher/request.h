@@ -10,6 +10,8 @@ struct exchange {
     size_t size;
     void *answer;
     size_t capacity;
+    const int *sent_fd;
+    int *received_fd;
 };
 
 /* The result, or a negative errno: -EPIPE once the keeper has gone. */

@@ -48,7 +48,7 @@ static int place(uint64_t address, const struct code *code)
 static uint64_t find_near(struct space *space, size_t size, uint64_t near)
 {
     struct range window = {near > THUNK_REACH ? near - THUNK_REACH : 0, near + THUNK_REACH};
-    return survey(space) < 0 ? 0 : space_find(space, window, size, near).address;
+    return survey(space) < 0 ? 0 : space_find(space, window, size, near, STUB_STAYS).address;
 }
 
 /* -ENXIO if no candidate's jump lands on free memory. */
@@ -59,7 +59,8 @@ static int install(struct space *space, const struct function_code *function,
     struct spot best_spot = {0, UINT_MAX};
     for (const struct candidate *each = candidates->list; each < candidates->list + candidates->count;
          each++) {
-        struct spot spot = space_find(space, each->window, plan_stub(each, slot).size, function->address);
+        struct spot spot =
+            space_find(space, each->window, plan_stub(each, slot).size, function->address, STUB_YIELDS);
         spot.cost += each->cost;
         if (spot.address && spot.cost < best_spot.cost) {
             best = each;
@@ -80,6 +81,10 @@ static int install(struct space *space, const struct function_code *function,
 
 static bool refuse_errno(struct refusal *why, int result)
 {
+    if (result == -ETXTBSY)
+        return refuse(why, REASON_CODE_CHANGED, "%s", "");
+    if (result == -EXDEV)
+        return refuse(why, REASON_NO_SITE, "it was moved to pages that cannot be split, as of hugetlbfs");
     if (result == -EBUSY)
         return refuse(why, REASON_NO_PATCHING, "it holds a breakpoint, and debug is off");
     if (result == -ENXIO)
@@ -90,6 +95,8 @@ static bool refuse_errno(struct refusal *why, int result)
 /* Fills in all of a site that is open, and all but `original` of the one that would be opened next. */
 static int find(struct site *site, uint64_t key, struct site_facts *facts)
 {
+    if (app_code_is_changed())
+        return -ETXTBSY;
     int index = ASK(find_site, .arguments = {key}, .answer = facts, .capacity = sizeof *facts);
     if (index >= 0)
         *site = (struct site){.key = key, .index = index, .arrivals = facts->arrivals};
@@ -100,9 +107,11 @@ static int find(struct site *site, uint64_t key, struct site_facts *facts)
     return index;
 }
 
-static int open_planned(const struct site *site, uint64_t unload_count, const struct site_plan *plan)
+static int open_planned(const struct site *site, uint64_t unload_count, const struct site_plan *plan,
+                        const int *fd)
 {
-    return ASK(open_site, .arguments = {site->index, unload_count}, .payload = plan, .size = sizeof *plan);
+    return ASK(open_site, .arguments = {site->index, unload_count}, .payload = plan, .size = sizeof *plan,
+               .sent_fd = fd);
 }
 
 /* Reads the function from its file, and checks that the application runs just that. A clone would pass by a
@@ -111,6 +120,8 @@ static int read_function(const struct mapping *mapping, struct range function, i
 {
     if (!mapping || !mapping->executable || mapping->writable || mapping->shared)
         return -EACCES;
+    if (mapping->is_foreign)
+        return -EXDEV;
     size_t size = function.end - function.start;
     uint8_t *live = allocate(size, 1);
     off_t offset = (off_t)(mapping->offset + function.start - mapping->range.start);
@@ -158,12 +169,12 @@ static int try_entry(struct site *site, struct space *space, struct range range,
         return 1;
     if (options.debug)
         drop_breakpoints(&function, &candidates);
-    struct site_plan plan = {.key = range.start, .pid = getpid(), .fd = fd};
+    struct site_plan plan = {.key = range.start};
     if ((result = install(space, &function, &candidates, facts.slot, &plan)) < 0)
         return result;
     plan.page_offset = plan.address / PAGE * PAGE + file_bias;
     site->original = plan.original;
-    return open_planned(site, unload_count, &plan);
+    return open_planned(site, unload_count, &plan, &fd);
 }
 
 /* The application may map or unload something between a survey and the request that rests on it. */
@@ -195,7 +206,7 @@ bool site_open_loop(struct site *site, uint64_t slot, struct refusal *why)
     for (int i = 0; i < ATTEMPTS && worth_retrying(result); i++) {
         result = find(site, slot, &facts);
         if (result >= 0 && !facts.open)
-            result = open_planned(site, last_unload_count(), &(struct site_plan){.key = slot});
+            result = open_planned(site, last_unload_count(), &(struct site_plan){.key = slot}, NULL);
     }
     if (result < 0)
         *site = (struct site){0};

@@ -6,7 +6,7 @@
 enum { LINE = 64, LOWEST = 1 << 20, STACK_GUARD = 2 << 20, MARGIN = 16 << 20, NEAR_HEAP = 256 << 20 };
 static const uint64_t highest = (1UL << 47) - PAGE, deepest_stack = 64UL << 30, heap_room = 64UL << 30;
 
-/* A page in the heap's way stops brk, and malloc goes on with mmap. One at the edge of a gap may be where the
+/* A page in the heap's way makes malloc go on with mmap. One at the edge of a gap may be where the
    program has just unmapped something, and expects a fault. */
 enum { COST_UNALIGNED = 1, COST_NEW_PAGE = 1, COST_EDGE = 2, COST_HEAP = 16, COST_NEAR_HEAP = 32 };
 
@@ -14,6 +14,7 @@ struct search {
     struct range window;
     size_t size;
     uint64_t near;
+    struct range forbidden;
     struct spot best;
 };
 
@@ -25,7 +26,8 @@ static uint64_t distance(uint64_t a, uint64_t b)
 static void consider(struct search *search, uint64_t address, unsigned cost)
 {
     const struct spot *best = &search->best;
-    if (!range_holds(search->window, address) || address % PAGE + search->size > PAGE)
+    if (!range_holds(search->window, address) || range_holds(search->forbidden, address) ||
+        address % PAGE + search->size > PAGE)
         return;
     cost += address % LINE ? COST_UNALIGNED : 0;
     if (!best->address || cost < best->cost ||
@@ -70,9 +72,11 @@ static void search_gap(struct search *search, const struct space *space, struct 
     }
 }
 
-struct spot space_find(const struct space *space, struct range window, size_t size, uint64_t near)
+struct spot space_find(const struct space *space, struct range window, size_t size, uint64_t near,
+                       enum tenure tenure)
 {
-    struct search search = {window, size, near, {0}};
+    struct range heap_way = {space->heap_end, space->heap_end + heap_room};
+    struct search search = {window, size, near, tenure == STUB_STAYS ? heap_way : (struct range){0}, {0}};
     for (size_t i = 0; i < space->stub_pages.count; i++)
         search_stub_page(&search, &space->stub_pages.items[i]);
     uint64_t start = LOWEST;

@@ -18,5 +18,10 @@ struct spot {
     unsigned cost;    /* on the scale of a candidate's */
 };
 
+/* A stub in the heap's way is taken away when the program's sbrk reaches it. That is safe for the stub of a
+   site, but a clone that is running may still call a thunk. */
+enum tenure { STUB_YIELDS, STUB_STAYS };
+
 /* The best start within `window` for `size` bytes; among equals, the closest to `near`. */
-struct spot space_find(const struct space *space, struct range window, size_t size, uint64_t near);
+struct spot space_find(const struct space *space, struct range window, size_t size, uint64_t near,
+                       enum tenure tenure);

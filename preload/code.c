@@ -20,10 +20,11 @@ extern struct {
     struct site_words words;
     uint8_t data[DATA_SIZE];
 } arena __attribute__((visibility("hidden")));
-/* layout.ld leaves a gap for the code, and puts this after it. */
-_Static_assert(CODE_SIZE == 16 << 20, "layout.ld has the size too");
-__attribute__((used,
-               section(".bss.arena"))) static _Alignas(PAGE) uint8_t arena_rest[sizeof arena - CODE_SIZE];
+/* layout.ld leaves a gap for the code, between these two. The segment is read-only in the file: a leak
+   checker searches the writable ones, and would find the arguments that harnesses record. */
+_Static_assert(CODE_SIZE == 16 << 20 && sizeof arena - CODE_SIZE == 0x408000, "the sizes are repeated");
+__asm__(".pushsection .arena_start, \"a\", @nobits; .skip 1; .popsection\n"
+        ".pushsection .arena, \"a\", @nobits; .balign 4096; .skip 0x408000; .popsection");
 static uint64_t code_used, data_used, discarded;
 
 /* The .eh_frame_hdr that the linker made. layout.ld puts it in writable memory, with room after it. */
@@ -38,7 +39,7 @@ extern struct {
 __attribute__((used, section(".frame_room"))) static int32_t frame_room[MAX_FRAMES][2];
 
 static uint64_t stub_pages[MAX_STUB_PAGES];
-static size_t stub_page_count;
+static _Atomic size_t stub_page_count;
 static int loopback[2];
 
 struct site_words *code_site_words(void)
@@ -49,8 +50,12 @@ struct site_words *code_site_words(void)
 bool code_prepare(void)
 {
     struct app_facts *facts = &process.facts;
-    if (!facts->arena_code && SYS(mmap, arena.code, CODE_SIZE, EXECUTABLE, ANONYMOUS | MAP_FIXED, -1) < 0)
+    if (facts->arena_code)
+        return true;
+    if (SYS(mmap, arena.code, CODE_SIZE, EXECUTABLE, ANONYMOUS | MAP_FIXED, -1) < 0 ||
+        SYS(mprotect, &arena.words, sizeof arena - CODE_SIZE, WRITABLE) < 0)
         return false;
+    SYS(madvise, &arena, sizeof arena, MADV_NOHUGEPAGE); /* one touched byte must not cost a huge page */
     facts->arena_code = (uint64_t)arena.code;
     facts->arena_data = (uint64_t)&arena.words;
     facts->arena_end = (uint64_t)(&arena + 1);
@@ -194,11 +199,13 @@ static long need_stub_page(uint64_t page)
         return result;
     fill(pointer_to(page), PAGE);
     result = SYS(mprotect, page, PAGE, EXECUTABLE);
-    if (result < 0)
+    if (result < 0) {
         SYS(munmap, page, PAGE);
-    else
-        stub_pages[stub_page_count++] = page;
-    return result;
+        return result;
+    }
+    stub_pages[stub_page_count] = page;
+    stub_page_count++; /* last, for code_has_stubs_in() */
+    return 0;
 }
 
 long code_place_stub(uint64_t address, const void *bytes, size_t size)
@@ -215,4 +222,22 @@ const uint64_t *code_stub_pages(size_t *count)
 {
     *count = stub_page_count;
     return stub_pages;
+}
+
+bool code_has_stubs_in(struct range range)
+{
+    for (size_t i = 0, count = stub_page_count; i < count; i++)
+        if (range_holds(range, stub_pages[i]))
+            return true;
+    return false;
+}
+
+void code_drop_stubs_in(struct range range)
+{
+    for (size_t i = stub_page_count; i-- > 0;)
+        if (range_holds(range, stub_pages[i])) {
+            SYS(munmap, stub_pages[i], PAGE);
+            stub_pages[i] = stub_pages[stub_page_count - 1];
+            stub_page_count--;
+        }
 }

@@ -32,6 +32,10 @@ long code_discard(uint64_t address, uint64_t size);
 long code_place_stub(uint64_t address, const void *bytes, size_t size);
 const uint64_t *code_stub_pages(size_t *count);
 
+/* For the application. Stubs are dropped only while no keeper runs, and no site leads to them. */
+bool code_has_stubs_in(struct range range);
+void code_drop_stubs_in(struct range range);
+
 struct edit {
     uint64_t address, size;
     const uint8_t *before, *after;

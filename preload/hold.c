@@ -34,6 +34,7 @@ void hold_until_resumed(uint64_t limit_ns)
     *state_of(&hold_waiter) = HOLD_HELD;
     keeper_raise(false, limit_ns);
     *state_of(&hold_waiter) = HOLD_IDLE;
+    hold_waiter.stack_pointer = 0; /* a fiber's stack is a block that the program may yet lose */
 }
 
 void hold_thread(struct hold *hold)

@@ -17,6 +17,9 @@ struct keeper {
     _Atomic uint32_t raised, resumed; /* tickets of events */
     _Atomic uint64_t silent_ns;       /* the keeper clears it on each turn */
     _Atomic bool exiting, compiler_started;
+    _Atomic bool leaving; /* asks it to end the compiler's processes, reap them, and exit */
+    _Atomic bool was_barred;
+    _Atomic unsigned starts;
 };
 extern struct keeper keeper;
 
@@ -30,11 +33,13 @@ void keeper_start(void);
 void keeper_forked(void);
 
 /* Ends the keeper and the compiler, and sends each site to its settled target. No keeper starts until as many
-   calls of keeper_allow(). */
-void keeper_stop(void);
-/* For a process that is exiting: kills them, and does not wait. */
-void keeper_abandon(void);
+   calls of keeper_allow(). Only if it is `thorough` does it wait for more than the keeper itself, so that no
+   process is left to count against a limit. */
+void keeper_stop(bool thorough);
 void keeper_allow(void);
+
+/* After keeper_stop(): takes all clones and patches back, and the stubs that lie in `claimed`. */
+void keeper_withdraw(struct range claimed);
 
 /* Makes the keeper look at the events and the hold. */
 enum { NUDGE_SIGNAL = 23 /* SIGURG, which does no harm if it goes astray */ };

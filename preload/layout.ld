@@ -9,8 +9,9 @@ SECTIONS {
 
 /* The arena's code is in a segment but in no section: gdb ignores a clone that overlaps a section. */
 SECTIONS {
+    .arena_start ALIGN(4096) : { KEEP(*(.arena_start)) }
     .arena (ALIGN(4096) + 16M) : {
         HIDDEN(arena = . - 16M);
-        KEEP(*(.bss.arena))
+        KEEP(*(.arena))
     }
 } INSERT AFTER .bss;

@@ -1,7 +1,8 @@
 #include "preload/life.h"
 
+#include "preload/aliases.h"
+#include "preload/calls/interpose.h"
 #include "preload/hold.h"
-#include "preload/interpose.h"
 #include "preload/keeper.h"
 #include "preload/objects.h"
 #include "preload/process.h"
@@ -11,13 +12,17 @@
 #include "preload/threads.h"
 
 #include <sys/auxv.h>
-#include <sys/mman.h>
 
 static const uint64_t ready_limit_ns = 2UL * SECOND, report_limit_ns = 2UL * SECOND,
                       wait_limit_ns = 30UL * SECOND;
 
+/* The C library's pthread_atfork and at_quick_exit are in an archive that may lack the note for CET. */
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *object);
+int __cxa_at_quick_exit(void (*function)(void), void *object);
+
 static void in_forked_child(void)
 {
+    aliases_forked();
     if (process.silent)
         return;
     process_forked();
@@ -27,19 +32,42 @@ static void in_forked_child(void)
     threads_forked();
 }
 
+/* Valgrind knows this sequence, which does nothing on a processor, as a request from its client. */
+static bool runs_under_valgrind(void)
+{
+    enum { RUNNING_ON_VALGRIND = 0x1001 };
+    uint64_t request[6] = {RUNNING_ON_VALGRIND}, answer = 0;
+    __asm__ volatile("rol $3, %%rdi; rol $13, %%rdi; rol $61, %%rdi; rol $51, %%rdi; xchg %%rbx, %%rbx"
+                     : "+d"(answer)
+                     : "a"(request)
+                     : "cc", "memory");
+    return answer;
+}
+
+static bool has_shadow_stack(void)
+{
+    uint64_t pointer = 0;
+    __asm__ volatile("rdsspq %0" : "+a"(pointer)); /* a no-op without one */
+    return pointer;
+}
+
 static void start(void)
 {
-    /* One touched byte of the arena's neighbours must not cost a huge page. */
-    extern char _edata[], _end[];
-    uint64_t zeroed = align_up((uint64_t)_edata, PAGE);
-    SYS(madvise, zeroed, (uint64_t)_end - zeroed, MADV_NOHUGEPAGE);
     process_init();
-    if (process.silent || pthread_atfork(NULL, NULL, in_forked_child)) {
+    if (process.silent || __register_atfork(NULL, NULL, in_forked_child, NULL) ||
+        __cxa_at_quick_exit(life_exit, NULL)) {
         process.silent = true;
         return;
     }
     if (process.report)
         report_note_start();
+    const char *obstacle = runs_under_valgrind() ? "the program runs under Valgrind"
+                           : has_shadow_stack()  ? "the program runs with a shadow stack"
+                                                 : NULL;
+    if (obstacle) {
+        life_end(obstacle);
+        return;
+    }
     if (objects_want_compiler()) {
         keeper_start();
         keeper_await_ready(ready_limit_ns);
@@ -69,12 +97,14 @@ static void ask_for_report(void)
         keeper_raise(true, report_limit_ns);
 }
 
-static void end(void (*stop_keeper)(void))
+void life_end(const char *obstacle)
 {
     static _Atomic int32_t ended_in;
     if (process_is_ours() && atomic_exchange(&ended_in, process.facts.pid) != process.facts.pid) {
         ask_for_report();
-        stop_keeper();
+        keeper_stop(obstacle != NULL);
+        if (obstacle)
+            process_note_obstacle(obstacle);
         if (process.report && !keeper.compiler_started)
             report_write_empty();
         process.silent = true; /* before the timers go: a new thread reads it after making its own */
@@ -82,14 +112,11 @@ static void end(void (*stop_keeper)(void))
     }
 }
 
-void life_end(void)
+/* The keeper must be gone before the parent hears of the exit: it keeps mapped files open, and so their
+ * locks. */
+__attribute__((destructor)) void life_exit(void)
 {
-    end(keeper_stop);
-}
-
-__attribute__((destructor)) static void life_exit(void)
-{
-    end(keeper_abandon);
+    life_end(NULL);
 }
 
 bool life_pause(void)
@@ -97,7 +124,7 @@ bool life_pause(void)
     if (!process_is_ours())
         return false;
     ask_for_report();
-    keeper_stop();
+    keeper_stop(true);
     return true;
 }
 

@@ -6,7 +6,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
-#include <linux/close_range.h>
 #include <sys/auxv.h>
 #include <sys/param.h>
 #include <sys/single_threaded.h>
@@ -21,6 +20,8 @@ static unsigned kind_of_name(const char *name)
 {
     if (same_bytes(name, "autojit_marks", sizeof "autojit_marks"))
         return OBJECT_MARKED;
+    if (same_bytes(name, ".go.buildinfo", sizeof ".go.buildinfo"))
+        return OBJECT_GO;
     bool fat = same_bytes(name, ".llvmbc", sizeof ".llvmbc") ||
                same_bytes(name, FORMAT_MODULES, sizeof FORMAT_MODULES);
     return fat ? OBJECT_FAT : 0;
@@ -59,42 +60,39 @@ struct inquiry {
     long kind; /* or a negative errno */
 };
 
-static void inquire(struct inquiry *inquiry)
+/* Apart, since it takes much stack. */
+__attribute__((noinline)) static long open_from_first_directory(const char *name, int flags)
 {
+    struct text path = TEXT(PATH_MAX);
+    process_path(&path, name);
+    return SYS(open, path.bytes, flags);
+}
+
+static void inquire(void *record)
+{
+    struct inquiry *inquiry = record;
     const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
     long fd = SYS(open, inquiry->path, flags);
-    if (fd == -ENOENT) {
-        struct text path = TEXT(PATH_MAX);
-        process_path(&path, inquiry->path);
-        fd = SYS(open, path.bytes, flags);
-    }
+    if (fd == -ENOENT)
+        fd = open_from_first_directory(inquiry->path, flags);
     inquiry->kind = fd < 0 ? fd : kind_of_file(fd);
     if (fd >= 0)
         SYS(close, fd);
 }
 
-static int inquire_apart(void *inquiry)
-{
-    if (SYS(close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) == 0)
-        inquire(inquiry);
-    return 0;
-}
-
 static unsigned kind_of_object(const char *name)
 {
-    struct inquiry inquiry = {*name ? name : process.executable, -EMFILE};
-    uint64_t mask = block_signals();
-    if (__libc_single_threaded)
-        inquire(&inquiry);
-    if (inquiry.kind == -EMFILE) {
-        /* A passing thread with a descriptor table of its own; this one sleeps meanwhile. */
-        char stack[2 * PATH_MAX];
-        clone_task(CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK |
-                       CLONE_UNTRACED,
-                   stack + sizeof stack, inquire_apart, &inquiry, NULL);
-    }
-    restore_signals(mask);
-    return inquiry.kind > 0 && inquiry.kind & OBJECT_FAT ? inquiry.kind : 0;
+    /* Under `ld.so PROGRAM` there is no interpreter, and the link leads to the loader. /proc/self would be
+       empty once the main thread has ended, but only there does Valgrind show the program. */
+    if (!*name)
+        name = !getauxval(AT_BASE)      ? pointer_to(getauxval(AT_EXECFN))
+               : __libc_single_threaded ? "/proc/self/exe"
+                                        : "/proc/thread-self/exe";
+    struct inquiry inquiry = {name, -EMFILE};
+    process_use_files(inquire, &inquiry);
+    if (inquiry.kind == -EMFILE)
+        run_apart(inquire, &inquiry);
+    return inquiry.kind < 0 ? 0 : inquiry.kind & OBJECT_FAT ? inquiry.kind : inquiry.kind & ~OBJECT_MARKED;
 }
 
 unsigned object_kind(uint64_t address)
@@ -108,6 +106,8 @@ unsigned object_kind(uint64_t address)
         if (page_of(entry) == page)
             return entry % PAGE;
     }
+    if (process.silent)
+        return OBJECT_UNREAD;
     unsigned kind = kind_of_object(object.dlfo_link_map->l_name);
     known[known_count++ % KNOWN_OBJECTS] = page | kind;
     return kind;
@@ -121,9 +121,12 @@ const char *object_name(uint64_t address)
     return *object.dlfo_link_map->l_name ? object.dlfo_link_map->l_name : "the executable";
 }
 
-bool executable_is_fat(void)
+bool objects_any_fat(void)
 {
-    return kind_of_object("");
+    for (unsigned i = 0; i < MIN(known_count, KNOWN_OBJECTS); i++)
+        if (known[i] & OBJECT_FAT)
+            return true;
+    return kind_of_object("") & OBJECT_FAT;
 }
 
 static int wants_compiler(struct dl_phdr_info *object, size_t size, void *unused)
@@ -133,7 +136,7 @@ static int wants_compiler(struct dl_phdr_info *object, size_t size, void *unused
     if (name == process.library || object->dlpi_addr == getauxval(AT_SYSINFO_EHDR))
         return 0;
     if (process.configured)
-        return kind_of_object(name) != 0;
+        return kind_of_object(name) & OBJECT_FAT ? 1 : 0;
     /* Every program would pay for a look at the system's libraries. Sampling still finds a fat one. */
     return !after_prefix(name, "/lib") && !after_prefix(name, "/usr/lib") &&
            kind_of_object(name) & OBJECT_MARKED;

@@ -2,13 +2,13 @@
 #pragma once
 #include "common/protocol/units.h"
 
-enum { OBJECT_FAT = 1, OBJECT_MARKED = 2 };
+enum { OBJECT_FAT = 1, OBJECT_MARKED = 2, OBJECT_GO = 4, OBJECT_UNREAD = 8 };
 
-/* These two are safe in a signal handler. */
+/* These are safe in a signal handler, and before the constructor. Once the library is silent, an object that
+ * it has not met is OBJECT_UNREAD. */
 unsigned object_kind(uint64_t address);
 const char *object_name(uint64_t address);
-
-bool executable_is_fat(void);
+bool objects_any_fat(void); /* of the executable, and those that object_kind() has met */
 
 /* Whether a loaded object calls for the compiler before any code is hot. */
 bool objects_want_compiler(void);

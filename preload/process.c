@@ -7,7 +7,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 void *__tls_get_addr(void *);
@@ -16,22 +16,31 @@ struct process process;
 
 static char strings[8 * PATH_MAX];
 
+/* NULL if it does not fit. */
+static char *keep(struct text *copies, const char *string)
+{
+    char *copy = copies->bytes + copies->length;
+    text_add(copies, string);
+    text_add_char(copies, '\0');
+    return copies->cut ? NULL : copy;
+}
+
 static void copy_surroundings(void)
 {
     long used = SYS(getcwd, strings, PATH_MAX);
-    process.directory = used > 0 ? strings : ".";
+    process.directory = used > 0 ? strings : NULL;
     struct text copies = {strings, sizeof strings, used > 0 ? used : 0, false};
     size_t count = 0;
+    const char *library_path = NULL;
     for (char **variable = environ; variable && *variable && count < MAX_VARIABLES; variable++) {
-        if (!after_prefix(*variable, "AUTOJIT_"))
-            continue;
-        char *copy = strings + copies.length;
-        text_add(&copies, *variable);
-        text_add_char(&copies, '\0');
-        process.variables[count++] = copy;
+        if (after_prefix(*variable, "AUTOJIT_"))
+            process.variables[count++] = keep(&copies, *variable);
+        else if (after_prefix(*variable, "LD_LIBRARY_PATH="))
+            library_path = *variable;
     }
     /* Half of the user's wishes might allow what the other half forbids. */
     process.silent = copies.cut;
+    process.library_path = library_path ? keep(&copies, library_path) : NULL;
 }
 
 static const char *variable(const char *name_and_sign)
@@ -70,9 +79,6 @@ void process_init(void)
     process.report = variable("AUTOJIT_REPORT=");
     process.configured =
         variable("AUTOJIT_CONFIG=") || variable("AUTOJIT_OPTIONS=") || variable("AUTOJIT_CACHE=");
-    /* Under `ld.so PROGRAM` there is no interpreter, and the link leads to the loader. /proc/self would be
-       empty once the main thread has ended. */
-    process.executable = getauxval(AT_BASE) ? "/proc/thread-self/exe" : pointer_to(getauxval(AT_EXECFN));
     SYS(sched_getaffinity, 0, sizeof process.affinity, &process.affinity);
     process.one_cpu = CPU_COUNT(&process.affinity) == 1;
     dl_iterate_phdr(note_object, NULL);
@@ -93,10 +99,20 @@ bool process_is_ours(void)
     return !process.silent && SYS(getpid) == process.facts.pid;
 }
 
+bool process_use_files(void (*function)(void *), void *argument)
+{
+    if (!__libc_single_threaded)
+        return run_apart(function, argument);
+    uint64_t mask = block_signals();
+    function(argument);
+    restore_signals(mask);
+    return true;
+}
+
 void process_path(struct text *text, const char *path)
 {
     if (*path != '/') {
-        text_add(text, process.directory);
+        text_add(text, process.directory ? process.directory : ".");
         text_add_char(text, '/');
     }
     text_add(text, path);
@@ -115,9 +131,24 @@ void process_log(const char *subject, const char *message)
     SYS(write, STDERR_FILENO, line.bytes, line.length + 1);
 }
 
-void add_no_ir_text(struct text *text)
+void process_note_obstacle(const char *obstacle)
 {
-#define X(name, message, advice) REASON_##name == REASON_NO_IR ? message "; " advice:
-    text_add(text, REASONS(X) "");
-#undef X
+    process.obstacle = obstacle;
+    process_log("the compiler process", obstacle);
+}
+
+void process_add_reason(struct text *text, const char *obstacle)
+{
+    /* The conditions are constant, so only these two rows of the table come into the library. */
+#define MESSAGE(name, message, advice) \
+    REASON_##name == (obstacle ? REASON_STOOD_DOWN : REASON_NO_IR) ? message:
+#define ADVICE(name, message, advice) MESSAGE(name, advice, )
+    text_add(text, REASONS(MESSAGE) "");
+    if (obstacle) {
+        text_add(text, " (");
+        text_add(text, obstacle);
+        text_add(text, ")");
+    }
+    text_add(text, "; ");
+    text_add(text, REASONS(ADVICE) "");
 }

@@ -14,10 +14,12 @@ struct process {
     _Atomic bool silent;
     bool logging, configured, one_cpu;
     const char *report; /* AUTOJIT_REPORT, or NULL */
-    const char *library, *executable;
+    const char *library;
     char *variables[MAX_VARIABLES + 1]; /* AUTOJIT_* */
+    char *library_path;                 /* LD_LIBRARY_PATH=..., or NULL */
+    const char *_Atomic obstacle;       /* why no compiler runs, or NULL */
     cpu_set_t affinity;
-    const char *directory;
+    const char *directory; /* NULL if it is unknown */
     struct app_facts facts;
 };
 extern struct process process;
@@ -28,11 +30,18 @@ void process_forked(void);
 /* False once silent, and in a child of vfork or of a raw clone, which runs no fork handlers. */
 bool process_is_ours(void);
 
+/* Runs a function that opens and closes files, where the program cannot see their descriptors. False if that
+   takes a thread, and none can start. */
+bool process_use_files(void (*function)(void *), void *argument);
+
 /* A relative path is taken from the directory that the program started in. */
 void process_path(struct text *text, const char *path);
 
 /* With AUTOJIT_LOG, one line on stderr. */
 void process_log(const char *subject, const char *message);
 
-/* The message and advice of REASON_NO_IR. */
-void add_no_ir_text(struct text *text);
+/* Logs why no compiler runs from now on, and keeps that for the report. */
+void process_note_obstacle(const char *obstacle);
+
+/* REASON_STOOD_DOWN with this obstacle, or REASON_NO_IR if that is NULL. */
+void process_add_reason(struct text *text, const char *obstacle);

@@ -69,11 +69,13 @@ void report_write_empty(void)
     if (!*path_bytes || !regular ||
         (!own && (process.facts.forked || (now.inode && !same_bytes(&now, &at_start, sizeof now)))))
         return;
-    struct text report = TEXT(320), temporary = {temporary_bytes, PATH_MAX, 0, false};
+    struct text report = TEXT(512), temporary = {temporary_bytes, PATH_MAX, 0, false};
     text_add(&report, "{\"version\": 1, \"functions\": [");
-    if (!executable_is_fat()) {
-        text_add(&report, "{\"name\": \"(program)\", \"state\": \"declined\", \"reason\": \"");
-        add_no_ir_text(&report);
+    bool fat = objects_any_fat();
+    if (!fat || process.obstacle) {
+        text_add(&report, fat ? "{\"name\": \"(process)\"" : "{\"name\": \"(program)\"");
+        text_add(&report, ", \"state\": \"declined\", \"reason\": \"");
+        process_add_reason(&report, fat ? process.obstacle : NULL);
         text_add(&report, "\", \"clones\": []}");
     }
     text_add(&report, "]}\n");

@@ -3,26 +3,29 @@
 #include "preload/code.h"
 #include "preload/hold.h"
 #include "preload/keeper.h"
+#include "preload/limits.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
 #include "preload/sites.h"
 
+#include <fcntl.h>
 #include <sys/param.h>
 
 struct call {
-    const uint64_t *arguments, *payload;
+    const uint64_t *arguments;
+    uint64_t *payload;
     size_t size;
+    int fd;
 };
-
-static union {
-    struct sample samples[MAX_PAYLOAD / sizeof(struct sample)];
-    uint64_t addresses[2];
-    struct site_facts site;
-} out;
 
 static struct answer just(long result)
 {
-    return (struct answer){result, NULL, 0};
+    return (struct answer){.result = result};
+}
+
+static struct answer with(long result, const void *payload, size_t size)
+{
+    return (struct answer){.result = result, .payload = payload, .size = size};
 }
 
 static struct answer on_facts(struct call call)
@@ -30,13 +33,13 @@ static struct answer on_facts(struct call call)
     (void)call;
     process.facts.keeper_pid = (int32_t)keeper.pid;
     process.facts.heap_end = SYS(brk, 0);
-    return (struct answer){0, &process.facts, sizeof process.facts};
+    return with(0, &process.facts, sizeof process.facts);
 }
 
 static struct answer on_read(struct call call)
 {
     uint64_t size = call.arguments[1];
-    return size > MAX_PAYLOAD ? just(-EINVAL) : (struct answer){0, pointer_to(call.arguments[0]), size};
+    return size > MAX_PAYLOAD ? just(-EINVAL) : with(0, pointer_to(call.arguments[0]), size);
 }
 
 static struct answer on_write(struct call call)
@@ -70,8 +73,9 @@ static struct answer on_resume(struct call call)
 
 static struct answer on_samples(struct call call)
 {
-    size_t count = sampler_take(out.samples, MIN(call.arguments[0], COUNT_OF(out.samples)));
-    return (struct answer){(long)count, out.samples, count * sizeof *out.samples};
+    struct sample *samples = (struct sample *)call.payload;
+    size_t count = sampler_take(samples, MIN(call.arguments[0], MAX_PAYLOAD / sizeof *samples));
+    return with((long)count, samples, count * sizeof *samples);
 }
 
 static struct answer on_period(struct call call)
@@ -93,8 +97,8 @@ static struct answer on_release(struct call call)
 
 static struct answer on_reserve(struct call call)
 {
-    long result = code_reserve(call.arguments[0], call.arguments[1], call.arguments[2], out.addresses);
-    return (struct answer){result, out.addresses, sizeof out.addresses};
+    long result = code_reserve(call.arguments[0], call.arguments[1], call.arguments[2], call.payload);
+    return with(result, call.payload, 2 * sizeof(uint64_t));
 }
 
 static struct answer on_commit(struct call call)
@@ -120,7 +124,7 @@ static struct answer on_stub_pages(struct call call)
     (void)call;
     size_t count;
     const uint64_t *pages = code_stub_pages(&count);
-    return (struct answer){(long)count, pages, count * sizeof *pages};
+    return with((long)count, pages, count * sizeof *pages);
 }
 
 static struct answer on_place_stub(struct call call)
@@ -130,7 +134,8 @@ static struct answer on_place_stub(struct call call)
 
 static struct answer on_find_site(struct call call)
 {
-    return (struct answer){sites_find(call.arguments[0], &out.site), &out.site, sizeof out.site};
+    struct site_facts *site = (struct site_facts *)call.payload;
+    return with(sites_find(call.arguments[0], site), site, sizeof *site);
 }
 
 static struct answer on_open_site(struct call call)
@@ -139,7 +144,7 @@ static struct answer on_open_site(struct call call)
     if (call.size != sizeof plan)
         return just(-EINVAL);
     copy_bytes(&plan, call.payload, sizeof plan);
-    return just(sites_open(call.arguments[0], call.arguments[1], &plan));
+    return just(sites_open(call.arguments[0], call.arguments[1], &plan, call.fd));
 }
 
 static struct answer on_aim_site(struct call call)
@@ -147,11 +152,31 @@ static struct answer on_aim_site(struct call call)
     return just(sites_aim(call.arguments[0], call.arguments[1], call.arguments[2]));
 }
 
-struct answer answer_request(const struct message *message, size_t size)
+static struct answer on_limits(struct call call)
+{
+    struct app_limits *limits = (struct app_limits *)call.payload;
+    *limits = limits_read("/proc/self");
+    return with(0, limits, sizeof *limits);
+}
+
+/* Only what shares a process's memory may open these once it is not dumpable. */
+static struct answer on_open(struct call call)
+{
+    static const char names[][8] = {APP_FILE_NAMES};
+    if (call.arguments[0] >= COUNT_OF(names))
+        return just(-EINVAL);
+    struct text path = TEXT(32);
+    text_add(&path, "/proc/self/");
+    text_add(&path, names[call.arguments[0]]);
+    long fd = SYS(open, path.bytes, O_RDONLY);
+    return fd < 0 ? just(fd) : (struct answer){.fd = (int)fd};
+}
+
+struct answer answer_request(struct message *message, size_t size, int fd)
 {
     if (size < sizeof message->request || size > sizeof *message)
         return just(-EMSGSIZE);
-    struct call call = {message->request.arguments, message->payload, size - sizeof message->request};
+    struct call call = {message->request.arguments, message->payload, size - sizeof message->request, fd};
     switch (message->request.kind) {
 #define X(name)          \
     case REQUEST_##name: \

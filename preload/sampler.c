@@ -14,24 +14,35 @@
 enum { RING_SIZE = 128, SA_RESTORER = 0x4000000, LEAN_PERIOD_NS = 50 * MS, LEAN_RUN = 25 };
 
 /* Fat samples before the keeper starts. On one CPU the compiler takes its time from the program, and clones
-   that an earlier keeper left are lost with the start. */
-enum { KEPT_SAMPLES = 12, HOT = 1, HOT_BESIDE_CLONES = 12, HOT_ON_ONE_CPU = 100 };
+   that an earlier keeper left are lost with the start. A program that keeps ending its keeper, as by seteuid,
+   waits four times as long for each new one. */
+enum { KEPT_SAMPLES = 12, HOT = 1, HOT_BESIDE_CLONES = 12, HOT_ON_ONE_CPU = 100, MOST_DOUBLINGS = 14 };
 
 /* A handler takes a cell from FREE to WRITING to FULL; the keeper frees it. With no free cell, a sample is
  * lost. */
 enum cell_state { FREE, WRITING, FULL };
 static _Atomic uint8_t cells[RING_SIZE];
-static struct sample ring[RING_SIZE];
+static struct sample *_Atomic ring; /* it holds copies of pointers, so map_zeros() gives it */
 
 static _Atomic uint64_t period_ns = DEFAULT_PERIOD_NS;
 static _Atomic int heat;
 static void (*_Atomic glibc_handler)(int, siginfo_t *, void *);
+
+static bool map_ring(void)
+{
+    struct sample *none = NULL, *fresh = map_zeros(RING_SIZE * sizeof *fresh);
+    if (fresh && !atomic_compare_exchange_strong(&ring, &none, fresh))
+        SYS(munmap, fresh, RING_SIZE * sizeof *fresh);
+    return fresh;
+}
 
 static void record(const greg_t *registers, const struct range *stack)
 {
     static const uint8_t dwarf_order[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
                                           REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
                                           REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    if (!ring && !map_ring())
+        return;
     /* The first free cell, since touching a new page costs more than the sample. */
     unsigned index = 0;
     for (uint8_t expected = FREE; !atomic_compare_exchange_strong(&cells[index], &expected, WRITING);
@@ -80,7 +91,7 @@ static void log_lean_code(uint64_t address)
     if (!process.logging || code_holds(address) || atomic_exchange(&said, true))
         return;
     struct text reason = TEXT(128);
-    add_no_ir_text(&reason);
+    process_add_reason(&reason, NULL);
     process_log(object_name(address), reason.bytes);
 }
 
@@ -90,9 +101,10 @@ static uint64_t watch_for_heat(struct thread *thread, const greg_t *registers)
     uint64_t address = registers[REG_RIP];
     if (code_holds(address)) {
         heat = MAX(heat - 1, 0);
-    } else if (object_kind(address)) {
+    } else if (object_kind(address) & OBJECT_FAT) {
         thread->lean_samples = 0;
         int needed = process.one_cpu ? HOT_ON_ONE_CPU : sites_any_settled() ? HOT_BESIDE_CLONES : HOT;
+        needed = MAX(needed, 1 << MIN(2 * keeper.starts, MOST_DOUBLINGS));
         if (++heat + KEPT_SAMPLES > needed)
             record(registers, &thread->stack);
         if (heat >= needed)

@@ -1,5 +1,6 @@
 #include "preload/serve.h"
 
+#include "preload/aliases.h"
 #include "preload/code.h"
 #include "preload/hold.h"
 #include "preload/keeper.h"
@@ -14,6 +15,8 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum { EXEC_CHECK_NS = 100 * MS, CLAIM_GRACE_NS = 100 * MS, LEASE_NS = SECOND };
 enum { NUDGES = LANES, COMPILER, APPLICATION, WATCHED }; /* after the lanes */
@@ -24,7 +27,7 @@ struct pending {
     uint64_t sequence, deadline, address;
 };
 
-static struct message message;
+static bool heard; /* from this keeper's compiler */
 
 /* A diversion lasts only while its lane speaks, so a stopped compiler leaves no harness in the way. */
 static uint8_t diverted_by[MAX_SITES]; /* the lane's descriptor, or 0 */
@@ -33,26 +36,49 @@ static void reply(int fd, uint64_t sequence, struct answer answer)
 {
     struct reply header = {sequence, sites_unload_count(), answer.result};
     struct iovec parts[] = {{&header, sizeof header}, {(void *)answer.payload, answer.size}};
-    struct msghdr packet = {.msg_iov = parts, .msg_iovlen = answer.result < 0 ? 1 : 2};
+    struct msghdr packet = {.msg_iov = parts,
+                            .msg_iovlen = answer.result < 0 ? 1 : 2,
+                            .msg_control = &PASSED_FILE(answer.fd),
+                            .msg_controllen = answer.fd ? sizeof(struct passed_file) : 0};
     header.result = SYS(sendmsg, fd, &packet, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (header.result < 0)
         SYS(sendto, fd, &header, sizeof header, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (answer.fd)
+        SYS(close, answer.fd);
+}
+
+/* The compiler has got past the loader, so it needs no second start. */
+static void note_first_request(void)
+{
+    keeper.compiler_started = heard = true;
+    if (!process.logging) /* the reader of a pipe waits for every writer to let go */
+        SYS(dup2, STDIN_FILENO, STDERR_FILENO);
 }
 
 static void take_request(struct pollfd *lane, struct pending *pending)
 {
-    long size = SYS(recvfrom, lane->fd, &message, sizeof message, MSG_DONTWAIT | MSG_TRUNC);
+    struct message message; /* on the stack, where no leak checker finds the pointers in it */
+    struct passed_file file = PASSED_FILE(-1);
+    struct msghdr packet = {.msg_iov = &(struct iovec){&message, sizeof message},
+                            .msg_iovlen = 1,
+                            .msg_control = &file,
+                            .msg_controllen = sizeof file};
+    long size = SYS(recvmsg, lane->fd, &packet, MSG_DONTWAIT | MSG_TRUNC);
     if (size <= 0) {
         if (lane->revents & POLLHUP)
             lane->fd = -1;
         return;
     }
+    if (!heard)
+        note_first_request();
     if (pending->fd) { /* whoever asked has died */
         hold_release(pending->address);
         pending->fd = 0;
     }
     const struct request *request = &message.request;
-    struct answer answer = answer_request(&message, size);
+    struct answer answer = answer_request(&message, size, file.fd);
+    if (file.fd >= 0)
+        SYS(close, file.fd);
     if (answer.result == 0 && request->kind == REQUEST_aim_site)
         diverted_by[request->arguments[0]] = request->arguments[2] ? 0 : lane->fd;
     if (answer.result == -EINPROGRESS)
@@ -76,7 +102,7 @@ static uint64_t tend_hold(struct pending *pending, uint64_t now)
     if (state != HOLD_HELD)
         hold_release(pending->address);
     reply(pending->fd, pending->sequence,
-          (struct answer){state == HOLD_HELD ? 0 : -ETIMEDOUT, &hold, sizeof hold});
+          (struct answer){state == HOLD_HELD ? 0 : -ETIMEDOUT, &hold, sizeof hold, 0});
     pending->fd = 0;
     return EXEC_CHECK_NS;
 }
@@ -111,18 +137,29 @@ static bool shares_memory(void)
            theirs == process.facts.start_ns;
 }
 
-/* Returns whether the application lives on. */
-static bool answer_until_the_end(struct pollfd *watched)
+/* The keeper inherits the processes whose parents have died. */
+static void reap_orphans(long compiler)
+{
+    for (siginfo_t ended = {0}; SYS(waitid, P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+                                ended.si_pid && ended.si_pid != compiler;)
+        SYS(wait4, ended.si_pid);
+}
+
+enum ending { COMPILER_ENDED, ASKED_TO_LEAVE, APPLICATION_GONE };
+
+static enum ending answer_until_the_end(struct pollfd *watched, long compiler)
 {
     struct pending pending[LANES] = {0};
     uint64_t lease_ends[LANES] = {0};
     uint32_t passed = keeper.resumed;
-    uint64_t next_check = shares_memory() ? 0 : UINT64_MAX; /* a sandbox may deny the check */
-    for (;;) {
+    uint64_t next_check = 0;
+    bool can_check = shares_memory(); /* a sandbox may deny it */
+    while (!keeper.leaving) {
         uint64_t now = monotonic_ns();
         if (now >= next_check) {
-            if (!shares_memory())
-                return false;
+            if (can_check && !shares_memory())
+                return APPLICATION_GONE;
+            reap_orphans(compiler);
             next_check = now + EXEC_CHECK_NS;
         }
         keeper.silent_ns = 0;
@@ -134,7 +171,7 @@ static bool answer_until_the_end(struct pollfd *watched)
         }
         SYS(ppoll, watched, WATCHED, &limit);
         if (watched[APPLICATION].revents || watched[COMPILER].revents)
-            return !watched[APPLICATION].revents;
+            return watched[APPLICATION].revents ? APPLICATION_GONE : COMPILER_ENDED;
         struct signalfd_siginfo nudge;
         if (watched[NUDGES].revents)
             SYS(read, watched[NUDGES].fd, &nudge, sizeof nudge);
@@ -144,15 +181,11 @@ static bool answer_until_the_end(struct pollfd *watched)
             tend_lease(watched[lane].fd, &lease_ends[lane], watched[lane].revents || pending[lane].fd);
         }
     }
+    return ASKED_TO_LEAVE;
 }
 
-int serve(void *unused)
+static enum ending attend(long compiler)
 {
-    (void)unused;
-    long compiler = spawn_compiler();
-    if (compiler < 0)
-        return 1;
-    keeper.compiler_started = true;
     uint64_t nudges = 1UL << (NUDGE_SIGNAL - 1);
     struct pollfd watched[WATCHED] = {
         [NUDGES] = {(int)SYS(signalfd4, -1, &nudges, sizeof nudges, SFD_NONBLOCK), POLLIN, 0},
@@ -164,20 +197,50 @@ int serve(void *unused)
     bool usable = SYS(getppid) == process.facts.pid && code_attach() == 0;
     for (int i = 0; i < WATCHED; i++)
         usable &= watched[i].fd >= 0;
-    if (usable) {
-        sites_inherit();
-        if (answer_until_the_end(watched)) {
-            hold_release_all();
-            sites_leave();
-            int status = 0;
-            SYS(wait4, compiler, &status);
-            if (status)
-                process_log("the compiler process", "it died; the program runs on");
-            return 0;
-        }
+    if (!usable)
+        return APPLICATION_GONE;
+    aliases_start();
+    sites_inherit();
+    return answer_until_the_end(watched, compiler);
+}
+
+/* False if the compiler did not get past the loader. */
+static bool run_compiler(char *const *variables)
+{
+    long compiler = spawn_compiler(variables);
+    if (compiler < 0)
+        return true;
+    enum ending ending = attend(compiler);
+    /* At once, for the keeper holds the last reference to the application's memory and the files in it. */
+    if (ending == APPLICATION_GONE)
+        SYS(kill, -SYS(getpid), SIGKILL);
+    if (ending == ASKED_TO_LEAVE) {
+        SYS(kill, compiler, SIGKILL);
+    } else {
+        hold_release_all();
+        sites_leave();
     }
-    SYS(kill, compiler, SIGKILL);
-    SYS(wait4, compiler);
-    SYS(kill, -SYS(getpid), SIGKILL); /* its workers, and the keeper itself */
+    int status = 0;
+    SYS(wait4, compiler, &status);
+    while (SYS(wait4, -1) > 0) /* each dies with its parent */
+        continue;
+    if (ending == COMPILER_ENDED && !heard && WIFEXITED(status))
+        return false;
+    if (ending == COMPILER_ENDED && status)
+        process_log("the compiler process", "it died; the program runs on");
+    return true;
+}
+
+/* The program's LD_LIBRARY_PATH is the second choice: its versions of libraries need not suit the compiler.
+ */
+int serve(void *unused)
+{
+    (void)unused;
+    heard = false;
+    char *variables[1 + COUNT_OF(process.variables)] = {process.library_path};
+    copy_bytes((void *)(variables + 1), (void *)process.variables, sizeof process.variables);
+    if (!run_compiler(variables + 1) && !(process.library_path && run_compiler(variables)))
+        process_note_obstacle(
+            "`autojit` does not start; `autojit --version` may tell which library it lacks");
     return 0;
 }

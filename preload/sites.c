@@ -1,6 +1,7 @@
 #include "preload/sites.h"
 
 #include "preload/code.h"
+#include "preload/process.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -35,7 +36,7 @@ static long store_target(struct entry *entry, uint64_t target)
 {
     if (!is_loop(entry))
         code_site_words()->slots[entry - entries] = target ? target : entry->plan.original;
-    else if (is_writable(entry->plan.key))
+    else if (process.silent || is_writable(entry->plan.key))
         *(_Atomic uint64_t *)pointer_to(entry->plan.key) = target;
     else
         return -EFAULT;
@@ -103,14 +104,10 @@ static uint64_t inode_of(long fd)
     return status.st_ino;
 }
 
-static long open_file(struct entry *entry)
+static long keep_file(struct entry *entry, long fd)
 {
-    struct text link = TEXT(48), path = {entry->path, PATH_SIZE, 0, false};
-    text_add(&link, "/proc/");
-    text_add_number(&link, (uint32_t)entry->plan.pid);
-    text_add(&link, "/fd/");
-    text_add_number(&link, (uint32_t)entry->plan.fd);
-    entry->fd = SYS(open, link.bytes, O_RDONLY | O_NONBLOCK);
+    struct text path = {entry->path, PATH_SIZE, 0, false};
+    entry->fd = SYS(dup, fd);
     if (entry->fd < 0)
         return entry->fd;
     entry->inode = inode_of(entry->fd);
@@ -118,23 +115,23 @@ static long open_file(struct entry *entry)
     return 0;
 }
 
-static long add(const struct site_plan *plan)
+static long add(const struct site_plan *plan, long fd)
 {
     struct entry *entry = &entries[count];
     entry->plan = *plan;
-    long result = is_loop(entry) ? (is_writable(plan->key) ? 0 : -EFAULT) : open_file(entry);
+    long result = is_loop(entry) ? (is_writable(plan->key) ? 0 : -EFAULT) : keep_file(entry, fd);
     if (result == 0)
         count++;
     return result;
 }
 
-long sites_open(uint64_t index, uint64_t planned_unload_count, const struct site_plan *plan)
+long sites_open(uint64_t index, uint64_t planned_unload_count, const struct site_plan *plan, long fd)
 {
     if (index != count || index == MAX_SITES || plan->size > MAX_PATCH_SIZE ||
         (!plan->original && plan->key % sizeof(uint64_t)))
         return -EINVAL;
     patching = true;
-    long result = unloading ? -EAGAIN : planned_unload_count != unload_count ? -ESTALE : add(plan);
+    long result = unloading ? -EAGAIN : planned_unload_count != unload_count ? -ESTALE : add(plan, fd);
     patching = false;
     return result;
 }
@@ -155,6 +152,8 @@ void sites_inherit(void)
             SYS(close, entry->fd);
             entry->fd = -1;
         }
+        /* A program that moves its code may have copied a patch before it was undone. */
+        entry->patched = !is_loop(entry) && !entry->unloaded;
         aim_patiently(i, 0, deadline);
     }
 }
@@ -180,6 +179,27 @@ void sites_fall_back(void)
             store_target(entry, entry->settled);
             entry->target = entry->settled;
         }
+}
+
+bool sites_unsettle(void)
+{
+    bool patched = false;
+    for (struct entry *entry = entries; entry < entries + count; entry++) {
+        entry->settled = 0;
+        patched |= entry->patched && !entry->unloaded;
+    }
+    sites_fall_back();
+    return patched;
+}
+
+bool sites_forget(void)
+{
+    for (struct entry *entry = entries; entry < entries + count; entry++)
+        if (entry->patched && !entry->unloaded)
+            return false;
+    for (struct entry *entry = entries; entry < entries + count; entry++)
+        entry->unloaded = true;
+    return true;
 }
 
 bool sites_any_settled(void)

@@ -6,7 +6,7 @@
 
 /* For the keeper. While dlclose runs, these give -EAGAIN. */
 long sites_find(uint64_t key, struct site_facts *facts);
-long sites_open(uint64_t index, uint64_t unload_count, const struct site_plan *plan);
+long sites_open(uint64_t index, uint64_t unload_count, const struct site_plan *plan, long fd);
 long sites_aim(uint64_t index, uint64_t target, bool settle);
 void sites_end_diversion(uint64_t index);
 
@@ -18,6 +18,12 @@ void sites_leave(void);
 
 /* For the application, while there is no keeper: the same by stores to slots alone. */
 void sites_fall_back(void);
+
+/* Likewise: all calls go to the originals. Tells whether patches are left for sites_inherit() to undo. */
+bool sites_unsettle(void);
+
+/* Likewise: the next compiler plans all sites anew. False, and nothing is done, while one is patched. */
+bool sites_forget(void);
 
 bool sites_any_settled(void);
 uint64_t sites_unload_count(void);

@@ -1,5 +1,6 @@
 #include "preload/spawn.h"
 
+#include "preload/keeper.h"
 #include "preload/process.h"
 
 #include <fcntl.h>
@@ -46,8 +47,7 @@ static void set_limit(int resource, rlim_t wanted)
 /* What the program set for itself is not meant for the compiler. */
 static void reset_inheritance(void)
 {
-    static const int raised[] = {RLIMIT_AS,    RLIMIT_CPU,    RLIMIT_DATA,
-                                 RLIMIT_FSIZE, RLIMIT_NOFILE, RLIMIT_NPROC};
+    static const int raised[] = {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_NOFILE};
     for (size_t i = 0; i < COUNT_OF(raised); i++)
         set_limit(raised[i], RLIM_INFINITY);
     set_limit(RLIMIT_STACK, COMPILER_STACK);
@@ -64,22 +64,39 @@ static void reset_inheritance(void)
 
 struct launch {
     struct text path;
+    char *const *variables;
     long keeper_pid;
     bool failed;
 };
+
+/* An exec takes the rights from the effective ids, and gives root all capabilities back. So the compiler gets
+   the ids that the program uses for files as its only ones, and may gain nothing. */
+static bool pin_privileges(void)
+{
+    long group = SYS(setfsgid, -1), user = SYS(setfsuid, -1);
+    /* -EINVAL: they have no mapping in the user namespace. */
+    long results[] = {SYS(setresgid, group, group, group), SYS(setresuid, user, user, user)};
+    return results[0] != -EPERM && results[1] != -EPERM && SYS(prctl, PR_SET_NO_NEW_PRIVS, 1) == 0;
+}
 
 static int become_compiler(void *argument)
 {
     static const char *const places[] = {"autojit", "../bin/autojit"};
     struct launch *launch = argument;
     size_t directory_length = launch->path.length;
+    bool pinned = pin_privileges(); /* first, since it clears the next */
     SYS(prctl, PR_SET_PDEATHSIG, SIGKILL);
+    /* Stderr is for mistakes in the user's settings. Once the program has changed its own rights, a report
+       that cannot be written is none. */
+    SYS(dup2, process.logging || !keeper.was_barred ? STDERR_FILENO : STDIN_FILENO, APP_STDERR_FD);
+    if (!process.logging)
+        SYS(dup2, STDIN_FILENO, STDERR_FILENO);
     restore_signals(0);
-    for (size_t i = 0; i < COUNT_OF(places) && SYS(getppid) == launch->keeper_pid; i++) {
+    for (size_t i = 0; pinned && i < COUNT_OF(places) && SYS(getppid) == launch->keeper_pid; i++) {
         launch->path.length = directory_length;
         text_add(&launch->path, places[i]);
         const char *arguments[] = {launch->path.bytes, "serve", NULL};
-        SYS(execve, launch->path.bytes, arguments, process.variables);
+        SYS(execve, launch->path.bytes, arguments, launch->variables);
     }
     launch->failed = true;
     return 1;
@@ -95,27 +112,27 @@ static bool find_library_directory(struct text *path)
     return found;
 }
 
-long spawn_compiler(void)
+long spawn_compiler(char *const *variables)
 {
     SYS(setpgid, 0, 0);
+    SYS(prctl, PR_SET_CHILD_SUBREAPER, 1);
     reset_inheritance();
-    if (!arrange_descriptors())
+    if (!arrange_descriptors()) {
+        process_note_obstacle("the limit on open files is too low");
         return -1;
-    struct launch launch = {TEXT(PATH_MAX), SYS(getpid), false};
+    }
+    struct launch launch = {TEXT(PATH_MAX), variables, SYS(getpid), false};
     char stack[PAGE];
     long pid = find_library_directory(&launch.path)
                    ? clone_task(CLONE_VM | CLONE_VFORK | SIGCHLD, stack + sizeof stack, become_compiler,
                                 &launch, NULL)
                    : -1;
     if (pid < 0 || launch.failed) {
-        process_log("the compiler process",
-                    "`autojit` is missing, or cannot run, beside the library and in ../bin");
+        process_note_obstacle("`autojit` is missing, or cannot run, beside the library and in ../bin");
         SYS(wait4, -1);
         return -1;
     }
     for (int end = EVENT_FD; end < lane_fd(LANES); end += 2)
         SYS(close, end);
-    if (!process.logging)
-        SYS(close, STDERR_FILENO);
     return pid;
 }

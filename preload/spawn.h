@@ -6,4 +6,4 @@ enum { KEEPER_END = 1 };
 
 /* Returns the compiler's pid, or a negative number. The keeper's descriptors are then those of the channel,
  * each plus KEEPER_END. */
-long spawn_compiler(void);
+long spawn_compiler(char *const *variables);

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-/* The program's own SA_ONSTACK handlers run on the signal stack too, so it is ample. */
+/* A handler of the program's may run on the signal stack after all (see handlers.h), so it is ample. */
 enum { MAX_THREADS = 4096, SIGNAL_STACK_SIZE = 256 << 10, MAX_MAIN_STACK = 1 << 30 };
 
 extern void *__libc_stack_end;
@@ -22,14 +22,17 @@ static bool have_exit_key;
 
 void thread_abandon(struct thread *thread)
 {
+    /* To a leak checker, these would keep the program's blocks alive. */
+    thread->argument = NULL;
+    thread->stack = (struct range){0};
+    thread->tid = 0;
     thread->taken = false;
 }
 
 static bool map_signal_stack(struct thread *thread)
 {
-    long start =
-        SYS(mmap, 0, SIGNAL_STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1);
-    if (start < 0)
+    uint64_t start = (uint64_t)map_zeros(SIGNAL_STACK_SIZE);
+    if (!start)
         return false;
     SYS(mprotect, start, PAGE, PROT_NONE);
     thread->signal_stack = (struct range){start + PAGE, start + SIGNAL_STACK_SIZE};
@@ -81,7 +84,7 @@ enum { GRACE_NS = 22 * MS };
 static void start_timer(struct thread *thread)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL};
-    event._sigev_un._tid = (pid_t)SYS(gettid);
+    event._sigev_un._tid = thread->tid;
     int timer = 0;
     if (SYS(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) < 0)
         return;
@@ -139,6 +142,7 @@ static void begin(struct thread *thread)
 {
     stack_t stack = {0};
     open_window(thread->stack);
+    thread->tid = (pid_t)SYS(gettid);
     this_thread = thread;
     SYS(sigaltstack, NULL, &stack);
     if (stack.ss_flags & SS_DISABLE) {
@@ -193,8 +197,10 @@ void *thread_run(void *record)
                                    (uint64_t)__builtin_frame_address(0)};
     if (!process.silent && pthread_setspecific(exit_key, thread) == 0)
         begin(thread);
+    void *argument = thread->argument;
+    thread->argument = NULL;
     /* A tail call leaves no frame of ours in the thread's backtraces. */
-    __attribute__((musttail)) return thread->routine(thread->argument);
+    __attribute__((musttail)) return thread->routine(argument);
 }
 
 void threads_init(void)
@@ -215,8 +221,11 @@ void threads_forked(void)
     bool timed = this_thread && this_thread->timer;
     for (unsigned i = 0; i < pool_used; i++) {
         pool[i].timer = 0;
-        pool[i].taken = &pool[i] == this_thread;
+        if (&pool[i] != this_thread)
+            thread_abandon(&pool[i]);
     }
+    if (this_thread)
+        this_thread->tid = process.facts.pid;
     if (timed)
         start_timer(this_thread);
 }
@@ -225,4 +234,43 @@ void threads_stop(void)
 {
     for (unsigned i = 0; i < pool_used; i++)
         delete_timer(&pool[i]);
+}
+
+/* UINT64_MAX once it has ended. */
+static uint64_t cpu_ns_of(pid_t tid)
+{
+    enum { PER_THREAD_SCHEDULER_CLOCK = 6 };
+    struct timespec time = {0};
+    long result = SYS(clock_gettime, ~(long)tid * 8 + PER_THREAD_SCHEDULER_CLOCK, &time);
+    return result < 0 ? UINT64_MAX : (uint64_t)time.tv_sec * SECOND + time.tv_nsec;
+}
+
+static bool sleeps_in_system_call(pid_t tid)
+{
+    struct text path = TEXT(48), status = TEXT(64);
+    text_add(&path, "/proc/self/task/");
+    text_add_number(&path, tid);
+    text_add(&path, "/stat");
+    read_text(path.bytes, &status);
+    while (status.length && status.bytes[status.length] != ')')
+        status.length--;
+    return after_prefix(status.bytes + status.length, ") S") ||
+           after_prefix(status.bytes + status.length, ") Z");
+}
+
+bool threads_await_progress(pid_t caller)
+{
+    enum { PROGRESS_NS = 200 * US, PATIENCE_NS = SECOND };
+    uint64_t deadline = monotonic_ns() + PATIENCE_NS;
+    static uint64_t before[MAX_THREADS];
+    unsigned count = pool_used;
+    for (unsigned i = 0; i < count; i++)
+        before[i] = pool[i].tid ? cpu_ns_of(pool[i].tid) : UINT64_MAX;
+    for (unsigned i = 0; i < count; i++)
+        for (pid_t tid; before[i] != UINT64_MAX && (tid = pool[i].tid) && tid != caller &&
+                        cpu_ns_of(tid) - before[i] < PROGRESS_NS && !sleeps_in_system_call(tid);
+             nap(PROGRESS_NS))
+            if (monotonic_ns() > deadline)
+                return false;
+    return true;
 }

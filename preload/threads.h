@@ -12,6 +12,7 @@ enum { SAMPLE_SIGNAL = 33, DEFAULT_PERIOD_NS = MS };
 struct thread {
     _Atomic bool taken;
     _Atomic int timer; /* its id plus one, or 0 */
+    _Atomic pid_t tid; /* 0 unless it runs */
     uint64_t period_ns;
     unsigned lean_samples; /* in a row, outside fat code */
     struct range stack, signal_stack;
@@ -26,6 +27,10 @@ extern struct clone_words clone_words;
 void threads_init(void);
 void threads_forked(void);
 void threads_stop(void);
+
+/* Waits until no other thread can still be at the instruction where it was. False if one stays put. For
+   run_apart(), and one caller at a time. */
+bool threads_await_progress(pid_t caller);
 
 /* Period 0 stops the timer. Safe in a signal handler. */
 void thread_set_period(struct thread *thread, uint64_t period_ns);

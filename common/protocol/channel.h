@@ -48,7 +48,14 @@ struct clone_words {
     int64_t window_offset; /* of each thread's struct stack_window, from its thread pointer */
 };
 
-enum { MAX_PERMANENT_OBJECTS = 512 };
+enum { MAX_PERMANENT_OBJECTS = 512, MAX_TEXTS = 64 };
+
+/* An executable segment of a fat object. */
+struct text_segment {
+    uint64_t start, end; /* whole pages; both are 0 once it is unloaded */
+    uint64_t offset;     /* in its file */
+    uint64_t touched;    /* the program has changed its rights, or what is mapped there */
+};
 
 struct app_facts {
     int32_t pid, keeper_pid; /* /proc/KEEPER shows the application's address space, even after it runs exec */
@@ -62,13 +69,29 @@ struct app_facts {
     uint64_t waiter;        /* a struct hold, HELD while a thread is in autojit_wait() */
     uint64_t debugger_list; /* see debugger.h */
     uint64_t runtime[RUNTIME_COUNT];
+    uint32_t restarted;       /* an earlier compiler of this process has run, and written the report */
+    uint32_t dumpable;        /* other processes of its user may look into it */
+    uint32_t text_count;      /* past MAX_TEXTS, some that were touched are not listed */
     uint32_t permanent_count; /* objects loaded at the start, which are never unloaded */
     uint64_t permanent_bases[MAX_PERMANENT_OBJECTS];
+    struct text_segment texts[MAX_TEXTS];
 };
 
+/* What the application's control groups and resource limits leave. */
+struct app_limits {
+    uint64_t spare_processes;
+    double cpu_quota;
+};
+enum { FEWEST_PROCESSES = 7 }; /* the keeper, the supervisor, and one worker with its stages */
+
+/* Files of the application's directory in /proc. */
+#define APP_FILE_NAMES "maps", "exe", "cmdline"
+enum app_file { APP_MAPS, APP_PROGRAM, APP_COMMAND_LINE };
+
 /* The compiler's descriptors, all SOCK_SEQPACKET: the events, and a lane of requests each for the supervisor
- * and its workers. */
+ * and its workers. The application's stderr comes after them, out of the way of the loader's complaints. */
 enum { EVENT_FD = 3, SUPERVISOR_FD = 5, MAX_WORKERS = 24, LANES = 1 + MAX_WORKERS };
+enum { APP_STDERR_FD = SUPERVISOR_FD + 2 * LANES };
 
 static inline int lane_fd(unsigned lane)
 {
@@ -101,8 +124,10 @@ enum {
     X(stub_pages) /* -> [addresses] */                                                    \
     X(place_stub) /* address [code] */                                                    \
     X(find_site)  /* key -> index [struct site_facts]; of the next site if none has it */ \
-    X(open_site)  /* index, unload count [struct site_plan] */                            \
-    X(aim_site)   /* index, target, whether it settles there */
+    X(open_site)  /* index, unload count [struct site_plan], with the file */             \
+    X(aim_site)   /* index, target, whether it settles there */                           \
+    X(limits)     /* -> [struct app_limits] */                                            \
+    X(open)       /* enum app_file -> the file */
 enum request_kind {
 #define X(name) REQUEST_##name,
     REQUESTS(X)
@@ -120,6 +145,13 @@ struct reply {
     int64_t result; /* or a negative errno */
 };
 
+/* The control message that passes a descriptor along with a request or a reply. */
+struct passed_file {
+    uint64_t length;
+    int32_t level, type, fd;
+};
+#define PASSED_FILE(fd) ((struct passed_file){CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS, fd})
+
 struct event {
     uint32_t ticket, exiting;
 };
@@ -130,7 +162,6 @@ struct site_plan {
     uint64_t address, size;
     uint8_t before[MAX_PATCH_SIZE], after[MAX_PATCH_SIZE];
     uint64_t page_offset; /* in the file */
-    int32_t pid, fd;      /* who has the file open */
 };
 
 struct site_facts {

@@ -19,6 +19,8 @@
     \
     X(NO_SITE, "its entry has no safe patch site", "build with the flags from `autojit cflags`") \
     X(NO_PATCHING, "the process does not allow new code", "lift its memory or security limits") \
+    X(CODE_CHANGED, "the program has changed its own code", "run it without the tool that patches or traces it") \
+    X(STOOD_DOWN, "autojit cannot work in this process", "lift that obstacle, or run the hot code in another process") \
     X(CODE_LIMIT, "the code size cap is reached", "raise max-code-mb") \
     X(LINK_FAILED, "the clone could not be linked", "report this as a bug") \
     \

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 /* One page each: writable, read-only and inaccessible. */
 enum { SANDBOX_SIZE = 3 * PAGE, ARENA_REACH = 1 << 18 };
@@ -38,7 +39,6 @@ static void confine(struct message *message)
     case REQUEST_open_site:
         message->payload[offsetof(struct site_plan, key) / sizeof(uint64_t)] =
             into_sandbox(*message->payload);
-        message->payload[offsetof(struct site_plan, pid) / sizeof(uint64_t)] = 0; /* names no file */
         break;
     case REQUEST_commit:
     case REQUEST_discard:
@@ -59,7 +59,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) // NOLINT(misc-use-
         set_up();
     memcpy(&message, data, MIN(size, sizeof message));
     confine(&message);
-    struct answer answer = answer_request(&message, size);
+    struct answer answer = answer_request(&message, size, -1);
+    if (answer.fd)
+        close(answer.fd);
     assert(answer.size <= MAX_PAYLOAD);
     assert(answer.result < 0 || (size >= sizeof message.request && message.request.kind < REQUEST_COUNT));
     return 0;

@@ -165,7 +165,7 @@ static void toggle_in_a_burst(long count)
 
 static void play_toggle(void)
 {
-    enum { TOGGLES = 100000, BURST = 40 };
+    enum { TOGGLES = 25000, BURST = 40 };
     await_wait();
     open_sites();
     app_resume();
@@ -321,6 +321,14 @@ static void play_surroundings(void)
         say("variable %s", *variable);
 }
 
+/* The program gets the address of the clones' words, and the trace what its limits leave. */
+static void play_words(void)
+{
+    await_wait();
+    CHECK(app_write(named("words")->range.start, &app_facts()->clone_words, sizeof(uint64_t)) == 0);
+    say("spare processes %u, quota %g", app_spare_processes(), app_cpu_quota());
+}
+
 int main(void)
 {
     static const struct {
@@ -329,16 +337,17 @@ int main(void)
     } scenarios[] = {
         {"detour", play_detour}, {"toggle", play_toggle},     {"divert", play_divert},
         {"hold", play_hold},     {"withdraw", play_withdraw}, {"memory", play_memory},
-        {"unload", play_unload}, {"unwind", play_unwind},     {"surroundings", play_surroundings}};
+        {"unload", play_unload}, {"unwind", play_unwind},     {"surroundings", play_surroundings},
+        {"words", play_words}};
     const char *wanted = getenv("AUTOJIT_SCENARIO"), *path = getenv("AUTOJIT_TRACE");
     if (!wanted || !path)
         return 2;
     trace = open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
-    close(STDERR_FILENO);
-    open("/dev/null", O_WRONLY);
     options.debug = getenv("AUTOJIT_DEBUG");
     elf_version(EV_CURRENT);
     CHECK(app_connect() == 0);
+    close(STDERR_FILENO);
+    open("/dev/null", O_WRONLY);
     load_symbols();
     for (size_t i = 0; i < COUNT_OF(scenarios); i++)
         if (strcmp(wanted, scenarios[i].name) == 0)

@@ -203,22 +203,25 @@ static void stubs_keep_clear_of_heap_and_stack(void **state)
     struct space space = {.heap_end = image + 2 * PAGE, .stack_limit = 8 << 20};
     LIST_ADD(space.maps.list, (struct mapping){.range = {image, image + PAGE}, .path = "/program"});
     LIST_ADD(space.maps.list, (struct mapping){.range = {top - PAGE, top}, .path = "[stack]"});
-    assert_false(space_find(&space, (struct range){image, image + PAGE}, 16, image).address);
-    assert_false(space_find(&space, (struct range){top - (8 << 20), top}, 16, top).address);
-    assert_false(space_find(&space, (struct range){0, PAGE}, 16, 0).address);
+    assert_false(space_find(&space, (struct range){image, image + PAGE}, 16, image, STUB_YIELDS).address);
+    assert_false(space_find(&space, (struct range){top - (8 << 20), top}, 16, top, STUB_YIELDS).address);
+    assert_false(space_find(&space, (struct range){0, PAGE}, 16, 0, STUB_YIELDS).address);
 
     struct spot free_choice =
-        space_find(&space, (struct range){image - gigabyte, image + gigabyte}, 16, image);
-    struct spot forced =
-        space_find(&space, (struct range){image + gigabyte + 1, image + gigabyte + 2}, 16, image);
+        space_find(&space, (struct range){image - gigabyte, image + gigabyte}, 16, image, STUB_YIELDS);
+    struct spot forced = space_find(&space, (struct range){image + gigabyte + 1, image + gigabyte + 2}, 16,
+                                    image, STUB_YIELDS);
     assert_true(free_choice.address < image && free_choice.address % 64 == 0);
     assert_true(forced.address == image + gigabyte + 1 && forced.cost > free_choice.cost);
+    assert_false(
+        space_find(&space, (struct range){image + gigabyte, image + 2 * gigabyte}, 16, image, STUB_STAYS)
+            .address);
 
     /* A page of ours is shared, past what it holds. */
     struct stub_page page = {.address = image - PAGE};
     memset(page.bytes + 70, STUB_FILLER, PAGE - 70);
     LIST_ADD(space.stub_pages, page);
-    assert_int_equal(space_find(&space, (struct range){page.address, image}, 16, 0).address,
+    assert_int_equal(space_find(&space, (struct range){page.address, image}, 16, 0, STUB_YIELDS).address,
                      page.address + 128);
     free(space.maps.list.items);
     free(space.stub_pages.items);

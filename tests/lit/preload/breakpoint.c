@@ -6,7 +6,7 @@
 // CHECK: first kept 1, second patched 1
 #include "subject.h"
 
-#include <sys/mman.h>
+#include <fcntl.h>
 
 extern volatile uint8_t hot_marked[];
 __asm__(".text; .p2align 4; .type hot_marked, @function; hot_marked: nopl 8(%rax, %rax); nopl 8(%rax, %rax);"
@@ -14,10 +14,8 @@ __asm__(".text; .p2align 4; .type hot_marked, @function; hot_marked: nopl 8(%rax
 
 __attribute__((aligned(4096))) int main(void)
 {
-    void *page = (void *)((uintptr_t)hot_marked & -4096);
-    CHECK(mprotect(page, 4096, PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
-    hot_marked[0] = 0xcc;
-    CHECK(mprotect(page, 4096, PROT_READ | PROT_EXEC) == 0);
+    int memory = open("/proc/self/mem", O_WRONLY); /* as a debugger writes */
+    CHECK(pwrite(memory, "\xcc", 1, (off_t)hot_marked) == 1);
     autojit_wait();
     printf("first kept %d, second patched %d\n", hot_marked[0] == 0xcc, hot_marked[5] == 0xe9);
 }

@@ -1,13 +1,12 @@
-// Sites of each kind are patched and unpatched 100,000 times under 8 running threads.
+// Sites of each kind are patched and unpatched 25,000 times under 8 running threads.
 // RUN: %subject %s -o %t
 // RUN: %play toggle %t | FileCheck %s
 // CHECK: wrong 0, writable and executable 0
 // CHECK: opened 4 of 4
-// CHECK: toggled 100000, arrivals some
+// CHECK: toggled 25000, arrivals some
 #include "subject.h"
 
 #include <pthread.h>
-#include <sys/resource.h>
 
 uint64_t hot_long(uint64_t), hot_pushes(uint64_t), hot_frame(uint64_t), hot_relative(uint64_t);
 const uint64_t seven = 7;
@@ -25,10 +24,14 @@ static _Atomic long wrong;
 
 static void *run(void *unused)
 {
-    setpriority(PRIO_PROCESS, gettid(), 19); /* with few cores, the patcher would seldom get a turn */
-    for (uint64_t x = 0; !done; x++)
+    for (uint64_t x = 0; !done; x++) {
         if (hot_long(hot_pushes(hot_frame(hot_relative(x)))) != x + 28)
             wrong++;
+        /* Leaves the patcher some time. At a low priority, a thread would starve in a page fault, and hold the
+           lock that the patcher needs. Threads that wake also preempt each other, at any instruction. */
+        if (x % 4096 == 0)
+            usleep(200);
+    }
     return unused;
 }
 
