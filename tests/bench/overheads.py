@@ -98,7 +98,7 @@ def large_ir(runs: int, scale: float) -> Json:
     command = [str(large_binary(megabytes)), "3", "4", "54000"]
     plain, preloaded = run(command, {}, TIMEOUT), run(command, preload(), TIMEOUT)
     require_same(plain, preloaded)
-    first = [observe("stock", command)["first_clone_ms"] for _ in range(runs)]
+    first = [observe(lambda reports: run(command, preload(reports), TIMEOUT))["first_clone_ms"] for _ in range(runs)]
     application, compiler = peaks(command, preload())
     return {"ir_mb": megabytes, "speedup": round(plain.seconds / preloaded.seconds, 2),
             "first_clone_ms": None if None in first else statistics.median(first), "compiler_peak_mb": compiler,

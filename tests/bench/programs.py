@@ -3,7 +3,7 @@
 import csv
 import platform
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runs import BUILD, Failure, output_of
@@ -18,13 +18,20 @@ class Program:
     name: str
     source: Path  # a file, a directory of files, or a directory with a `build` script
     flags: list[str]
-    words: list[str]  # the last one scales the work
+    words: list[str]
+    work: int | None  # a last argument that scales the work
+    cores: float | None  # a whole number confines it to so many cores, and a fraction is a CPU quota
+    options: str  # for autojit
+    ranks: int = 1
 
     def arguments(self, scale: float) -> list[str]:
-        return [*self.words[:-1], str(max(1, round(int(self.words[-1]) * scale)))]
+        return self.words + ([str(max(1, round(self.work * scale)))] if self.work else [])
 
     def files(self) -> list[Path]:
         return sorted(self.source.iterdir()) if self.source.is_dir() else [self.source]
+
+    def has(self, *suffixes: str) -> bool:
+        return any(file.suffix in suffixes for file in self.files())
 
 
 def read_programs() -> list[Program]:
@@ -32,8 +39,16 @@ def read_programs() -> list[Program]:
         return [word.replace("$SRC", str(HERE / row["source"])) for word in row[column].split()]
 
     with (HERE / "programs.tsv").open() as table:
-        return [Program(row["group"], row["name"], HERE / row["source"], words(row, "flags"), words(row, "arguments"))
-                for row in csv.DictReader(table, delimiter="\t")]
+        listed = [Program(row["group"], row["name"], HERE / row["source"], words(row, "flags"), words(row, "arguments"),
+                          int(row["work"]) if row["work"] else None, float(row["cores"]) if row["cores"] else None,
+                          row["options"]) for row in csv.DictReader(table, delimiter="\t", restval="")]
+
+    def again(group: str, suffix: str, cores: float | None = None, ranks: int = 1) -> list[Program]:
+        return [replace(program, group=f"{group}-{suffix}", name=f"{program.name}@{suffix}", cores=cores, ranks=ranks)
+                for program in listed if program.group == group]
+
+    return [*listed, *again("workloads", "1core", cores=1.0), *again("workloads", "mpi", ranks=2),
+            *again("real", "1core", cores=1.0), *again("real", "quota", cores=0.5)]
 
 
 def private_apt() -> list[str]:

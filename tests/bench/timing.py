@@ -4,72 +4,116 @@ import math
 import os
 import statistics
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bench.builds import BASELINE, BUILDS
+from bench.confinement import launcher
 from bench.programs import Program
-from runs import Failure, Json, preload, reported_functions, require_same, run
+from bench.ratios import paired
+from runs import Failure, Json, Outcome, preload, reported_functions, require_same, run
 
 TIMEOUT = 600
 # Shorter programs get more runs, so that each build is timed for about as long.
 LEAST_SECONDS_A_RUN = 0.3
 
-
-@contextmanager
-def cores_for(program: Program) -> Iterator[None]:
-    allowed = os.sched_getaffinity(0)
-    if program.group == "one-core":
-        os.sched_setaffinity(0, {min(allowed)})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, allowed)
+Row = dict[str, Json]  # a program's result in each build
 
 
-def environment(build: str, reports: Path | None = None) -> dict[str, str]:
-    options = {"AUTOJIT_OPTIONS": BUILDS[build].options} if BUILDS[build].options else {}
-    return preload(reports) | options if BUILDS[build].preloaded else {}
+@dataclass(frozen=True)
+class Runner:
+    program: Program
+    row: Row
+    launcher: list[str]
+    cache: str
+
+    def environment(self, name: str, reports: Path | None) -> dict[str, str]:
+        build = BUILDS[name]
+        if not build.preloaded:
+            return {}
+        options = ",".join(filter(None, [os.environ.get("AUTOJIT_OPTIONS"), self.program.options, build.options]))
+        return (preload(reports) | ({"AUTOJIT_OPTIONS": options} if options else {})
+                | ({"AUTOJIT_CACHE": self.cache} if build.cached else {}))
+
+    def run(self, name: str, scale: float, reports: Path | None = None) -> Outcome:
+        command, environment = [self.row[name]["binary"], *self.program.arguments(scale)], self.environment(name, reports)
+        if not self.launcher:
+            return run(command, environment, TIMEOUT)
+        # Only the program may load the library, and not its launcher.
+        return run([*self.launcher, "env", *(f"{key}={value}" for key, value in environment.items()), *command], {},
+                   TIMEOUT)
+
+    def mpirun_seconds(self) -> float:
+        """What mpirun itself takes, which is no part of a rank's time."""
+        if self.program.ranks == 1:
+            return 0
+        return min(run([*self.launcher, "true"], {}, TIMEOUT).seconds for _ in range(5))
 
 
-def observe(build: str, command: Sequence[str | Path]) -> Json:
+def observe(run_with_reports: Callable[[Path], Outcome]) -> Json:
     """What autojit does, from a run of its own: asking for a report turns counting on."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as reports:
-        run(command, environment(build, Path(reports)), TIMEOUT)
+        run_with_reports(Path(reports))
         functions = reported_functions(Path(reports))
-    live = [clone["live_at_ms"] for function in functions for clone in function["clones"]]
-    return {"first_clone_ms": min(live, default=None),
+    live = [min(clone["live_at_ms"] for clone in function["clones"]) for function in functions if function["clones"]]
+    return {"cloned": len(live), "first_clone_ms": min(live, default=None), "last_clone_ms": max(live, default=None),
             "functions": [{key: function[key] for key in ("name", "state", "reason")} for function in functions]}
 
 
-def time_program(program: Program, builds: list[str], runs: int, scale: float) -> dict[str, Json]:
+@contextmanager
+def noting_failure(result: Json) -> Iterator[None]:
+    try:
+        yield
+    except Failure as failure:
+        result["error"] = str(failure)
+
+
+def sound(row: Row) -> list[tuple[str, Json]]:
+    return [(name, result) for name, result in row.items() if "error" not in result]
+
+
+def take_turns(runner: Runner, runs: int, scale: float) -> None:
+    """Every other turn goes backwards, so that no build always runs early or late."""
+    row, launch = runner.row, runner.mpirun_seconds()
+    for name, result in sound(row):
+        if BUILDS[name].cached:
+            with noting_failure(result):
+                runner.run(name, scale)
+    reference = runner.run(BASELINE, scale)
+    if reference.status or not reference.stdout:
+        raise Failure(f"{runner.program.name} ended with status {reference.status}: {reference.stderr!r}")
+    for turn in range(runs * math.ceil(LEAST_SECONDS_A_RUN / reference.seconds)):
+        for name, result in sound(row)[::-1 if turn % 2 else 1]:
+            with noting_failure(result):
+                outcome = reference if (turn, name) == (0, BASELINE) else runner.run(name, scale)
+                require_same(reference, outcome, name)
+                result["seconds"].append(outcome.seconds - launch)
+
+
+def time_program(program: Program, builds: list[str], runs: int, scale: float) -> Row:
     """A build that fails, or prints another result, has an "error" and no "speedup"."""
-    results: dict[str, Json] = {}
-    for name in builds:
-        binary = BUILDS[name].make(program)
-        results[name] = {"binary": str(binary.path), "bytes": binary.path.stat().st_size,
-                         "build_seconds": binary.build_seconds, "seconds": []}
-    arguments = program.arguments(scale)
-    with cores_for(program):
-        reference = run([results[BASELINE]["binary"], *arguments], {}, TIMEOUT)
-        if reference.status or not reference.stdout:
-            raise Failure(f"{program.name} ended with status {reference.status}: {reference.stderr!r}")
-        results[BASELINE]["seconds"].append(reference.seconds)
-        for turn in range(runs * math.ceil(LEAST_SECONDS_A_RUN / reference.seconds)):
-            for name, result in list(results.items())[::-1 if turn % 2 else 1]:
-                if "error" in result or len(result["seconds"]) > turn:
-                    continue
-                try:
-                    outcome = run([result["binary"], *arguments], environment(name), TIMEOUT)
-                    require_same(reference, outcome, name)
-                    result["seconds"].append(outcome.seconds)
-                except Failure as failure:
-                    result["error"] = str(failure)
-        for name, result in results.items():
-            if "error" not in result:
-                result["median"] = statistics.median(result["seconds"])
-                result["speedup"] = statistics.median(results[BASELINE]["seconds"]) / result["median"]
-                if BUILDS[name].preloaded:
-                    result |= observe(name, [result["binary"], *program.arguments(min(scale, 1))])
-    return results
+    def require_baseline() -> None:
+        if "error" in row[BASELINE]:
+            raise Failure(f"{program.name}: {row[BASELINE]['error']}")
+
+    row: Row = {name: {"seconds": []} for name in builds}
+    with launcher(program) as words, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
+        for name, result in row.items():
+            with noting_failure(result):
+                binary = BUILDS[name].make(program)
+                result |= {"binary": str(binary.path), "arguments": program.arguments(scale),
+                           "bytes": binary.path.stat().st_size, "build_seconds": binary.build_seconds}
+            require_baseline()
+        runner = Runner(program, row, words, cache)
+        take_turns(runner, runs, scale)
+        require_baseline()
+        for name, result in sound(row):
+            ratio = paired(row[BASELINE]["seconds"], result["seconds"])
+            result |= {"median": statistics.median(result["seconds"]), "speedup": ratio.value, "interval": ratio.interval}
+            if BUILDS[name].preloaded:
+                with noting_failure(result):
+                    result |= observe(partial(runner.run, name, min(scale, 1)))
+    return row

@@ -41,6 +41,14 @@ static inline double *random_doubles(size_t n, uint64_t seed)
     return v;
 }
 
+static inline float *random_floats(size_t n, uint64_t seed)
+{
+    float *v = (float *)malloc(n * sizeof *v);
+    for (size_t i = 0; i < n; i++)
+        v[i] = (float)(next_random(&seed) % 1000) / 1000 - 0.5f;
+    return v;
+}
+
 static inline void print_checksum(const void *data, size_t size)
 {
     uint64_t h = 14695981039346656037u;
