@@ -4,6 +4,7 @@ import random
 import re
 from pathlib import Path
 
+from differential.kernels import Sources
 from runs import output_of
 
 # Csmith's unions and packed structs are not always free of undefined behaviour.
@@ -27,7 +28,7 @@ void run_rounds(void)
 """
 
 
-def generate(choice: random.Random, directory: Path) -> str:
+def generate(choice: random.Random, directory: Path) -> Sources:
     source = ""
     while len(re.findall(r"for \(\(?[gp]_", source)) < LEAST_LOOPS:
         source = output_of(["csmith", "--seed", str(choice.getrandbits(31)), *OPTIONS], cwd=directory)
@@ -37,4 +38,4 @@ def generate(choice: random.Random, directory: Path) -> str:
         return "__attribute__((noinline)) " * (head[1] == "1" or choice.random() < 0.5) + head[0]
 
     source = re.sub(r"^static [^=(\n]*\bfunc_(\d+)\(.*\)$", keep_apart, source, flags=re.MULTILINE)
-    return source + ROUNDS % "".join(f"STATE({variable}), " for variable in variables)
+    return {"prog.c": source + ROUNDS % "".join(f"STATE({variable}), " for variable in variables)}

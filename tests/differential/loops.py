@@ -4,6 +4,8 @@ import random
 from collections.abc import Callable
 from pathlib import Path
 
+from differential.kernels import Sources
+
 CALLS = 48
 TYPES = [("uint8_t", "unsigned"), ("uint16_t", "unsigned"), ("uint32_t", "unsigned"), ("uint64_t", "uint64_t"),
          ("float", "float"), ("double", "double")]
@@ -142,6 +144,7 @@ class Generator:
             "context.weight": self.some_weight, "context.callback": self.some_callback}
         steps = [f"{place} = {self.over_time(make)};" for place, make in places.items()] + [*map(self.call, names)]
         body = "\n            ".join(steps)
+        fill, starts_blank = f"fill_pool({self.choice.getrandbits(32)});", self.choice.random() < 0.4
         return f"""#include <stdint.h>
 typedef {self.element} T;
 typedef {self.wide} W;
@@ -150,7 +153,7 @@ typedef {self.wide} W;
 {"".join(map(self.kernel, names))}
 void set_up(void)
 {{
-    fill_pool({self.choice.getrandbits(32)});
+    {"" if starts_blank else fill}
     context.shape = &shape, context.table = table;
 }}
 
@@ -158,6 +161,7 @@ void run_rounds(void)
 {{
     W result[2] = {{0}};
     do {{
+        {f"if (is_late()) {fill}" if starts_blank else ""}
         for (int call = 0; call < {CALLS}; call++) {{
             {body}
         }}
@@ -167,5 +171,5 @@ void run_rounds(void)
 """
 
 
-def generate(choice: random.Random, _: Path) -> str:
-    return Generator(choice).program()
+def generate(choice: random.Random, _: Path) -> Sources:
+    return {"prog.c": Generator(choice).program()}

@@ -1,6 +1,6 @@
-/* Prints the first round's checksum, and fails if a later round has another. The output does not depend on
-   the number of rounds, so the program can run for just as long as its clones take: until the file argv[1]
-   exists. */
+/* Prints the checksums of the first early round and the first late one, and fails if another round differs
+   from those. The output does not depend on the number of rounds, so the program can run for just as long as
+   its clones take: the late rounds begin when the file argv[1] exists. */
 #include "rounds.h"
 
 #include <stdio.h>
@@ -8,9 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { LATE_ROUNDS = 2, MOST_CHECKPOINTS = 1024 };
+
 static const char *stop_file;
 static char *saved;
 static uint64_t checksum;
+static long rounds, checkpoints;
+static int late;
 
 void observe(uint64_t value)
 {
@@ -45,22 +49,35 @@ static void save(void)
     }
 }
 
+void checkpoint(const char *name, int call)
+{
+    static uint64_t first[MOST_CHECKPOINTS];
+    if (checkpoints == MOST_CHECKPOINTS)
+        abort();
+    if (!rounds || checksum != first[checkpoints])
+        printf("%s %s, call %d: %016lx\n", late ? "late" : "early", name, call, checksum);
+    if (rounds && checksum != first[checkpoints])
+        exit(1);
+    first[checkpoints++] = checksum;
+    checksum = 0;
+}
+
+int is_late(void)
+{
+    return late;
+}
+
 int next_round(void)
 {
-    static uint64_t first, rounds;
-    if (!rounds++)
-        printf("%016lx\n", first = checksum);
-    if (checksum != first) {
-        printf("round %lu gave %016lx\n", rounds, checksum);
-        exit(1);
-    }
-    checksum = 0;
+    checkpoint("round", 0);
+    checkpoints = 0, rounds++;
     restore();
-    static int last_rounds = 3;
+    if (late)
+        return rounds < LATE_ROUNDS;
     if (access(stop_file, F_OK) == 0)
-        return last_rounds--;
-    /* Leaves the core to the compiler. */
-    usleep(1000);
+        late = 1, rounds = 0;
+    else
+        usleep(2000); /* leaves the core to the compiler */
     return 1;
 }
 
@@ -69,6 +86,7 @@ int main(int argc, char **argv)
     if (argc != 2)
         return 2;
     stop_file = argv[1];
+    setlinebuf(stdout); /* so that a crash shows where it came */
     set_up();
     save();
     run_rounds();
