@@ -3,12 +3,12 @@ BUILD ?= build
 VERSION := 0.1.0
 
 # These goals first install the Debian packages that they lack. LLVM may be among them, so a second make does the work.
-SELF_PROVIDING := demo test lint bench fuzz differential
+SELF_PROVIDING := demo check test lint bench fuzz differential
 ifneq ($(if $(PROVIDED),,$(filter $(SELF_PROVIDING),$(MAKECMDGOALS))),)
 .NOTPARALLEL:
 .PHONY: $(MAKECMDGOALS)
 $(MAKECMDGOALS):
-	@$(if $(filter $@,$(SELF_PROVIDING)),LLVM_CONFIG=$(LLVM_CONFIG) scripts/packages.sh install $@)
+	@$(if $(filter $@,$(SELF_PROVIDING)),LLVM_CONFIG=$(LLVM_CONFIG) scripts/packages.sh install $(@:check=test))
 	@$(MAKE) --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) PROVIDED=yes $@
 else
 
@@ -58,5 +58,5 @@ clean:
 
 .PHONY: all clean $(SELF_PROVIDING)
 .SECONDARY:
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -path $(BUILD)/bench -prune -o -name '*.d' -print 2>/dev/null)
 endif

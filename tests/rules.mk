@@ -30,15 +30,19 @@ option = $(if $($1),--$2='$($1)')
 test: all $(UNIT_TESTS) $(TEST_TOOLS) $(FUZZERS)
 	@$(PYTHON) -m run_all $(UNIT_TESTS)
 
+check: all $(UNIT_TESTS) $(TEST_TOOLS)
+	@$(PYTHON) -m run_all --quick $(UNIT_TESTS)
+
 fuzz: all $(FUZZERS)
 	@scripts/fuzz.sh $(BUILD) $(FUZZ_SECONDS)
 
 differential: all
-	@$(PYTHON) -m differential $(call option,COUNT,count) $(call option,SEED,seed) $(call option,JOBS,jobs)
+	@$(PYTHON) -m differential $(call option,COUNT,count) $(call option,SEED,seed) $(call option,KIND,kind) \
+	    $(call option,JOBS,jobs) $(if $(VALIDATE),--validate)
 
 bench: all
 	@$(PYTHON) -m bench $(call option,ONLY,only) $(call option,BUILDS,builds) $(call option,RUNS,runs) \
-	    $(call option,SCALE,scale) $(call option,JSON,json)
+	    $(call option,SCALE,scale) $(call option,CORES,cores) $(call option,JSON,json)
 
 demo: all
 	@scripts/demo.sh $(CC) $(BUILD)
