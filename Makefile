@@ -3,7 +3,7 @@ BUILD ?= build
 VERSION := 0.1.0
 
 # These goals first install the Debian packages that they lack. LLVM may be among them, so a second make does the work.
-SELF_PROVIDING := demo check test lint bench fuzz differential
+SELF_PROVIDING := demo check test lint bench fuzz differential test-distributions
 ifneq ($(if $(PROVIDED),,$(filter $(SELF_PROVIDING),$(MAKECMDGOALS))),)
 .NOTPARALLEL:
 .PHONY: $(MAKECMDGOALS)

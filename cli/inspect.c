@@ -1,15 +1,19 @@
 /* `autojit inspect`: what a binary on disk offers, by the same checks that a run makes. */
 #include "cli/commands.h"
 #include "common/base/demangle.h"
+#include "common/base/files.h"
 #include "common/base/pattern.h"
 #include "common/base/text.h"
 #include "common/ir/bitcode.h"
+#include "lifter/binary/devices.h"
+#include "lifter/binary/libraries.h"
 #include "lifter/closure/needs.h"
 #include "lifter/closure/rules.h"
-#include "targets/x86_64/entry_patch.h"
+#include "targets/entry_patch.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -28,7 +32,20 @@ struct inspection {
     struct pattern pattern; /* its text is NULL if any name will do */
     bool is_unlimited;
     LIST(struct verdict) verdicts;
+    size_t count_without_ir;
 };
+
+/* A file to read, and what to call it. */
+struct subject {
+    const char *path, *title;
+    bool was_named; /* on the command line; the others' libraries are not followed */
+};
+typedef LIST(struct subject) subject_list;
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
 
 static void print_text(const char *before, char *text, const char *after)
 {
@@ -63,8 +80,7 @@ static void print_modules(const struct modules *modules, bool packed)
         }
     }
     if (count)
-        printf("  %zu module%s in the %s format", count, count == 1 ? "" : "s",
-               packed ? "plugin's" : "stock");
+        printf("  %zu module%s in the %s format", count, plural(count), packed ? "plugin's" : "stock");
     FOR_LIST (producer, producers) {
         bool is_llvm = strncmp(*producer, "LLVM", 4) == 0;
         print_text(producer == producers.items ? ", from " : " and ",
@@ -81,10 +97,10 @@ static void collect(const struct function *function, void *context)
 {
     struct inspection *inspection = context;
     struct spellings name = {.symbol = function->name};
-    /* The C library's start-up code is in every program, and never has IR. */
-    if (inspection->pattern.text ? pattern_matches(&inspection->pattern, &name)
-                                 : strcmp(function->name, "_start") != 0)
+    if (inspection->pattern.text ? pattern_matches(&inspection->pattern, &name) : source_may_exist(function))
         LIST_ADD(inspection->verdicts, (struct verdict){.function = function});
+    else
+        inspection->count_without_ir += !inspection->pattern.text;
     spellings_free(&name);
 }
 
@@ -125,7 +141,7 @@ static void judge(struct verdict *verdict)
         binary_bytes(&function->image->binary, function->code.start, size_of(verdict)), size_of(verdict)};
     static struct candidates candidates;
     struct refusal why = {0};
-    if (!can_be_lifted(function, &why) || !plan_candidates(&code, &candidates, &why))
+    if (!can_be_lifted(function, &why) || !entry_patch_candidates(&code, &candidates, &why))
         verdict->why = why;
     for (size_t i = 0, count = function_loops(function, loops, LOOP_LIMIT); i < count; i++)
         verdict->loop_count += can_be_lifted(loops[i], &why);
@@ -146,23 +162,23 @@ static void print_verdicts(const struct verdict *verdicts, size_t count)
         if (*verdict->why.detail)
             print_text("  [", format("%s", verdict->why.detail), "]");
         if (verdict->loop_count)
-            printf("  [%zu running loop%s can be entered]", verdict->loop_count,
-                   verdict->loop_count == 1 ? "" : "s");
+            printf("  [%zu running loop%s can be entered]", verdict->loop_count, plural(verdict->loop_count));
         putchar('\n');
     }
 }
 
-static void inspect_functions(struct image *image, struct inspection *inspection)
+/* Leaves only the verdicts that it has reached, in the order in which they are printed. */
+static void summarize_functions(struct image *image, struct inspection *inspection)
 {
     image_visit(image, collect, inspection);
     struct verdict *verdicts = inspection->verdicts.items;
     size_t total = inspection->verdicts.count,
            count = inspection->is_unlimited ? total : MIN(total, DEFAULT_LIMIT);
-    printf("  %zu function%s%s", total, total == 1 ? "" : "s",
-           inspection->pattern.text ? " by that name" : "");
+    printf("  %zu function%s%s", total, plural(total), inspection->pattern.text ? " by that name" : "");
     if (count < total)
         printf("; the %zu largest follow, and --all checks the rest", count);
     putchar('\n');
+    inspection->verdicts.count = count;
     if (!count)
         return;
     (void)fflush(stdout);
@@ -175,7 +191,63 @@ static void inspect_functions(struct image *image, struct inspection *inspection
             modules_unload(image_modules(image));
     }
     qsort(verdicts, count, sizeof *verdicts, by_reason_and_size);
-    print_verdicts(verdicts, count);
+    size_t fit = 0, loops = 0;
+    for (size_t i = 0; i < count; i++)
+        fit += !verdicts[i].why.reason, loops += verdicts[i].loop_count;
+    printf("  fit to specialize: %zu of the %zu checked", fit, count);
+    printf(loops ? ", and %zu running loop%s\n" : "\n", loops, plural(loops));
+}
+
+static bool is_fat_file(const char *path)
+{
+    const char *problem = NULL;
+    struct image *image = image_open_file(path, &problem);
+    struct refusal why;
+    return image && (image_is_fat(image, &why) || why.reason != REASON_NO_IR);
+}
+
+static void summarize_libraries(const struct image *image, subject_list *later)
+{
+    library_list libraries = libraries_list(&image->binary, image->path);
+    size_t thin = 0;
+    FOR_LIST (library, libraries)
+        if (!library->is_found) {
+            print_text("  the library ", library->path, " is not found\n");
+        } else if (is_fat_file(library->path)) {
+            LIST_ADD(*later, (struct subject){library->path, library->path, false});
+            print_text("  the library ", format("%s", library->path), " is fat, and follows below\n");
+        } else {
+            thin++;
+        }
+    if (thin)
+        printf("  %zu shared librar%s without IR\n", thin, thin == 1 ? "y" : "ies");
+    free(libraries.items);
+}
+
+/* The path of a copy in memory, or NULL. */
+static char *file_of(struct bytes bytes)
+{
+    int fd = bytes.size ? memfd_create("device image", MFD_CLOEXEC) : -1;
+    return fd >= 0 && file_write(fd, bytes.data, bytes.size) == 0 ? format("/proc/self/fd/%d", fd) : NULL;
+}
+
+static void summarize_devices(const struct image *image, subject_list *later)
+{
+    device_list devices = devices_list(&image->binary);
+    FOR_LIST (device, devices) {
+        size_t number = device - devices.items + 1;
+        char *path = file_of(device->elf);
+        bool is_fat = path && is_fat_file(path);
+        if (is_fat)
+            LIST_ADD(*later,
+                     (struct subject){path, format("%s, device image %zu", image->path, number), false});
+        printf("  device image %zu, %s", number, device->model);
+        print_text(" for ", format("%s", device->instruction_set),
+                   is_fat ? ": autojit can specialize it; see below\n"
+                   : path ? ": no embedded IR; add the flags from `autojit cflags`\n"
+                          : ": autojit cannot specialize it, as it does not run on the CPU\n");
+    }
+    free(devices.items);
 }
 
 /* False if a mark or a fusion rule is of no use. */
@@ -217,43 +289,61 @@ static bool inspect_marks(struct image *image)
     return are_sound;
 }
 
-static int inspect(const char *path, struct inspection *inspection)
+/* Prints the summary and then the details, and lists the fat files that this one brings along. */
+static bool inspect(struct subject subject, struct inspection inspection, subject_list *later)
 {
     const char *problem = NULL;
-    struct image *image = image_open_file(path, &problem);
+    struct image *image = image_open_file(subject.path, &problem);
     if (!image) {
-        complain("%s: %s", path, problem);
-        return EXIT_FAILURE;
+        complain("%s: %s", subject.title, problem);
+        return false;
     }
     struct refusal why;
     bool is_fat = image_is_fat(image, &why);
-    print_text("", format("%s", path),
-               is_fat                       ? ": fat\n"
-               : why.reason == REASON_NO_IR ? ": not fat\n"
-                                            : ": fat, but not usable\n");
+    bool is_static = image->binary.is_program && !binary_segment(&image->binary, PT_INTERP);
+    print_text("", format("%s", subject.title),
+               is_fat && !is_static                    ? ": fat\n"
+               : !is_fat && why.reason == REASON_NO_IR ? ": not fat\n"
+                                                       : ": fat, but not usable\n");
     print_modules(image_modules(image), true);
     print_modules(image_modules(image), false);
-    if (is_fat)
-        inspect_functions(image, inspection);
-    else
+    if (!is_fat)
         print_text("  ", refusal_text(&why), "\n");
-    return !is_fat || inspect_marks(image) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (is_static) {
+        puts("  it is linked statically, so nothing can be preloaded into it; link it without -static");
+        return true;
+    }
+    if (is_fat)
+        summarize_functions(image, &inspection);
+    if (inspection.count_without_ir)
+        printf("  %zu other function%s without IR\n", inspection.count_without_ir,
+               plural(inspection.count_without_ir));
+    summarize_devices(image, later);
+    if (subject.was_named)
+        summarize_libraries(image, later);
+    print_verdicts(inspection.verdicts.items, inspection.verdicts.count);
+    return !is_fat || inspect_marks(image);
 }
 
 /* LLVM's reader can crash on corrupt bitcode, so each file gets a process. */
-static bool inspect_apart(const char *path, struct inspection *inspection)
+static bool inspect_apart(struct subject subject, const struct inspection *inspection)
 {
     (void)fflush(stdout);
     pid_t child = fork();
     if (!child) {
-        int result = inspect(path, inspection);
-        _exit(fflush(stdout) ? EXIT_FAILURE : result);
+        subject_list later = {0};
+        bool succeeded = inspect(subject, *inspection, &later);
+        FOR_LIST (other, later) {
+            putchar('\n');
+            succeeded &= inspect_apart(*other, inspection);
+        }
+        _exit(!fflush(stdout) && succeeded ? EXIT_SUCCESS : EXIT_FAILURE);
     }
     int status = 0;
     if (child < 0 || waitpid(child, &status, 0) < 0)
-        complain("%s: cannot start a process to read it", path);
+        complain("%s: cannot start a process to read it", subject.title);
     else if (WIFSIGNALED(status) && WTERMSIG(status) != SIGPIPE)
-        complain("%s: the embedded IR is corrupt; rebuild the binary", path);
+        complain("%s: the embedded IR is corrupt; rebuild the binary", subject.title);
     return child > 0 && !status;
 }
 
@@ -273,7 +363,7 @@ int inspect_command(int argc, char **argv)
     for (int i = optind; i < argc; i++) {
         if (i > optind)
             putchar('\n');
-        succeeded &= inspect_apart(argv[i], &inspection);
+        succeeded &= inspect_apart((struct subject){argv[i], argv[i], true}, &inspection);
     }
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,12 +1,12 @@
 #include "patcher/relocate.h"
 
-#include <elf.h>
+#include "targets/target.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { LINE = 64, STUB_SIZE = 16, GOT_ENTRY_SIZE = 16, MAX_LOADED_SIZE = 64 << 20, TRAP = 0xcc };
-enum { R_X86_64_CODE_4_GOTPCRELX_TYPE = 43, R_X86_64_CODE_4_GOTTPOFF_TYPE = 44 };
+enum { GOT_ENTRY_SIZE = 16, MAX_LOADED_SIZE = 64 << 20 };
 
 struct part {
     Elf64_Shdr header;
@@ -77,7 +77,7 @@ static bool lay_out_part(struct job *job, size_t index, const char *name)
     if (!(header->sh_flags & SHF_ALLOC) || header->sh_type == SHT_NOTE)
         return true;
     if (header->sh_flags & SHF_TLS || (header->sh_type != SHT_PROGBITS && header->sh_type != SHT_NOBITS &&
-                                       header->sh_type != SHT_X86_64_UNWIND))
+                                       !target_is_unwind_section(header->sh_type)))
         return fail(job, "unsupported section ", name);
     part->is_loaded = true;
     part->is_data =
@@ -85,18 +85,18 @@ static bool lay_out_part(struct job *job, size_t index, const char *name)
     bool is_frames = strcmp(name, ".eh_frame") == 0;
     job->frame_part = is_frames && !part->is_data ? index : job->frame_part;
     /* A zero length ends the frames. */
-    return grow(job, part->is_data ? &job->out->data_size : &job->code_size,
-                MAX(header->sh_addralign, header->sh_flags & SHF_EXECINSTR || part->is_data ? LINE : 1),
-                MIN(header->sh_size, MAX_LOADED_SIZE + 1) + (is_frames ? sizeof(uint32_t) : 0),
-                &part->offset);
+    return grow(
+        job, part->is_data ? &job->out->data_size : &job->code_size,
+        MAX(header->sh_addralign, header->sh_flags & SHF_EXECINSTR || part->is_data ? TARGET_CACHE_LINE : 1),
+        MIN(header->sh_size, MAX_LOADED_SIZE + 1) + (is_frames ? sizeof(uint32_t) : 0), &part->offset);
 }
 
 static bool read_parts(struct job *job)
 {
     Elf64_Ehdr file;
     if (!read_at(job->object, 0, &file, sizeof file) || memcmp(file.e_ident, ELFMAG, SELFMAG) != 0 ||
-        file.e_ident[EI_CLASS] != ELFCLASS64 || file.e_type != ET_REL || file.e_machine != EM_X86_64)
-        return fail(job, "not an x86-64 object", "");
+        !target_accepts_elf(&file) || file.e_type != ET_REL)
+        return fail(job, "not an " TARGET_NAME " object", "");
     job->part_count = file.e_shnum;
     job->parts = allocate(job->part_count, sizeof *job->parts);
     for (size_t i = 0; i < job->part_count; i++) {
@@ -148,41 +148,6 @@ static bool each_relocation(struct job *job, relocation_step step)
     return true;
 }
 
-enum form {
-    FORM_UNKNOWN,
-    FORM_ABSOLUTE,
-    FORM_RELATIVE,
-    FORM_CALL,
-    FORM_GOT,
-    FORM_THREAD_OFFSET,
-    FORM_TLS_PAIR
-};
-
-static enum form form_of(const Elf64_Rela *entry)
-{
-    switch (ELF64_R_TYPE(entry->r_info)) {
-    case R_X86_64_64:
-        return FORM_ABSOLUTE;
-    case R_X86_64_PC32:
-    case R_X86_64_PC64:
-        return FORM_RELATIVE;
-    case R_X86_64_PLT32:
-        return FORM_CALL;
-    case R_X86_64_GOTPCREL:
-    case R_X86_64_GOTPCRELX:
-    case R_X86_64_REX_GOTPCRELX:
-    case R_X86_64_CODE_4_GOTPCRELX_TYPE:
-        return FORM_GOT;
-    case R_X86_64_GOTTPOFF:
-    case R_X86_64_CODE_4_GOTTPOFF_TYPE:
-        return FORM_THREAD_OFFSET;
-    case R_X86_64_TLSGD:
-        return FORM_TLS_PAIR;
-    default:
-        return FORM_UNKNOWN;
-    }
-}
-
 /* Resolves before anything is reserved, since the arena never takes an address back. */
 static bool plan_relocation(struct job *job, const struct part *part, const Elf64_Rela *entry,
                             struct target *target)
@@ -195,16 +160,17 @@ static bool plan_relocation(struct job *job, const struct part *part, const Elf6
                      : section >= job->part_count || !job->parts[section].is_loaded)
         return fail(job, "undefined symbol ", target->name);
     target->is_used = true;
-    enum form form = form_of(entry);
+    enum fixup_kind fixup = target_fixup(entry).kind;
     enum location_kind kind = target->location.kind;
-    if (form == FORM_UNKNOWN || (form == FORM_THREAD_OFFSET) != (kind == LOCATION_THREAD_OFFSET) ||
-        (form == FORM_TLS_PAIR) != (kind == LOCATION_TLS_PAIR))
+    if (fixup == FIXUP_UNKNOWN || (fixup == FIXUP_THREAD_OFFSET) != (kind == LOCATION_THREAD_OFFSET) ||
+        (fixup == FIXUP_TLS_PAIR) != (kind == LOCATION_TLS_PAIR))
         return fail(job, "unsupported relocation against ", target->name);
     /* Offset 0 means none; the code that has the relocation is already there. */
     job->code_size = MAX(job->code_size, 1);
-    bool needs_stub = kind == LOCATION_CALL_SLOT || (form == FORM_CALL && is_undefined);
-    return (!needs_stub || target->stub || grow(job, &job->code_size, STUB_SIZE, STUB_SIZE, &target->stub)) &&
-           (form < FORM_GOT || target->entry ||
+    bool needs_stub = kind == LOCATION_CALL_SLOT || (fixup == FIXUP_CALL && is_undefined);
+    return (!needs_stub || target->stub ||
+            grow(job, &job->code_size, TARGET_CALL_STUB_SIZE, TARGET_CALL_STUB_SIZE, &target->stub)) &&
+           (fixup < FIXUP_GOT || target->entry ||
             grow(job, &job->code_size, sizeof(uint64_t), GOT_ENTRY_SIZE, &target->entry));
 }
 
@@ -217,18 +183,6 @@ static uint64_t address_of(const struct job *job, const struct part *part)
 static uint8_t *bytes_of(const struct job *job, const struct part *part)
 {
     return (part->is_data ? job->out->data : job->out->code) + part->offset;
-}
-
-/* The loader fills a lazy slot on the first jump through it. No calling convention passes anything in r11. */
-static void write_stub(uint8_t *stub, struct location location)
-{
-    static const uint8_t through_slot[] = {0x49, 0xbb, [10] = 0x41, 0xff,
-                                           0x23}; /* movabs $_, %r11; jmp *(%r11) */
-    static const uint8_t to_address[] = {0xff, 0x25, 2, 0, 0, 0, TRAP, TRAP}; /* jmp *2(%rip) */
-    bool is_slot = location.kind == LOCATION_CALL_SLOT;
-    memset(stub, TRAP, STUB_SIZE);
-    memcpy(stub, is_slot ? through_slot : to_address, is_slot ? sizeof through_slot : sizeof to_address);
-    memcpy(stub + (is_slot ? 2 : sizeof to_address), &location.value, sizeof location.value);
 }
 
 static void place_target(struct job *job, struct target *target)
@@ -244,7 +198,8 @@ static void place_target(struct job *job, struct target *target)
                                      {location->value, location->value + symbol->st_size}});
     }
     if (target->stub)
-        write_stub(out->code + target->stub, *location);
+        target_write_call_stub(out->code + target->stub, location->value,
+                               location->kind == LOCATION_CALL_SLOT);
     if (location->kind == LOCATION_CALL_SLOT)
         location->value = out->linked.block.code.start + target->stub;
     uint64_t entry[] = {location->kind == LOCATION_TLS_PAIR ? location->module : location->value,
@@ -253,27 +208,21 @@ static void place_target(struct job *job, struct target *target)
         memcpy(out->code + target->entry, entry, sizeof entry);
 }
 
-static bool is_near(uint64_t distance)
-{
-    return (int64_t)distance == (int32_t)distance;
-}
-
 static bool apply_relocation(struct job *job, const struct part *part, const Elf64_Rela *entry,
                              struct target *target)
 {
-    enum form form = form_of(entry);
-    size_t size = form == FORM_ABSOLUTE || ELF64_R_TYPE(entry->r_info) == R_X86_64_PC64 ? 8 : 4;
-    if (entry->r_offset > part->header.sh_size || size > part->header.sh_size - entry->r_offset)
+    struct fixup fixup = target_fixup(entry);
+    if (entry->r_offset > part->header.sh_size || fixup.size > part->header.sh_size - entry->r_offset)
         return fail(job, "a relocation lies outside its section", "");
+    uint8_t *field = bytes_of(job, part) + entry->r_offset;
     uint64_t code = job->out->linked.block.code.start;
-    uint64_t origin = (form == FORM_ABSOLUTE ? 0 : address_of(job, part) + entry->r_offset) - entry->r_addend;
-    uint64_t value = (form >= FORM_GOT ? code + target->entry : target->location.value) - origin;
-    if (form == FORM_CALL && target->stub && !is_near(value))
-        value = code + target->stub - origin;
-    if (size == 4 && !is_near(value))
-        return fail(job, "out of reach: ", target->name);
-    memcpy(bytes_of(job, part) + entry->r_offset, &value, size);
-    return true;
+    uint64_t origin =
+        (fixup.kind == FIXUP_ABSOLUTE ? 0 : address_of(job, part) + entry->r_offset) - entry->r_addend;
+    uint64_t address = fixup.kind >= FIXUP_GOT ? code + target->entry : target->location.value;
+    return target_apply_fixup(fixup, field, address - origin) ||
+           (fixup.kind == FIXUP_CALL && target->stub &&
+            target_apply_fixup(fixup, field, code + target->stub - origin)) ||
+           fail(job, "out of reach: ", target->name);
 }
 
 static int compare_frames(const void *left, const void *right)

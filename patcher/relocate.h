@@ -1,4 +1,4 @@
-/* Lays out and relocates an x86-64 ELF object in memory. Pure: it trusts no byte of the object, and knows
+/* Lays out and relocates an ELF object in memory. Pure: it trusts no byte of the object, and knows
    neither the application nor the arena. */
 #pragma once
 #include "patcher/link.h"

@@ -3,7 +3,7 @@
 #include "common/base/options.h"
 #include "patcher/request.h"
 #include "patcher/space.h"
-#include "targets/x86_64/entry_patch.h"
+#include "targets/entry_patch.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* A thunk within this distance reaches whatever a binary of up to that size refers to. */
-enum { THUNK_REACH = 1 << 30, ATTEMPTS = 4, BREAKPOINT = 0xcc, MAX_FUNCTION_SIZE = 16 << 20 };
+enum { THUNK_REACH = 1 << 30, ATTEMPTS = 4, MAX_FUNCTION_SIZE = 16 << 20 };
 
 static int survey(struct space *space)
 {
@@ -59,8 +59,8 @@ static int install(struct space *space, const struct function_code *function,
     struct spot best_spot = {0, UINT_MAX};
     for (const struct candidate *each = candidates->list; each < candidates->list + candidates->count;
          each++) {
-        struct spot spot =
-            space_find(space, each->window, plan_stub(each, slot).size, function->address, STUB_YIELDS);
+        struct spot spot = space_find(space, each->window, entry_patch_stub(each, slot).size,
+                                      function->address, STUB_YIELDS);
         spot.cost += each->cost;
         if (spot.address && spot.cost < best_spot.cost) {
             best = each;
@@ -69,14 +69,14 @@ static int install(struct space *space, const struct function_code *function,
     }
     if (!best)
         return -ENXIO;
-    struct code stub = plan_stub(best, slot), thunk;
+    struct code stub = entry_patch_stub(best, slot), thunk;
     int result = place(best_spot.address, &stub);
     if (result < 0)
         return result;
-    plan_patch(function, best, best_spot.address, plan);
-    plan_thunk(function, best, function->address, &thunk);
+    entry_patch_plan(function, best, best_spot.address, plan);
+    entry_patch_thunk(function, best, function->address, &thunk);
     plan->original = find_near(space, thunk.size, function->address);
-    return plan_thunk(function, best, plan->original, &thunk) ? place(plan->original, &thunk) : -ENXIO;
+    return entry_patch_thunk(function, best, plan->original, &thunk) ? place(plan->original, &thunk) : -ENXIO;
 }
 
 static bool refuse_errno(struct refusal *why, int result)
@@ -128,8 +128,8 @@ static int read_function(const struct mapping *mapping, struct range function, i
     int result =
         pread(fd, bytes, size, offset) == (ssize_t)size ? app_read(function.start, live, size) : -ESTALE;
     for (size_t i = 0; result == 0 && i < size; i++)
-        if (live[i] != bytes[i] && !(live[i] == BREAKPOINT && options.debug))
-            result = live[i] == BREAKPOINT ? -EBUSY : -ESTALE;
+        if (live[i] != bytes[i] && !(live[i] == TARGET_BREAKPOINT && options.debug))
+            result = live[i] == TARGET_BREAKPOINT ? -EBUSY : -ESTALE;
     free(live);
     return result;
 }
@@ -165,7 +165,7 @@ static int try_entry(struct site *site, struct space *space, struct range range,
     uint64_t file_bias = mapping->offset - mapping->range.start;
     struct function_code function = {range.start, bytes, range.end - range.start};
     struct candidates candidates;
-    if (!plan_candidates(&function, &candidates, why))
+    if (!entry_patch_candidates(&function, &candidates, why))
         return 1;
     if (options.debug)
         drop_breakpoints(&function, &candidates);
@@ -236,7 +236,7 @@ int site_count(struct site *site)
 {
     if (site->key && !site->counting_stub) {
         struct space space = {0};
-        struct code counter = plan_counter(site->arrivals, site->original);
+        struct code counter = entry_patch_counter(site->arrivals, site->original);
         uint64_t address = find_near(&space, counter.size, site->key);
         space_free(&space);
         int result = place(address, &counter);

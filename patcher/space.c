@@ -1,10 +1,13 @@
 #include "patcher/space.h"
 
+#include "targets/target.h"
+
 #include <string.h>
 #include <sys/param.h>
 
-enum { LINE = 64, LOWEST = 1 << 20, STACK_GUARD = 2 << 20, MARGIN = 16 << 20, NEAR_HEAP = 256 << 20 };
-static const uint64_t highest = (1UL << 47) - PAGE, deepest_stack = 64UL << 30, heap_room = 64UL << 30;
+enum { LOWEST = 1 << 20, STACK_GUARD = 2 << 20, MARGIN = 16 << 20, NEAR_HEAP = 256 << 20 };
+static const uint64_t highest = TARGET_ADDRESS_LIMIT - PAGE, deepest_stack = 64UL << 30,
+                      heap_room = 64UL << 30;
 
 /* A page in the heap's way makes malloc go on with mmap. One at the edge of a gap may be where the
    program has just unmapped something, and expects a fault. */
@@ -29,7 +32,7 @@ static void consider(struct search *search, uint64_t address, unsigned cost)
     if (!range_holds(search->window, address) || range_holds(search->forbidden, address) ||
         address % PAGE + search->size > PAGE)
         return;
-    cost += address % LINE ? COST_UNALIGNED : 0;
+    cost += address % TARGET_CACHE_LINE ? COST_UNALIGNED : 0;
     if (!best->address || cost < best->cost ||
         (cost == best->cost && distance(address, search->near) < distance(best->address, search->near)))
         search->best = (struct spot){address, cost};
@@ -65,7 +68,8 @@ static void search_gap(struct search *search, const struct space *space, struct 
     struct range inner = {gap.start + margin, gap.end - margin};
     const uint64_t tries[] = {both.start, both.end - 1, inner.start, inner.end - PAGE};
     for (size_t i = 0; i < COUNT_OF(tries); i++) {
-        const uint64_t addresses[] = {tries[i], align_up(tries[i], LINE), tries[i] / LINE * LINE};
+        const uint64_t addresses[] = {tries[i], align_up(tries[i], TARGET_CACHE_LINE),
+                                      tries[i] / TARGET_CACHE_LINE * TARGET_CACHE_LINE};
         for (size_t j = 0; j < COUNT_OF(addresses); j++)
             if (range_holds(both, addresses[j]))
                 consider(search, addresses[j], cost_in_gap(space, gap, inner, addresses[j]));

@@ -1,6 +1,7 @@
 #include "patcher/unwind.h"
 
 #include "patcher/request.h"
+#include "targets/target.h"
 
 #include <elf.h>
 #include <libunwind.h>
@@ -11,7 +12,7 @@
 int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
                                        void *);
 
-enum { CACHED_PAGES = 512, CACHED_RULES = 4096, RED_ZONE = 128, MAPS_LIFE_NS = 20 * MS };
+enum { CACHED_PAGES = 512, CACHED_RULES = 4096, MAPS_LIFE_NS = 20 * MS };
 
 /* The usual form of .eh_frame_hdr, which every linker writes. */
 struct table_header {
@@ -144,7 +145,7 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
                   .table_len = (uint64_t)object.count * TABLE_ENTRY_SIZE / sizeof(unw_word_t)}};
     int result =
         object.table ? UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, info, need_rules, sample) : -1;
-    /* With UNW_ENOINFO, libunwind would guess from rbp. */
+    /* With UNW_ENOINFO, libunwind would guess from the frame pointer. */
     return result < 0 ? -UNW_EINVAL : result;
 }
 
@@ -165,7 +166,7 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
 {
     (void)space;
     const struct sample *sample = argument;
-    uint64_t offset = address - sample->registers[DWARF_RSP];
+    uint64_t offset = address - sample->registers[TARGET_STACK_POINTER];
     *value = 0;
     if (write)
         return -UNW_EINVAL;
@@ -173,7 +174,7 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
         memcpy(value, sample->stack + offset, sizeof *value);
         return 0;
     }
-    if (-offset <= RED_ZONE) /* in an epilogue, the rules still name registers that have been popped */
+    if (-offset <= TARGET_RED_ZONE) /* in an epilogue, the rules still name registers that have been popped */
         return 0;
     /* The rest of the stack has changed since the sample. Tables lie in files, or in the arena. */
     const struct app_facts *facts = app_facts();
@@ -186,7 +187,7 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
 static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write, void *sample)
 {
     (void)space;
-    if (write || number < 0 || number > DWARF_RIP)
+    if (write || number < 0 || number > TARGET_PROGRAM_COUNTER)
         return -UNW_EBADREG;
     *value = ((const struct sample *)sample)->registers[number];
     return 0;
@@ -221,7 +222,7 @@ int unwind_sample(const struct sample *sample, uint64_t *addresses, int capacity
     int count = 0;
     unw_cursor_t cursor;
     if (capacity > 0)
-        addresses[count++] = sample->registers[DWARF_RIP];
+        addresses[count++] = sample->registers[TARGET_PROGRAM_COUNTER];
     if (!sample->stack_size || unw_init_remote(&cursor, current_space(), (void *)sample) < 0)
         return count;
     for (unw_word_t ip;

@@ -24,4 +24,5 @@ each '\.(sh|bash)$|^\.ci/run$' '' shellcheck
 # A build script splits its flags into words, and passes $ORIGIN to the linker.
 each '/build$' '' shellcheck --exclude=SC2086,SC2016
 each '\.py$' '' mypy
+[[ ${FILES-} ]] || python3 scripts/check_structure.py || status=1
 exit $status

@@ -44,6 +44,9 @@ bench: all
 	@$(PYTHON) -m bench $(call option,ONLY,only) $(call option,BUILDS,builds) $(call option,RUNS,runs) \
 	    $(call option,SCALE,scale) $(call option,CORES,cores) $(call option,JSON,json)
 
+test-distributions:
+	@LLVM_CONFIG=$(LLVM_CONFIG) scripts/distributions.sh $(BUILD) "$(ONLY)"
+
 demo: all
 	@scripts/demo.sh $(CC) $(BUILD)
 

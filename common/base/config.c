@@ -1,5 +1,6 @@
 #include "common/base/config.h"
 
+#include "common/base/demangle.h"
 #include "common/base/files.h"
 #include "common/base/options.h"
 #include "common/base/pattern.h"
@@ -73,7 +74,7 @@ static char *check_name(const char *name)
         return format("a function's name is missing after '='");
     if (*name == '"' || *name == '\'')
         return format("the quote before '%s' is not closed ahead of the line's end or its comment", name + 1);
-    if (!gap || strpbrk(name, "(<>)\\") || strstr(name, "operator"))
+    if (!gap || strpbrk(name, "(<>)\\") || strstr(name, "operator") || strstr(name, REGION_NOTE))
         return NULL;
     if (gap[strspn(gap, " \t")] == ',')
         return format("'%s' lists several functions; give each a line of its own", name);

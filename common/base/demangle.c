@@ -62,6 +62,26 @@ static char *demangle_flang(const char *symbol)
     return NULL;
 }
 
+/* The prefix, two numbers that identify the file, the function's symbol, and _l with the line. The parts of
+   a parallel region add suffixes. */
+static char *demangle_region(const char *symbol)
+{
+    const char *function = strchr(symbol + strlen(REGION_PREFIX), '_'), *line = NULL;
+    function = function ? strchr(function + 1, '_') : NULL;
+    for (const char *at = function; at && *at && *at != '.'; at++)
+        if (at > function && at[0] == '_' && at[1] == 'l' && isdigit((uint8_t)at[2]))
+            line = at;
+    if (!line)
+        return NULL;
+    char *mangled = format("%.*s", (int)(line - function - 1), function + 1), *name = demangle(mangled);
+    const char *suffix = strrchr(line, '.');
+    char *text = format("%s" REGION_NOTE " at line %lu]%s%s%s", name, strtoul(line + strlen("_l"), NULL, 10),
+                        suffix ? " [clone " : "", suffix ? suffix : "", suffix ? "]" : "");
+    free(mangled);
+    free(name);
+    return text;
+}
+
 char *demangle(const char *symbol)
 {
     char *text = NULL;
@@ -71,6 +91,8 @@ char *demangle(const char *symbol)
         text = __cxa_demangle(symbol, NULL, NULL, NULL);
     else if (strncmp(symbol, "_Q", 2) == 0)
         text = demangle_flang(symbol);
+    else if (strncmp(symbol, REGION_PREFIX, strlen(REGION_PREFIX)) == 0)
+        text = demangle_region(symbol);
     else if (is_noted(symbol))
         text = format("%.*s%s", stem - 1, symbol, symbol + stem);
     return text ? text : format("%s", symbol);

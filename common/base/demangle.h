@@ -3,6 +3,10 @@
 #include <stdbool.h>
 #include <string.h>
 
+/* Of an OpenMP target region's symbol, and of what its name adds to that of the function around it. */
+#define REGION_PREFIX "__omp_offloading_"
+#define REGION_NOTE " [target region"
+
 /* A C name comes back unchanged. The caller frees it. */
 char *demangle(const char *symbol);
 

@@ -77,7 +77,7 @@ static const char *find_parameters(const char *name)
         if (depth == 0)
             return at;
     }
-    return name + strlen(name);
+    return strstr(name, REGION_NOTE) ? strstr(name, REGION_NOTE) : name + strlen(name);
 }
 
 static bool at_operator(const char *name, const char *at)

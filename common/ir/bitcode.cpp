@@ -5,6 +5,7 @@
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/LLVMBitCodes.h>
 #include <llvm/Bitstream/BitstreamReader.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Module.h>
@@ -151,14 +152,14 @@ char *bitcode_materialize(LLVMValueRef function)
                                           : nullptr;
 }
 
-bool global_is_defined(LLVMValueRef global)
+bool bitcode_is_defined(LLVMValueRef global)
 {
     return !unwrap<GlobalValue>(global)->isDeclarationForLinker();
 }
 
 bool name_is_library_function(const char *name)
 {
-    static const TargetLibraryInfoImpl library(Triple("x86_64-pc-linux-gnu"));
+    static const TargetLibraryInfoImpl library{Triple(LLVM_HOST_TRIPLE)};
     LibFunc function = {};
     return library.getLibFunc(name, function);
 }
@@ -215,14 +216,14 @@ LLVMValueRef copy_function(LLVMModuleRef module, LLVMValueRef function, const ch
     return wrap(copy);
 }
 
-LLVMValueRef copy_constant(LLVMValueRef constant, global_map map, void *context)
+LLVMValueRef bitcode_copy_constant(LLVMValueRef constant, global_map map, void *context)
 {
     ValueToValueMapTy values;
     Materializer materializer(map, context);
     return wrap(MapValue(unwrap<Constant>(constant), values, RF_None, nullptr, &materializer));
 }
 
-size_t constant_store(LLVMValueRef constant, uint8_t *bytes)
+size_t bitcode_store_constant(LLVMValueRef constant, uint8_t *bytes)
 {
     Value *value = unwrap(constant);
     if (auto *sequence = dyn_cast<ConstantDataSequential>(value))
@@ -236,7 +237,7 @@ size_t constant_store(LLVMValueRef constant, uint8_t *bytes)
     return size;
 }
 
-LLVMValueRef constant_base(LLVMModuleRef module, LLVMValueRef constant, int64_t *offset)
+LLVMValueRef bitcode_constant_base(LLVMModuleRef module, LLVMValueRef constant, int64_t *offset)
 {
     GlobalValue *base = nullptr;
     APInt distance;
@@ -247,7 +248,7 @@ LLVMValueRef constant_base(LLVMModuleRef module, LLVMValueRef constant, int64_t 
     return wrap(base);
 }
 
-bool call_captures(LLVMUseRef use)
+bool bitcode_call_captures(LLVMUseRef use)
 {
     auto *call = cast<CallBase>(unwrap(use)->getUser());
     return !call->isDataOperand(unwrap(use)) || !call->doesNotCapture(call->getDataOperandNo(unwrap(use)));

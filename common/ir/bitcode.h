@@ -32,7 +32,7 @@ char *bitcode_open(const void *bitcode, size_t size, LLVMModuleRef *module);
 char *bitcode_materialize(LLVMValueRef function);
 
 /* Whether the module has, or could read, a definition. */
-bool global_is_defined(LLVMValueRef global);
+bool bitcode_is_defined(LLVMValueRef global);
 
 /* Whether LLVM would take a declaration of this name for a function of the C or C++ library. */
 bool name_is_library_function(const char *name);
@@ -44,17 +44,17 @@ LLVMValueRef declare_like(LLVMModuleRef module, LLVMValueRef global, const char 
 typedef LLVMValueRef (*global_map)(LLVMValueRef global, void *context);
 LLVMValueRef copy_function(LLVMModuleRef module, LLVMValueRef function, const char *name, global_map map,
                            void *context);
-LLVMValueRef copy_constant(LLVMValueRef constant, global_map map, void *context);
+LLVMValueRef bitcode_copy_constant(LLVMValueRef constant, global_map map, void *context);
 
 /* Writes a number, or an array or vector of plain numbers, as memory holds it, and gives its size.
    0 for any other constant. */
-size_t constant_store(LLVMValueRef constant, uint8_t *bytes);
+size_t bitcode_store_constant(LLVMValueRef constant, uint8_t *bytes);
 
 /* The global that a constant pointer, or its integer value, is an offset from; NULL if there is none. */
-LLVMValueRef constant_base(LLVMModuleRef module, LLVMValueRef constant, int64_t *offset);
+LLVMValueRef bitcode_constant_base(LLVMModuleRef module, LLVMValueRef constant, int64_t *offset);
 
 /* Whether a call may keep or compare the pointer in this use. */
-bool call_captures(LLVMUseRef use);
+bool bitcode_call_captures(LLVMUseRef use);
 
 #ifdef __cplusplus
 }

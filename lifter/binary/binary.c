@@ -70,12 +70,20 @@ static bool fits(uint64_t offset, uint64_t size, uint64_t limit)
     return offset <= limit && size <= limit - offset;
 }
 
+/* From `address` to the end of its segment, which has at least `size` bytes left. */
+static struct bytes bytes_from(const struct binary *binary, uint64_t address, uint64_t size)
+{
+    for (const Elf64_Phdr *load = binary->segments; load < binary->segments + binary->segment_count; load++) {
+        uint64_t offset = address - load->p_vaddr;
+        if (load->p_type == PT_LOAD && fits(offset, size, load->p_filesz))
+            return (struct bytes){binary->file.data + load->p_offset + offset, load->p_filesz - offset};
+    }
+    return (struct bytes){0};
+}
+
 const uint8_t *binary_bytes(const struct binary *binary, uint64_t address, uint64_t size)
 {
-    for (const Elf64_Phdr *load = binary->segments; load < binary->segments + binary->segment_count; load++)
-        if (load->p_type == PT_LOAD && fits(address - load->p_vaddr, size, load->p_filesz))
-            return binary->file.data + load->p_offset + (address - load->p_vaddr);
-    return NULL;
+    return bytes_from(binary, address, size).data;
 }
 
 const uint8_t *binary_constant_bytes(const struct binary *binary, uint64_t address, uint64_t size)
@@ -88,16 +96,7 @@ const uint8_t *binary_constant_bytes(const struct binary *binary, uint64_t addre
 
 uint64_t binary_jump_slot(const struct binary *binary, uint64_t address)
 {
-    enum { ENDBR_SIZE = 4, BND_PREFIX = 0xf2, JUMP_SIZE = 6 };
-    const uint8_t *code = binary_bytes(binary, address, ENDBR_SIZE + 1);
-    if (code && memcmp(code, "\xf3\x0f\x1e\xfa", ENDBR_SIZE) == 0)
-        address += ENDBR_SIZE + (code[ENDBR_SIZE] == BND_PREFIX);
-    code = binary_bytes(binary, address, JUMP_SIZE);
-    if (!code || memcmp(code, "\xff\x25", 2) != 0)
-        return 0;
-    int32_t displacement;
-    memcpy(&displacement, code + 2, sizeof displacement);
-    return address + JUMP_SIZE + displacement;
+    return target_plt_slot(bytes_from(binary, address, 1), address);
 }
 
 static void read_symbols(struct binary *binary, uint32_t table_type)
@@ -234,22 +233,22 @@ static void list_functions(struct binary *binary)
 
 uint64_t binary_gather(const struct binary *binary, uint64_t address)
 {
-    const struct part *part = binary->parts.count
-                                  ? bsearch(&(struct range){address, address + 1}, binary->parts.items,
-                                            binary->parts.count, sizeof *part, compare_ranges)
-                                  : NULL;
+    struct range byte = {address, address + 1};
+    const struct part *part = binary->parts.count ? bsearch(&byte, binary->parts.items, binary->parts.count,
+                                                            sizeof *part, compare_ranges)
+                                                  : NULL;
     return part ? part->function : address;
 }
 
-static bool is_marked_pie(const struct binary *binary)
+uint64_t binary_dynamic(const struct binary *binary, int64_t tag)
 {
     struct bytes table = contents(section_of_type(binary, SHT_DYNAMIC));
     for (size_t i = 0; i < table.size / sizeof(Elf64_Dyn); i++) {
         const Elf64_Dyn *entry = (const Elf64_Dyn *)table.data + i;
-        if (entry->d_tag == DT_FLAGS_1)
-            return entry->d_un.d_val & DF_1_PIE;
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
     }
-    return false;
+    return 0;
 }
 
 static bool is_whole(struct binary *binary, const Elf64_Ehdr *header)
@@ -277,9 +276,8 @@ static const char *check_file(struct binary *binary)
         return "not an ELF file";
     if (binary->file.size < sizeof *header)
         return "truncated or corrupt";
-    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
-        header->e_machine != EM_X86_64)
-        return "not built for x86-64";
+    if (!target_accepts_elf(header))
+        return "not built for " TARGET_NAME;
     if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
         return "not a linked program or shared library";
     binary->is_movable = header->e_type == ET_DYN;
@@ -301,7 +299,7 @@ const char *binary_open(struct binary *binary, int fd)
         *binary = (struct binary){0};
         return problem;
     }
-    binary->is_program = !binary->is_movable || is_marked_pie(binary);
+    binary->is_program = !binary->is_movable || binary_dynamic(binary, DT_FLAGS_1) & DF_1_PIE;
     binary->has_symbol_table = section_of_type(binary, SHT_SYMTAB);
     FOR_SECTIONS (section, binary) {
         const Elf64_Shdr *header = header_of(section);
@@ -357,10 +355,10 @@ static void visit_relocations(struct binary *binary, void (*visit)(struct binary
 
 static void add_relocation(struct binary *binary, const Elf64_Rela *entry)
 {
-    if (ELF64_R_TYPE(entry->r_info) != R_X86_64_RELATIVE)
+    if (target_slot_kind(entry) != SLOT_RELATIVE)
         LIST_ADD(binary->relocations, (struct relocation){.slot = entry->r_offset,
                                                           .addend = entry->r_addend,
-                                                          .type = ELF64_R_TYPE(entry->r_info),
+                                                          .kind = target_slot_kind(entry),
                                                           .symbol = ELF64_R_SYM(entry->r_info)});
 }
 
@@ -407,5 +405,5 @@ bool binary_pointer(struct binary *binary, uint64_t address, uint64_t *value)
         *value = entry->r_addend;
     else if (stored)
         memcpy(value, stored, sizeof *value);
-    return entry ? ELF64_R_TYPE(entry->r_info) == R_X86_64_RELATIVE : stored != NULL;
+    return entry ? target_slot_kind(entry) == SLOT_RELATIVE : stored != NULL;
 }

@@ -1,9 +1,10 @@
-/* One linked x86-64 ELF file: its contents, symbols and dynamic relocations, at link-time addresses.
+/* One linked ELF file: its contents, symbols and dynamic relocations, at link-time addresses.
    Each table is built when it is first needed. */
 #pragma once
 #include "lifter/binary/names.h"
 #include "lifter/binary/packed.h"
 #include "lifter/binary/split.h"
+#include "targets/target.h"
 
 #include <sys/stat.h>
 
@@ -26,7 +27,8 @@ struct relocation {
     uint64_t slot, addend;
     const char *name;   /* NULL if it has no symbol */
     uint64_t canonical; /* the PLT entry that stands for an imported function's address, or 0 */
-    uint32_t type, symbol;
+    enum slot_kind kind;
+    uint32_t symbol;
 };
 
 struct section {
@@ -71,6 +73,7 @@ void binary_drop_pages(const struct binary *binary);
 /* The data is NULL if there is no such section. */
 struct bytes binary_section(const struct binary *binary, const char *name);
 const Elf64_Phdr *binary_segment(const struct binary *binary, uint32_t type);
+uint64_t binary_dynamic(const struct binary *binary, int64_t tag); /* 0 if it is absent */
 
 /* What the file loads at `address`, or NULL. */
 const uint8_t *binary_bytes(const struct binary *binary, uint64_t address, uint64_t size);

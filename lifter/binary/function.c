@@ -1,4 +1,5 @@
 #include "common/base/demangle.h"
+#include "lifter/binary/devices.h"
 #include "lifter/binary/image.h"
 #include "patcher/app.h"
 
@@ -94,6 +95,11 @@ static struct image *known_image_at(uint64_t address)
     return NULL;
 }
 
+static struct image_id identify_contents(const struct binary *binary)
+{
+    return (struct image_id){binary->file.size, XXH3_64bits(binary->file.data, binary->file.size)};
+}
+
 static struct image *image_of(const struct mapping *mapping)
 {
     if (!mapping || !mapping->executable || *mapping->path != '/' || mapping->shared)
@@ -113,6 +119,12 @@ static struct image *image_of(const struct mapping *mapping)
     }
     for (uint32_t i = 0; i < app_facts()->permanent_count && !image->fault.reason; i++)
         image->is_permanent |= app_facts()->permanent_bases[i] == image->base;
+    /* The runtime writes it to a new temporary file in each run, whose name and time mean nothing. */
+    if (!image->is_permanent && devices_is_image(&image->binary)) {
+        free(image->path);
+        image->nameless.name = image->path = format("the OpenMP device image");
+        image->id = identify_contents(&image->binary);
+    }
     LIST_ADD(known.list, image);
     return image;
 }
@@ -279,7 +291,7 @@ bool image_is_fat(const struct image *image, struct refusal *why)
 
 bool function_is_intact(const struct function *function, struct refusal *why)
 {
-    enum { LONGEST_INSTRUCTION = 15, PROLOGUE_REACH = 128 };
+    enum { PROLOGUE_REACH = 128 };
     const struct image *image = function->image;
     size_t size = function->code.end - function->code.start;
     const uint8_t *file = binary_bytes(&image->binary, function->code.start - image->base, size);
@@ -292,7 +304,7 @@ bool function_is_intact(const struct function *function, struct refusal *why)
     size_t first = 0;
     while (first < size && memory[first] == file[first])
         first++;
-    size_t rest = MIN(size, first + (first < PROLOGUE_REACH ? LONGEST_INSTRUCTION : 0));
+    size_t rest = MIN(size, first + (first < PROLOGUE_REACH ? TARGET_LONGEST_INSTRUCTION : 0));
     intact = intact && memcmp(memory + rest, file + rest, size - rest) == 0;
     free(memory);
     return intact || refuse(why, REASON_REPLACED, "the code of %s differs", function->name);
@@ -325,9 +337,9 @@ struct image_id image_identify(struct image *image)
         const struct stat *status = &image->binary.status;
         struct bytes build = binary_section(&image->binary, ".note.gnu.build-id");
         uint64_t time = (uint64_t)status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec;
-        image->id.size = status->st_size;
-        image->id.hash = build.size ? XXH3_64bits_withSeed(build.data, build.size, time)
-                                    : XXH3_64bits(image->binary.file.data, image->id.size);
+        image->id = build.size ? (struct image_id){status->st_size,
+                                                   XXH3_64bits_withSeed(build.data, build.size, time)}
+                               : identify_contents(&image->binary);
     }
     return image->id;
 }

@@ -19,7 +19,7 @@ struct image {
     struct image_id id;     /* zero until it is needed */
 };
 
-/* A file on its own, with no application. NULL, with what is wrong, if it is no x86-64 binary. */
+/* A file on its own, with no application. NULL, with what is wrong, if it is no binary for this machine. */
 struct image *image_open_file(const char *path, const char **problem);
 
 struct modules *image_modules(struct image *image);

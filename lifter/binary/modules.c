@@ -175,7 +175,7 @@ static void weigh(struct evidence *evidence, LLVMValueRef global)
 {
     LLVMLinkage linkage = LLVMGetLinkage(global);
     bool is_marked = LLVMGetUnnamedAddress(global) == LLVMLocalUnnamedAddr,
-         is_defined = global_is_defined(global);
+         is_defined = bitcode_is_defined(global);
     evidence->optimized |= is_marked;
     if (LLVMIsAFunction(global) && is_defined)
         evidence->optimized |=

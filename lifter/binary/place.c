@@ -106,7 +106,7 @@ static const struct definition *export_of(struct image *image, const char *name)
     return NULL;
 }
 
-const char *contested_function(struct image *image)
+const char *place_contested_function(struct image *image)
 {
     if (!image->is_live || image->binary.is_program)
         return NULL;

@@ -39,7 +39,7 @@ bool place_still_reaches(struct place place, struct place same, const char *name
 
 /* A function that this library defines and calls through a slot, and that another loaded object defines too;
    NULL if there is none. Inline functions do not count, as all their copies are alike. */
-const char *contested_function(struct image *image);
+const char *place_contested_function(struct image *image);
 
 static inline bool place_equals(struct place a, struct place b)
 {

@@ -1,5 +1,5 @@
-/* The addresses that a function's machine code mentions. Every byte is tried as an operand, so that no
-   instruction set is too new to read: the list misses no direct reference, but holds some false ones. */
+/* The addresses that a function's machine code mentions. The list misses no direct reference, but holds
+   some false ones. */
 #pragma once
 #include "lifter/binary/binary.h"
 

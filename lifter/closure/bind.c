@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-const char *symbol_name(LLVMValueRef global)
+const char *bind_symbol_name(LLVMValueRef global)
 {
     const char *name = ir_name(global);
     return name + (*name == '\1');
@@ -57,7 +57,7 @@ static const struct definition *find_static(const struct scope *scope, const cha
     struct ballot named = {0}, unnamed = {0}, grouped = {0}, referenced = {0};
     FOR_NAMED (i, binary_definitions(binary), name_of(name)) {
         const struct definition *symbol = &binary->definitions.items[i];
-        if (!module_may_own(source->module, symbol) || symbol->is_hidden)
+        if (!source_may_own(source->module, symbol) || symbol->is_hidden)
             continue;
         vote(*symbol->file ? &named : &unnamed, symbol);
         if (knows_group && symbol->group == source->symbol->group)
@@ -69,7 +69,7 @@ static const struct definition *find_static(const struct scope *scope, const cha
     symbol = symbol ? symbol : winner(named.choice ? named : unnamed);
     if (symbol)
         return symbol;
-    symbol = static_by_rank(source->image, source->module, name);
+    symbol = source_static_by_rank(source->image, source->module, name);
     if (!symbol)
         return winner(referenced);
     return !referenced.choice || is_referenced(scope, symbol->address, symbol->size) ? symbol : NULL;
@@ -100,20 +100,17 @@ static bool place_thread_local(struct image *image, uint64_t offset, struct plac
 {
     const Elf64_Phdr *segment = binary_segment(&image->binary, PT_TLS);
     if (segment && image->binary.is_program) {
-        /* The program's block ends at the thread pointer, with its start as aligned as it is in the file. */
-        uint64_t size =
-            segment->p_memsz + ((-segment->p_vaddr - segment->p_memsz) & (MAX(segment->p_align, 1) - 1));
-        *place = (struct place){PLACE_TLS_FIXED, image, 0, offset - size};
+        *place = (struct place){PLACE_TLS_FIXED, image, 0, offset + target_program_tls_offset(segment)};
         return true;
     }
     bool found = false;
     FOR_NAMED (i, binary_relocations(&image->binary), name_of("")) {
         const struct relocation *relocation = &image->binary.relocations.items[i];
-        if (relocation->type == R_X86_64_TPOFF64) {
+        if (relocation->kind == SLOT_THREAD_OFFSET) {
             *place = (struct place){PLACE_TLS_SLOT, image, relocation->slot, offset - relocation->addend};
             return true;
         }
-        if (relocation->type == R_X86_64_DTPMOD64) {
+        if (relocation->kind == SLOT_TLS_MODULE) {
             *place = (struct place){PLACE_TLS_MODULE, image, relocation->slot, offset};
             found = true;
         }
@@ -128,7 +125,7 @@ static bool place_indirect(struct image *image, const struct scope *scope, uint6
     bool found = false;
     FOR_NAMED (i, binary_relocations(&image->binary), name_of("")) {
         const struct relocation *relocation = &image->binary.relocations.items[i];
-        if (relocation->type == R_X86_64_IRELATIVE && relocation->addend == resolver &&
+        if (relocation->kind == SLOT_RESOLVED && relocation->addend == resolver &&
             (!found || is_referenced(scope, relocation->slot, 1))) {
             *place = (struct place){PLACE_CALL_SLOT, image, relocation->slot, 0};
             found = true;
@@ -157,10 +154,10 @@ static int place_relocation(struct image *image, const struct relocation *reloca
         *place = (struct place){PLACE_DIRECT, image, relocation->canonical, 0};
         return 4;
     }
-    switch (relocation->type) {
-    case R_X86_64_GLOB_DAT:
+    switch (relocation->kind) {
+    case SLOT_GOT:
         return 3;
-    case R_X86_64_64:
+    case SLOT_POINTER:
         /* The program may overwrite its own pointers, but not those that exception tables go through. */
         place->addend = -relocation->addend;
         bool is_for_exceptions =
@@ -168,13 +165,13 @@ static int place_relocation(struct image *image, const struct relocation *reloca
         return is_for_exceptions || binary_constant_bytes(&image->binary, relocation->slot, sizeof(uint64_t))
                    ? 2
                    : 0;
-    case R_X86_64_JUMP_SLOT:
+    case SLOT_CALL:
         place->kind = PLACE_CALL_SLOT;
         return 1;
-    case R_X86_64_TPOFF64:
+    case SLOT_THREAD_OFFSET:
         *place = (struct place){PLACE_TLS_SLOT, image, relocation->slot, -relocation->addend};
         return 2;
-    case R_X86_64_DTPMOD64:
+    case SLOT_TLS_MODULE:
         place->kind = PLACE_TLS_PAIR;
         return 1;
     default:
@@ -193,7 +190,7 @@ static enum import find_import(struct image *image, const struct scope *scope, c
     uint32_t symbol = 0, used = 0;
     bool has_versions = false, uses_several = false;
     FOR_NAMED (i, index, name_of(name)) {
-        if (relocations[i].type == R_X86_64_COPY)
+        if (relocations[i].kind == SLOT_COPY)
             return NOT_IMPORTED;
         has_versions |= symbol && symbol != relocations[i].symbol;
         symbol = relocations[i].symbol;
@@ -245,7 +242,7 @@ static bool matches_symbol(LLVMValueRef global, const struct definition *symbol)
         (LLVMIsAGlobalVariable(global) || LLVMIsAGlobalAlias(global) ? LLVMIsThreadLocal(global) : 0))
         return false;
     LLVMLinkage linkage = LLVMGetLinkage(global);
-    if (!LLVMIsAGlobalVariable(global) || !global_is_defined(global) || symbol->packed ||
+    if (!LLVMIsAGlobalVariable(global) || !bitcode_is_defined(global) || symbol->packed ||
         (linkage != LLVMInternalLinkage && linkage != LLVMExternalLinkage))
         return true;
     uint64_t size = LLVMABISizeOfType(LLVMGetModuleDataLayout(LLVMGetGlobalParent(global)),
@@ -257,13 +254,13 @@ static bool bind_name(const struct scope *scope, LLVMValueRef global, struct pla
                       struct refusal *why)
 {
     struct image *image = scope->source.image;
-    const char *name = symbol_name(global);
+    const char *name = bind_symbol_name(global);
     LLVMLinkage linkage = LLVMGetLinkage(global);
     const struct definition *symbol = NULL;
     if (linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage) {
         symbol = find_static(scope, name);
     } else {
-        bool is_defined = global_is_defined(global);
+        bool is_defined = bitcode_is_defined(global);
         if (!is_defined && is_wrapped(&image->binary, name))
             return refuse(why, REASON_UNBOUND, "%s, which the linker may have wrapped", name);
         /* The loader has the last word, unless the compiler bound the name to this module's own definition.

@@ -11,7 +11,7 @@ struct scope {
 };
 
 /* The name that the linker saw. */
-const char *symbol_name(LLVMValueRef global);
+const char *bind_symbol_name(LLVMValueRef global);
 
 /* False if the place is not certain. A stock module's private constants have no name: see constants.h. */
 bool bind_global(const struct scope *scope, LLVMValueRef global, struct place *place, struct refusal *why);

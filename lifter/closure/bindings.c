@@ -140,7 +140,7 @@ static bool load(struct bindings *bindings, struct bytes rest)
         /* In this run too, only the root's own image may be one that can be unloaded. */
         if (!image || (i && !image->is_permanent))
             return false;
-        if (header.needs_uncontested && image->binary.packed.module_count && contested_function(image))
+        if (header.needs_uncontested && image->binary.packed.module_count && place_contested_function(image))
             return false;
         LIST_ADD(bindings->images, image);
     }

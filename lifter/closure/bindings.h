@@ -19,7 +19,7 @@ struct bindings {
     LIST(struct binding) list;
     struct names names;
     LIST(struct assumption) assumptions;
-    bool needs_uncontested; /* no image in the plugin's format may have a contested_function() */
+    bool needs_uncontested; /* no image in the plugin's format may have a place_contested_function() */
 };
 
 void bindings_use(struct bindings *bindings, struct image *image);

@@ -80,7 +80,7 @@ static struct origin origin_of(LLVMValueRef global, struct place place)
 {
     LLVMLinkage linkage = LLVMGetLinkage(global);
     struct origin origin = {
-        .symbol = (char *)symbol_name(global),
+        .symbol = (char *)bind_symbol_name(global),
         .is_function = LLVMGetTypeKind(LLVMGlobalGetValueType(global)) == LLVMFunctionTypeKind,
         .is_local = linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage,
     };
@@ -113,7 +113,7 @@ static bool check_thread_locals(const struct closure *closure, const struct need
             const struct origin *known = &closure->origins.items[i];
             struct place place = closure->bindings->list.items[i].place;
             if (is_thread_local(place) && !known->is_local && !place_equals(place, need->place) &&
-                strcmp(known->symbol, symbol_name(need->global)) == 0)
+                strcmp(known->symbol, bind_symbol_name(need->global)) == 0)
                 return false;
         }
     }
@@ -209,7 +209,7 @@ static LLVMValueRef map_global(LLVMValueRef global, void *context)
     LLVMValueRef value = need->value;
     if (need->has_contents && LLVMIsAGlobalVariable(value) && LLVMIsDeclaration(value) &&
         LLVMIsGlobalConstant(value) && LLVMGlobalGetValueType(value) == LLVMGlobalGetValueType(global)) {
-        LLVMSetInitializer(value, copy_constant(LLVMGetInitializer(global), map_global, context));
+        LLVMSetInitializer(value, bitcode_copy_constant(LLVMGetInitializer(global), map_global, context));
         LLVMSetLinkage(value, need->is_copied ? LLVMPrivateLinkage : LLVMAvailableExternallyLinkage);
         if (need->is_copied)
             LLVMSetUnnamedAddress(value, LLVMGlobalUnnamedAddr);

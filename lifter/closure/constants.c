@@ -44,11 +44,11 @@ static bool add_pointer(struct pattern *pattern, LLVMValueRef value, uint64_t of
     if (pointer.is_relative) {
         LLVMValueRef difference = LLVMGetOperand(value, 0);
         if (!is_expression(difference, LLVMSub) ||
-            constant_base(module, LLVMGetOperand(difference, 1), &origin) != pattern->constant)
+            bitcode_constant_base(module, LLVMGetOperand(difference, 1), &origin) != pattern->constant)
             return false;
         value = LLVMGetOperand(difference, 0);
     }
-    pointer.target = constant_base(module, value, &pointer.addend);
+    pointer.target = bitcode_constant_base(module, value, &pointer.addend);
     pointer.addend -= origin;
     LIST_ADD(pattern->pointers, pointer);
     return pointer.target;
@@ -61,7 +61,7 @@ static bool flatten(struct pattern *pattern, LLVMValueRef value, uint64_t offset
     if (is_expression(value, LLVMIntToPtr) && LLVMIsAConstantInt(LLVMGetOperand(value, 0)))
         value = LLVMGetOperand(value, 0);
     size_t size = LLVMIsNull(value) ? LLVMStoreSizeOfType(layout, type)
-                                    : constant_store(value, pattern->bytes + offset);
+                                    : bitcode_store_constant(value, pattern->bytes + offset);
     memset(pattern->known + offset, UINT8_MAX, size);
     if (size || LLVMIsUndef(value) || LLVMIsNull(value))
         return true;
@@ -247,7 +247,7 @@ static bool only_reads(LLVMValueRef body, LLVMUseRef use, struct derived *derive
     LLVMOpcode opcode = ir_opcode(user);
     if (opcode == LLVMGetElementPtr || opcode == LLVMPHI || opcode == LLVMSelect)
         return follow(derived, user);
-    return opcode == LLVMLoad || (ir_is_call(user) && !call_captures(use));
+    return opcode == LLVMLoad || (ir_is_call(user) && !bitcode_call_captures(use));
 }
 
 bool constant_can_be_copied(const struct scope *scope, LLVMValueRef constant)

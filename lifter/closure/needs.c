@@ -125,7 +125,7 @@ static bool check_against_code(const struct scope *scope, LLVMValueRef instructi
     if (!ir_is_call(instruction))
         size = LLVMABISizeOfType(LLVMGetModuleDataLayout(scope->source.module->ir),
                                  LLVMGlobalGetValueType(need->global));
-    else if (name_is_library_function(symbol_name(need->global)) || binary_jump_slot(binary, address))
+    else if (name_is_library_function(bind_symbol_name(need->global)) || binary_jump_slot(binary, address))
         return true;
     return !size || size > LARGE_DATA ||
            references_touch(&scope->references, (struct range){address, address + size}) ||
@@ -163,7 +163,7 @@ bool needs_plan(struct needs *needs, const struct function *function, struct ref
     needs->precedes_lto =
         source->module->is_packed &&
         LLVMGetModuleFlag(source->module->ir, "EnableSplitLTOUnit", strlen("EnableSplitLTOUnit"));
-    const char *contested = needs->precedes_lto ? contested_function(source->image) : NULL;
+    const char *contested = needs->precedes_lto ? place_contested_function(source->image) : NULL;
     if (contested)
         return refuse(why, REASON_INTERPOSED, "%s", contested);
     uint64_t base = source->image->base;

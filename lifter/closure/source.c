@@ -3,10 +3,8 @@
 
 #include <stdlib.h>
 
-enum { FUNCTION_ALIGNMENT = 16 };
-
 /* GNU ld gives no name to the files that link-time optimization makes. */
-bool module_may_own(const struct module *module, const struct definition *symbol)
+bool source_may_own(const struct module *module, const struct definition *symbol)
 {
     return symbol->binding == STB_LOCAL && !symbol->packed &&
            (!*symbol->file || strcmp(symbol->file, module->file) == 0);
@@ -14,10 +12,11 @@ bool module_may_own(const struct module *module, const struct definition *symbol
 
 static bool is_static_of(const struct module *module, const struct definition *symbol)
 {
-    return module_may_own(module, symbol) && !symbol->is_hidden;
+    return source_may_own(module, symbol) && !symbol->is_hidden;
 }
 
-const struct definition *static_by_rank(struct image *image, const struct module *module, const char *name)
+const struct definition *source_static_by_rank(struct image *image, const struct module *module,
+                                               const char *name)
 {
     const struct definition *symbols = image->binary.definitions.items, *model = NULL, *found = NULL;
     const struct names *index = binary_definitions(&image->binary);
@@ -73,7 +72,7 @@ static size_t neighbour_of(const struct binary *binary, size_t first, int step)
     other = binary_function_before(binary, functions[other]->address);
     const struct definition *low = functions[step > 0 ? first : other],
                             *high = functions[step > 0 ? other : first];
-    return high->address <= align_up(low->address + low->size, FUNCTION_ALIGNMENT) ? other : SIZE_MAX;
+    return high->address <= align_up(low->address + low->size, TARGET_FUNCTION_ALIGNMENT) ? other : SIZE_MAX;
 }
 
 /* A module's functions lie in its own order. If those around `member` lead, name by name, to a function
@@ -157,7 +156,7 @@ static struct choice choose_static(struct image *image, const struct definition 
         if (module || !could_be(&member, symbol))
             continue;
         only = count++ ? NULL : member.module;
-        if (static_by_rank(image, member.module, symbol->name) == symbol)
+        if (source_static_by_rank(image, member.module, symbol->name) == symbol)
             module = member.module;
     }
     if (!module && only && !has_twin(&image->binary, symbol, only))
@@ -179,7 +178,7 @@ static struct choice choose_global(struct image *image, const struct definition 
         const struct member *member = &image->modules.members.items[i];
         bool is_strong = member->strength == DEFINED_STRONG;
         if (member->strength == DEFINED_LOCAL ||
-            (is_local ? !symbol->is_hidden && !module_may_own(member->module, symbol) &&
+            (is_local ? !symbol->is_hidden && !source_may_own(member->module, symbol) &&
                             !is_anchored(image, member, first)
                       : is_strong != (symbol->binding == STB_GLOBAL)))
             continue;
@@ -240,7 +239,7 @@ static LLVMValueRef body_named(LLVMModuleRef ir, const char *name)
     LLVMValueRef body = LLVMGetNamedFunction(ir, name);
     body = body ? body : LLVMGetNamedFunction(ir, verbatim);
     free(verbatim);
-    return body && global_is_defined(body) ? body : NULL;
+    return body && bitcode_is_defined(body) ? body : NULL;
 }
 
 static bool load_body(struct source *source, const char *name, struct refusal *why)
@@ -285,5 +284,20 @@ bool source_find(const struct function *function, struct source *source, struct 
         if (functions[i]->packed &&
             load_packed(source, functions[i]->packed->module, functions[i]->name, why))
             return true;
+    return false;
+}
+
+bool source_may_exist(const struct function *function)
+{
+    struct image *image = function->image;
+    struct definition *const *functions = image->binary.functions.items;
+    size_t first = binary_function_before(&image->binary, function->code.start - image->base);
+    for (size_t i = first;
+         i < image->binary.functions.count && functions[i]->address == functions[first]->address; i++) {
+        const char *name = functions[i]->name;
+        if (functions[i]->packed || names_next(modules_search(image_modules(image), name, DEFINED_LOCAL),
+                                               name_of(name), SIZE_MAX) != SIZE_MAX)
+            return true;
+    }
     return false;
 }

@@ -1,11 +1,11 @@
-#include "targets/x86_64/entry_patch.h"
+#include "targets/entry_patch.h"
 
 #include "targets/x86_64/decode.h"
 
 #include <string.h>
 #include <sys/param.h>
 
-enum { JMP = 0xe9, IGNORED_PREFIX = 0x2e, MAX_PROLOGUE_BYTES = 96, LINE = 64, FAULT_COST = 3 };
+enum { JMP = 0xe9, IGNORED_PREFIX = 0x2e, MAX_PROLOGUE_BYTES = 96, FAULT_COST = 3 };
 
 #define EMIT(code, ...) emit(code, (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
 
@@ -133,11 +133,12 @@ static void add_jumps(const struct function_code *function, struct candidate can
         *added = candidate;
         added->prefixes = prefixes;
         added->window = (struct range){MAX(start, 0), start + span};
-        added->cost += site % LINE + size > LINE;
+        added->cost += site % TARGET_CACHE_LINE + size > TARGET_CACHE_LINE;
     }
 }
 
-bool plan_candidates(const struct function_code *function, struct candidates *candidates, struct refusal *why)
+bool entry_patch_candidates(const struct function_code *function, struct candidates *candidates,
+                            struct refusal *why)
 {
     struct flow flow;
     candidates->count = 0;
@@ -174,8 +175,8 @@ bool plan_candidates(const struct function_code *function, struct candidates *ca
                                                        : "no instruction of its prologue can hold a jump");
 }
 
-void plan_patch(const struct function_code *function, const struct candidate *candidate, uint64_t stub,
-                struct site_plan *plan)
+void entry_patch_plan(const struct function_code *function, const struct candidate *candidate, uint64_t stub,
+                      struct site_plan *plan)
 {
     plan->address = function->address + candidate->offset;
     plan->size = candidate->prefixes + JUMP_SIZE;
@@ -186,7 +187,7 @@ void plan_patch(const struct function_code *function, const struct candidate *ca
     memcpy(plan->after + candidate->prefixes + 1, &displacement, sizeof displacement);
 }
 
-struct code plan_stub(const struct candidate *candidate, uint64_t slot)
+struct code entry_patch_stub(const struct candidate *candidate, uint64_t slot)
 {
     struct code stub = candidate->undo;
     emit_r11(&stub, slot);
@@ -228,8 +229,8 @@ static bool emit_moved(struct code *code, uint64_t address, const struct functio
     return store_displacement(place, old + moved_back);
 }
 
-bool plan_thunk(const struct function_code *function, const struct candidate *candidate, uint64_t address,
-                struct code *thunk)
+bool entry_patch_thunk(const struct function_code *function, const struct candidate *candidate,
+                       uint64_t address, struct code *thunk)
 {
     bool reached = true;
     struct instruction instruction;
@@ -244,7 +245,7 @@ bool plan_thunk(const struct function_code *function, const struct candidate *ca
     return reached;
 }
 
-struct code plan_counter(uint64_t arrivals, uint64_t original)
+struct code entry_patch_counter(uint64_t arrivals, uint64_t original)
 {
     struct code counter = {0};
     emit_r11(&counter, arrivals);

@@ -1,5 +1,6 @@
 /* Any file gives either a refusal with a reason, or tables that can be read in full. */
 #include "lifter/binary/packed.h"
+#include "lifter/binary/devices.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) // NOLINT(misc-use
     else if (why.reason == REASON_NONE)
         abort();
     packed_close(&packed);
+    free(devices_list(&(struct binary){.elf = elf}).items);
     elf_end(elf);
     free(file);
     return 0;

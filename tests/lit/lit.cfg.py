@@ -32,6 +32,9 @@ config.environment.update(
     BUILD=str(runs.BUILD),
     LLVM_CONFIG=str(tools / "llvm-config"),
 )
+# scripts/distributions.sh links every program to another glibc through this.
+if overrides := os.environ.get("CCC_OVERRIDE_OPTIONS"):
+    config.environment["CCC_OVERRIDE_OPTIONS"] = overrides
 config.substitutions += [
     (rf"%{name}\b", str(text))
     for name, text in {

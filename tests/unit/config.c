@@ -124,6 +124,18 @@ static void a_pasted_name_matches_at_any_length(void **state)
     expect_pasted_name_matches(symbol);
 }
 
+/* A symbol, its name, and another pattern that matches it. */
+static void expect_names(const char *const names[3])
+{
+    char *name = demangle(names[0]);
+    assert_string_equal(name, names[1]);
+    free(name);
+    expect_pasted_name_matches(names[0]);
+    load_rule("hot", names[2]);
+    assert_non_null(config_hot(names[0]));
+    assert_null(config_hot("_QMotherPderive"));
+}
+
 static void fortran_names_are_the_source_s_in_any_case(void **state)
 {
     (void)state;
@@ -143,17 +155,23 @@ static void fortran_names_are_the_source_s_in_any_case(void **state)
         {"dgemm_..omp_par", "dgemm..omp_par", "dgemm"},
     };
     demangle_note_fortran("dgemm_");
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char *name = demangle(cases[i][0]);
-        assert_string_equal(name, cases[i][1]);
-        free(name);
-        expect_pasted_name_matches(cases[i][0]);
-        load_rule("hot", cases[i][2]);
-        assert_non_null(config_hot(cases[i][0]));
-        assert_null(config_hot("_QMotherPderive"));
-    }
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        expect_names(cases[i]);
     load_rule("hot", "crc32_combine");
     assert_null(config_hot("crc32_combine_"));
+}
+
+static void a_target_region_has_its_function_s_name(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"__omp_offloading_fe00_a74246_apply_l2_l6", "apply_l2 [target region at line 6]", "apply_l2"},
+        {"__omp_offloading_fe00_a74246__ZN6solver4stepEi_l15_debug__.omp_outlined",
+         "solver::step(int) [target region at line 15] [clone .omp_outlined]", "solver::step"},
+        {"__omp_offloading_l1", "__omp_offloading_l1", "__omp*"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        expect_names(cases[i]);
 }
 
 static void a_mistake_gets_one_line(void **state)
@@ -295,6 +313,7 @@ int main(void)
         TEST(patterns_match_just_what_they_name),
         TEST(a_pasted_name_matches_at_any_length),
         TEST(fortran_names_are_the_source_s_in_any_case),
+        TEST(a_target_region_has_its_function_s_name),
         TEST(a_mistake_gets_one_line),
         TEST(the_environment_overrides_the_file),
         TEST(every_option_takes_its_default_and_forgives_a_typo),

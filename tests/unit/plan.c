@@ -1,5 +1,5 @@
 #include "patcher/space.h"
-#include "targets/x86_64/entry_patch.h"
+#include "targets/entry_patch.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -20,7 +20,7 @@ static uint64_t plan_at(uint64_t address, const uint8_t *bytes, size_t size)
 {
     struct refusal why = {0};
     function = (struct function_code){address, bytes, size};
-    if (!plan_candidates(&function, &candidates, &why)) {
+    if (!entry_patch_candidates(&function, &candidates, &why)) {
         assert_int_equal(why.reason, REASON_NO_SITE);
         return 0;
     }
@@ -86,9 +86,9 @@ static void avx512_is_measured_and_moved(void **state)
     /* vpermb 0x100(%rip), %zmm1, %zmm0; kmovq %rdi, %k1; ret */
     assert_int_equal(PLAN("\x62\xf2\x75\x48\x8d\x05\x00\x01\0\0\xc4\xe1\xfb\x92\xcf\xc3"), 1);
     struct code thunk;
-    assert_true(plan_thunk(&function, candidates.list, ADDRESS - 0x1000, &thunk));
+    assert_true(entry_patch_thunk(&function, candidates.list, ADDRESS - 0x1000, &thunk));
     assert_memory_equal(thunk.bytes, "\x62\xf2\x75\x48\x8d\x05\x00\x11\0\0\xe9\xfb\x0f\0\0", 15);
-    assert_false(plan_thunk(&function, candidates.list, ADDRESS + (1UL << 32), &thunk));
+    assert_false(entry_patch_thunk(&function, candidates.list, ADDRESS + (1UL << 32), &thunk));
 }
 
 /* Random prologues really run: through the stub and the thunk, they must leave what they leave alone. */
@@ -160,7 +160,7 @@ static void every_candidate_keeps_the_function_whole(void **state)
     uint64_t entry = (uint64_t)reserved + size / 2, original = entry + 4 * PAGE, counter = original + 256,
              slot = counter;
     uint64_t arrivals = 0, runs = 0;
-    struct code code = plan_counter((uint64_t)&arrivals, original), thunk;
+    struct code code = entry_patch_counter((uint64_t)&arrivals, original), thunk;
     put(counter, code.bytes, code.size);
     srandom(1);
     for (int round = 0; round < 300; round++) {
@@ -174,12 +174,12 @@ static void every_candidate_keeps_the_function_whole(void **state)
             if (stub + PAGE - entry < 8 * PAGE)
                 continue;
             struct site_plan plan;
-            plan_patch(&function, each, stub, &plan);
+            entry_patch_plan(&function, each, stub, &plan);
             if (plan.size > each->length)
                 assert_memory_equal(plan.before + each->length, plan.after + each->length,
                                     plan.size - each->length);
-            assert_true(plan_thunk(&function, each, original, &thunk));
-            struct code jump = plan_stub(each, (uint64_t)&slot);
+            assert_true(entry_patch_thunk(&function, each, original, &thunk));
+            struct code jump = entry_patch_stub(each, (uint64_t)&slot);
             put(original, thunk.bytes, thunk.size);
             put(stub, jump.bytes, jump.size);
             put(plan.address, plan.after, plan.size);

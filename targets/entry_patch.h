@@ -5,7 +5,7 @@
    serve as the high bytes of its displacement, which narrows where the stub can lie. */
 #pragma once
 #include "common/base/reasons.h"
-#include "common/protocol/channel.h"
+#include "targets/target.h"
 
 enum { MAX_PROLOGUE = 16, MAX_CANDIDATES = 4 * MAX_PROLOGUE, JUMP_SIZE = 5 };
 
@@ -33,22 +33,22 @@ struct candidates {
     size_t count;
 };
 
-bool plan_candidates(const struct function_code *function, struct candidates *candidates,
-                     struct refusal *why);
+bool entry_patch_candidates(const struct function_code *function, struct candidates *candidates,
+                            struct refusal *why);
 
 /* Fills in the plan's address, size and bytes. */
-void plan_patch(const struct function_code *function, const struct candidate *candidate, uint64_t stub,
-                struct site_plan *plan);
+void entry_patch_plan(const struct function_code *function, const struct candidate *candidate, uint64_t stub,
+                      struct site_plan *plan);
 
 /* No piece of code below starts or ends with STUB_FILLER. They clobber only r11 and the flags. */
-struct code plan_stub(const struct candidate *candidate, uint64_t slot);
+struct code entry_patch_stub(const struct candidate *candidate, uint64_t slot);
 
 /* Runs the prologue at `address`, and goes on in the function after the site. Its size does not depend on the
    address. False if something is out of reach from there. */
-bool plan_thunk(const struct function_code *function, const struct candidate *candidate, uint64_t address,
-                struct code *thunk);
+bool entry_patch_thunk(const struct function_code *function, const struct candidate *candidate,
+                       uint64_t address, struct code *thunk);
 
 enum { MOST_ARRIVALS = 1 << 13 }; /* a count stops there, or threads would go on fighting over it */
 
 /* Counts, then jumps to `original`, or returns 0 if that is 0. */
-struct code plan_counter(uint64_t arrivals, uint64_t original);
+struct code entry_patch_counter(uint64_t arrivals, uint64_t original);

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# Usage: distributions.sh BUILD_DIRECTORY [PARTS]
+# debian: runs both README commands in a fresh Debian 13 root. It needs root.
+# glibc: runs the cases, and the compiler process, on the oldest glibc that autojit claims. It needs micromamba.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+work=$(realpath -m "$1")/distributions
+mkdir -p "$work"
+mirror=${MIRROR:-http://deb.debian.org/debian}
+
+debian() {
+    local root=$work/debian
+    rm -rf --one-file-system "$root"
+    debootstrap --variant=minbase --include=make trixie "$root" "$mirror" >"$work/debootstrap.log"
+    echo "deb $mirror-security trixie-security main" >>"$root/etc/apt/sources.list"
+    cp /etc/hosts "$root/etc/"
+    mkdir "$root/autojit"
+    git ls-files -z | tar -c --null -T - | tar -x -C "$root/autojit"
+    # The mounts end with their namespace.
+    # shellcheck disable=SC2016
+    unshare --mount sh -ec 'for tree in proc sys dev; do mount --rbind "/$tree" "$0/$tree"; done
+        exec chroot "$0" env -i PATH=/usr/sbin:/usr/bin HOME=/root sh -ec "cd autojit; make demo; make test"' "$root"
+}
+
+# conda-forge has no glibc 2.35. Its 2.34 is that of RHEL 9, to which 2.35's _dl_find_object was backported.
+glibc() {
+    local prefix=$work/glibc
+    [[ -d $prefix ]] || micromamba create -q -y -p "$prefix" -c conda-forge sysroot_linux-64=2.34 libstdcxx
+    local libraries=$prefix/x86_64-conda-linux-gnu/sysroot/lib64 copy=$work/build
+    # Clang adds these to every command. Only the driver reads them.
+    export CCC_OVERRIDE_OPTIONS="# ^--end-no-unused-arguments ^-Wl,--dynamic-linker=$libraries/ld-linux-x86-64.so.2 \
+^-Wl,--disable-new-dtags,-rpath,$libraries:$prefix/lib:/usr/lib/x86_64-linux-gnu ^--start-no-unused-arguments"
+    make -s -j"$(nproc)" BUILD="$copy" OTHER_LLVM_CONFIGS=
+    LD_TRACE_LOADED_OBJECTS=1 "$copy/autojit" | grep -F "$libraries/libc.so.6"
+    BUILD=$copy "$("$LLVM_CONFIG" --bindir)/lit" --succinct --verbose --no-progress-bar tests/lit/cases
+}
+
+status=0
+for part in ${2:-debian glibc}; do
+    case $part in
+    debian) debian & ;;
+    glibc) glibc & ;;
+    *) echo "There is no part '$part'; name debian or glibc." >&2 && exit 2 ;;
+    esac
+    wait $! || status=1
+done
+exit $status
