@@ -13,8 +13,8 @@ from runs import BUILD, ROOT, Failure, llvm_bin, run
 CORES = len(os.sched_getaffinity(0))
 LIT = ROOT / "tests/lit"
 # What `make check` runs, besides the unit tests and the cases that end as soon as their clone is live.
-QUICK = ["ir/", "specializer/", "lifter/", "cli/", "header/", "fusion/", "plugin/(?!csmith|link)", "preload/(?!toggle)",
-         "cache/warm", "builtins/(?!sort)"]
+QUICK = ["ir/", "specializer/", "lifter/(?!cases)", "cli/", "header/", "fusion/", "plugin/(choose|outline|enter.c)",
+         "preload/(?!toggle)", "cache/warm", "builtins/(levels|expanded)"]
 Results = list[tuple[str, bool]]
 
 
