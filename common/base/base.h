@@ -2,6 +2,11 @@
 #pragma once
 #include "common/protocol/units.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* These end the process when memory runs out; the application runs on without it. */

@@ -15,7 +15,7 @@
     FLAG(trial, true, "Keep a clone only if it measures faster.") \
     FLAG(tune, true, "Try variants of clones that stay hot.") \
     NUMBER(hot_percent, 2, 1, 100, "The share of CPU time from which a function is hot.") \
-    NUMBER(max_cases, 4, 1, 64, "Sets of argument values behind one dispatch, unless the function is listed as hot.") \
+    NUMBER(max_cases, 32, 1, 64, "Sets of argument values behind one dispatch, unless the function is listed as hot.") \
     NUMBER(max_probes, 4, 1, 16, "How often a function is probed as its values change.") \
     NUMBER(max_instructions, 20000, 10, 1000000, "The largest function that is compiled, in IR instructions.") \
     NUMBER(max_code_mb, 4, 1, 16, "Cap on generated code and data in the application.") \

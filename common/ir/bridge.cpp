@@ -184,3 +184,10 @@ LLVMMetadataRef bridge_source_member(LLVMMetadataRef composite, unsigned index)
 {
     return wrap(unwrap<DICompositeType>(composite)->getElements()[index]);
 }
+
+void bridge_clear_fast_math(LLVMValueRef instruction, unsigned flags)
+{
+    const LLVMFastMathFlags kept = LLVMGetFastMathFlags(instruction) & ~flags;
+    instruction_of(instruction)->copyFastMathFlags(FastMathFlags());
+    LLVMSetFastMathFlags(instruction, kept);
+}

@@ -35,6 +35,8 @@ LLVMMetadataRef bridge_new_alias_scope(LLVMContextRef context,
 /* An instruction or expression on these constant operands, or NULL for its own; NULL if it does not fold. */
 LLVMValueRef bridge_fold(LLVMModuleRef module, LLVMValueRef value, LLVMValueRef *operands);
 
+void bridge_clear_fast_math(LLVMValueRef instruction, unsigned flags); /* LLVMSetFastMathFlags() only adds */
+
 bool bridge_may_write(LLVMValueRef instruction);
 bool bridge_always_continues(LLVMValueRef instruction);
 bool bridge_is_speculatable(LLVMValueRef instruction);

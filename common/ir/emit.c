@@ -1,11 +1,11 @@
 #include "common/ir/emit.h"
 
-#include "specializer/model/root.h"
+#include "common/protocol/channel.h"
+
+
 
 #include <llvm-c/Target.h>
 #include <stdlib.h>
-
-_Static_assert(1 << SHARD_BITS == TALLY_SHARDS, "tallies are sharded by emit_shard()");
 
 LLVMContextRef context;
 LLVMTypeRef void_type, bit_type, byte_type, int_type, word_type, pointer_type;
@@ -154,12 +154,12 @@ LLVMValueRef emit_call(LLVMBuilderRef builder, const char *name, LLVMTypeRef res
     return LLVMBuildCall2(builder, LLVMGlobalGetValueType(callee), callee, arguments, count, "");
 }
 
-LLVMValueRef emit_shard(LLVMBuilderRef builder, LLVMValueRef shards)
+LLVMValueRef emit_shard(LLVMBuilderRef builder, LLVMValueRef shards, size_t size)
 {
     LLVMValueRef thread =
         emit_word(builder, emit_intrinsic(builder, "llvm.thread.pointer", pointer_type, NULL, 0));
     LLVMValueRef index = emit_hash(builder, thread, HASH_MULTIPLIER, SHARD_BITS);
-    return emit_offset(builder, shards, LLVMBuildMul(builder, index, word(SHARD_SIZE), ""));
+    return emit_offset(builder, shards, LLVMBuildMul(builder, index, word(size), ""));
 }
 
 void set_attribute(LLVMValueRef function, const char *name)
@@ -229,12 +229,14 @@ void hint_every_loop(LLVMValueRef function, const char *name, unsigned value)
 
 double chance_taken(LLVMValueRef branch, unsigned successor)
 {
-    LLVMValueRef node = LLVMGetMetadata(branch, metadata_kind("prof")), items[3];
-    if (!node || LLVMGetMDNodeNumOperands(node) != COUNT_OF(items))
+    LLVMValueRef node = LLVMGetMetadata(branch, metadata_kind("prof"));
+    int ways = ir_opcode(branch) == LLVMSelect ? 2 : LLVMIsATerminatorInst(branch) ? (int)LLVMGetNumSuccessors(branch) : 0;
+    if (!node || ways < 2 || LLVMGetNumOperands(node) != 1 + ways)
         return -1;
-    LLVMGetMDNodeOperands(node, items);
-    double taken = (double)LLVMConstIntGetZExtValue(items[1 + successor]);
-    return taken / (taken + (double)LLVMConstIntGetZExtValue(items[2 - successor]));
+    double total = 0;
+    for (int i = 0; i < ways; i++)
+        total += (double)LLVMConstIntGetZExtValue(LLVMGetOperand(node, 1 + i));
+    return (double)LLVMConstIntGetZExtValue(LLVMGetOperand(node, 1 + successor)) / total;
 }
 
 bool is_never_taken(LLVMValueRef branch, unsigned successor)
@@ -281,3 +283,48 @@ bool is_word_sized(LLVMValueRef value)
 {
     return ir_kind(value) == LLVMIntegerTypeKind && LLVMGetIntTypeWidth(LLVMTypeOf(value)) <= 64;
 }
+
+unsigned argument_index(LLVMValueRef argument)
+{
+    unsigned index = 0;
+    while (LLVMGetParam(LLVMGetParamParent(argument), index) != argument)
+        index++;
+    return index;
+}
+
+bool has_attribute(LLVMValueRef function, const char *name)
+{
+    return LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, ir_attribute_kind(name));
+}
+
+bool has_loop(LLVMValueRef function)
+{
+    size_t count;
+    struct flow *flow = flow_open(function);
+    flow_loops(flow, &count);
+    flow_close(flow);
+    return count > 0;
+}
+
+LLVMValueRef phi_from(LLVMValueRef phi, LLVMBasicBlockRef block)
+{
+    for (unsigned i = 0; i < LLVMCountIncoming(phi); i++)
+        if (LLVMGetIncomingBlock(phi, i) == block)
+            return LLVMGetIncomingValue(phi, i);
+    return NULL;
+}
+
+LLVMValueRef emit_clone_word(LLVMBuilderRef builder, size_t offset)
+{
+    bool changes = offset == offsetof(struct clone_words, has_aliases);
+    const char *name = changes ? CHANGING_WORDS : CLONE_WORDS;
+    LLVMValueRef words = LLVMGetNamedGlobal(current_module(builder), name);
+    if (!words) {
+        words = LLVMAddGlobal(current_module(builder), LLVMArrayType2(byte_type, sizeof(struct clone_words)), name);
+        LLVMSetVisibility(words, LLVMHiddenVisibility);
+        LLVMSetAlignment(words, sizeof(uint64_t));
+        LLVMSetGlobalConstant(words, !changes);
+    }
+    return emit_load(builder, word_type, words, offset);
+}
+

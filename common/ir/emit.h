@@ -53,7 +53,19 @@ LLVMValueRef emit_call(LLVMBuilderRef builder, const char *name, LLVMTypeRef res
 
 /* Counters are spread over cache lines by thread, so that threads seldom fight over one. */
 enum { SHARD_BITS = 4, SHARDS = 1 << SHARD_BITS, SHARD_SIZE = 64 };
-LLVMValueRef emit_shard(LLVMBuilderRef builder, LLVMValueRef shards);
+LLVMValueRef emit_shard(LLVMBuilderRef builder, LLVMValueRef shards, size_t size);
+
+/* A field of the library's struct clone_words. */
+LLVMValueRef emit_clone_word(LLVMBuilderRef builder, size_t offset);
+
+#define FOR_LOOPS(item, flow) \
+    for (size_t count_ = 0, at_ = 0; !at_; at_ = 1) \
+        for (struct loop **all_ = flow_loops(flow, &count_), *item; at_ < count_ && (item = all_[at_]); at_++)
+
+/* The instructions of a loop and of those in it. */
+#define FOR_NEST(item, loop) \
+    for (LLVMBasicBlockRef *block_ = loop_shape(loop).blocks, *end_ = block_ + loop_shape(loop).block_count; block_ < end_; block_++) \
+        FOR_INSTRUCTIONS (item, *block_)
 
 #define HINT_VECTORIZED "llvm.loop.isvectorized" /* on a vector loop and on its remainder */
 void hint_every_loop(LLVMValueRef function, const char *name, unsigned value);
@@ -78,6 +90,10 @@ enum { NEVER_WEIGHT = 1, LEAST_TAKEN_WEIGHT = 4000 };
 
 LLVMValueRef add_variable(LLVMModuleRef module, const char *name, size_t size); /* zeroed, exported */
 uint64_t size_of(LLVMModuleRef module, LLVMTypeRef type);
+unsigned argument_index(LLVMValueRef argument);
+bool has_attribute(LLVMValueRef function, const char *name);
+bool has_loop(LLVMValueRef function);
+LLVMValueRef phi_from(LLVMValueRef phi, LLVMBasicBlockRef block); /* NULL if that is no way to it */
 LLVMValueRef function_of(LLVMValueRef value); /* of an argument or an instruction */
 LLVMValueRef first_after_allocas(LLVMValueRef function);
 bool is_plain_access(LLVMValueRef instruction);   /* a load or store, neither volatile nor atomic */

@@ -42,6 +42,7 @@ scev_kind kind_of(const SCEV *value)
         return SCEV_SIGNED_EXTREME;
     case scUMaxExpr:
     case scUMinExpr:
+    case scSequentialUMinExpr:
         return SCEV_UNSIGNED_EXTREME;
     default:
         return SCEV_OTHER;
@@ -59,6 +60,8 @@ struct scev_shape scev_shape(flow *flow, const scev *scev)
             static_cast<unsigned>(value->operands().size()),
             reinterpret_cast<const struct scev *const *>(value->operands().data()),
             recurrence ? handle_of(recurrence->getLoop()) : nullptr,
+ isa<SCEVUnknown>(value) ? wrap(cast<SCEVUnknown>(value)->getValue()) : nullptr,
+ isa<SCEVSMinExpr, SCEVUMinExpr, SCEVSequentialUMinExpr>(value),
             range.getSignedMin().getSExtValue(),
             range.getSignedMax().getSExtValue()};
 }
@@ -104,10 +107,26 @@ LLVMValueRef scev_expand(flow *flow, const scev *scev, LLVMValueRef place)
     /* isSafeToExpandAt() refuses whatever is defined in the block of `place`. */
     const auto comes_later = [&](const SCEV *part) {
         const auto *leaf = dyn_cast<SCEVUnknown>(part);
-        return isa<SCEVAddRecExpr>(part) ||
+        const auto *recurrence = dyn_cast<SCEVAddRecExpr>(part);
+        return (recurrence && !recurrence->getLoop()->contains(instruction_of(place))) ||
                (leaf && !flow->dominators.dominates(leaf->getValue(), instruction_of(place)));
     };
     if (SCEVExprContains(unwrap(scev), comes_later) || !expander.isSafeToExpand(unwrap(scev)))
         return nullptr;
     return wrap(expander.expandCodeFor(unwrap(scev), nullptr, instruction_of(place)->getIterator()));
+}
+
+const scev *scev_exit_count(flow *flow, loop *loop, LLVMBasicBlockRef exiting)
+{
+    return handle_of(flow->evolution->getExitCount(unwrap(loop), unwrap(exiting)));
+}
+
+const scev *scev_minus(flow *flow, const scev *left, const scev *right)
+{
+    return handle_of(flow->evolution->getMinusSCEV(unwrap(left), unwrap(right)));
+}
+
+bool scev_is_invariant(flow *flow, const scev *scev, loop *loop)
+{
+    return flow->evolution->isLoopInvariant(unwrap(scev), unwrap(loop));
 }

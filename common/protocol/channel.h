@@ -43,9 +43,12 @@ struct stack_window {
 
 /* What clones read of the library, under the name CLONE_WORDS. */
 #define CLONE_WORDS "autojit.words"
+#define CHANGING_WORDS CLONE_WORDS ".now" /* the same, for a field that may change during a call */
+enum { CUT_HEIGHTS = 4 };
 struct clone_words {
     uint64_t has_aliases; /* some writable memory is mapped twice, so addresses prove nothing about overlap */
     int64_t window_offset; /* of each thread's struct stack_window, from its thread pointer */
+    uint64_t trip_limits[CUT_HEIGHTS]; /* 0, but in the snapshots of a call that is too long to run whole */
 };
 
 enum { MAX_PERMANENT_OBJECTS = 512, MAX_TEXTS = 64 };

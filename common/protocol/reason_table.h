@@ -28,6 +28,8 @@
     X(LONG_CALL, "one long call holds the gain back", "build with the flags from `autojit cflags`, which let a running loop be entered") \
     X(NOT_CALLED, "it was not called while it was watched", "list it as hot in a config file") \
     X(PENDING, "the program ended before its turn", "list it as hot in a config file, or set AUTOJIT_CACHE") \
+    X(NO_BUDGET, "an attempt would have cost the program more than it may lose", "leave a core idle, set AUTOJIT_CACHE, or list it as hot in a config file") \
+    X(LUKEWARM, "it took too little of the time", "lower hot-percent") \
     X(TOO_SHORT, "its calls are too short to repay a guard", "build its callers with the flags from `autojit cflags`") \
     X(NOTHING_STABLE, "no value that matters is stable", "name its arguments in a config file if they take few values") \
     X(TOO_LARGE, "it is too large to compile", "split it, or raise max-instructions") \

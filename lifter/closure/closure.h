@@ -11,6 +11,9 @@
 
 struct closure;
 
+/* An attribute of a body that the plugin has taken before Clang's last passes. */
+#define BODY_IS_EARLY "autojit-early"
+
 /* Checks that the root can be cloned at all, and that the code in memory is the file's. */
 struct closure *closure_open(const struct function *root, struct refusal *why);
 LLVMModuleRef closure_module(const struct closure *closure);

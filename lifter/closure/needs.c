@@ -157,6 +157,8 @@ bool needs_plan(struct needs *needs, const struct function *function, struct ref
     if (!source_find(function, source, why))
         return false;
     labels_to_switches(source->body);
+    if (source->module->is_packed)
+        LLVMAddTargetDependentFunctionAttr(source->body, BODY_IS_EARLY, "true");
     if (!body_is_cloneable(source->body, why))
         return false;
     /* The linker's inlining ignores interposition, and this IR does not show where it inlined. */

@@ -23,7 +23,7 @@ static bool resolve(const char *name, struct location *location, void *context)
         location->value = providers->extra->range.start;
         return true;
     }
-    if (strcmp(CLONE_WORDS, name) == 0) {
+    if (strncmp(CLONE_WORDS, name, strlen(CLONE_WORDS)) == 0) {
         location->value = app_facts()->clone_words;
         return true;
     }

@@ -2,29 +2,47 @@
 
 #include "common/base/options.h"
 #include "common/ir/signature.h"
-#include "specializer/codegen/compile.h"
+#include "specializer/replay/load.h"
 #include "specializer/passes/gate/gate.h"
 #include "specializer/passes/gate/guards.h"
 #include "specializer/passes/gate/hoist.h"
 #include "specializer/passes/gate/nests.h"
 #include "specializer/passes/inject.h"
 #include "specializer/passes/optimize.h"
+#include "specializer/passes/prepare/floats.h"
 #include "specializer/passes/prepare/temporaries.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <xxhash.h>
 
 /* Up to CHAINED_CASES, each case passes what it misses to the next. Beyond, a hash picks the case. */
+#define GUARDED_SUFFIX ".guarded"
 enum { CHAINED_CASES = 4, HASH_TRIES = 20000, MOST_LOOP_BUDGET = 1 << 24 };
 
 struct maker {
     const struct tree *tree;
     struct recipe recipe;
     LLVMValueRef tallies;
-    bool checks_overlap, gates_nests;
-    unsigned traits;
+    struct built *built;
 };
+
+static uint64_t argument_in(const struct oracle *oracle, const struct call *call, unsigned index)
+{
+    const struct calls *calls = ((const struct maker *)oracle->source)->recipe.calls;
+    return calls->harness->is_loop && index == LOOP_BUDGET ? calls->loop_budget : call_argument(calls, call, index, 64);
+}
+
+static uint64_t address_in(const struct oracle *oracle, const char *name)
+{
+    return strcmp(name, CLONE_WORDS) == 0 ? app_facts()->clone_words : closure_address(((const struct maker *)oracle->source)->tree->closure, name);
+}
+
+static bool read_in(const struct call *call, uint64_t address, void *buffer, size_t size)
+{
+    return call->snapshot && snapshot_peek(call->snapshot, address, buffer, size);
+}
 
 static void emit_miss(LLVMBuilderRef builder, const struct maker *maker, LLVMValueRef next)
 {
@@ -32,7 +50,7 @@ static void emit_miss(LLVMBuilderRef builder, const struct maker *maker, LLVMVal
         emit_jump(builder, next, NULL);
         return;
     }
-    emit_add_to(builder, emit_shard(builder, maker->tallies), offsetof(struct tally, misses), word(1));
+    emit_count(builder, offsetof(struct tally, misses));
     if (!maker->recipe.fallback) {
         LLVMBuildRet(builder, LLVMConstNull(int_type));
         return;
@@ -46,38 +64,53 @@ static void emit_miss(LLVMBuilderRef builder, const struct maker *maker, LLVMVal
               NULL);
 }
 
-static LLVMValueRef build_case(struct maker *maker, struct plan_case *facts, LLVMValueRef next)
+static bool writes_memory(LLVMValueRef function)
 {
-    BUILDER(builder);
-    struct oracle oracle = {.closure = maker->tree->closure, .calls = maker->recipe.calls, .facts = facts};
-    struct hoisting hoisting = {
-        .may_check_overlap = maker->recipe.variant.settings[KNOB_CHECKS] != CHECKS_NONE, .oracle = &oracle};
+    FOR_BODY (instruction, function)
+        if (ir_opcode(instruction) == LLVMStore || LLVMIsAMemIntrinsic(instruction))
+            return true;
+    return false;
+}
+
+static LLVMValueRef build_case(const struct maker *maker, struct plan_case *facts, LLVMValueRef next)
+{
+    const struct tree *tree = maker->tree;
+    struct built *built = maker->built;
+    struct variant variant = maker->recipe.variant;
+    struct oracle oracle = {facts, argument_in, address_in, read_in, maker, closure_module(tree->closure), {{0}}};
+    struct hoisting hoisting = {.may_check_overlap = variant.settings[KNOB_CHECKS] != CHECKS_NONE, .oracle = &oracle};
     LLVMValueRef function = NULL;
     do {
         if (function)
             LLVMDeleteFunction(function);
-        function = guards_apply(maker->tree->function, facts, maker->tallies);
-        retarget(function, variant_vector_bits(maker->recipe.variant),
-                 maker->recipe.variant.settings[KNOB_GATHER]);
-        optimize_fold(function, maker->recipe.variant);
+        function = guards_apply(tree->function, facts);
+        if (!options.debug && !maker->recipe.explains)
+            bridge_strip_debug(function);
+        machine_retarget(function, variant_vector_bits(variant), variant.settings[KNOB_GATHER]);
+        optimize_fold(function, variant);
         bool fixed = fix_stack_arrays(function);
-        if ((!calls_root(maker->tree, function) && stack_temporaries(maker->tree->closure, function)) ||
-            fixed)
-            optimize_fold(function, maker->recipe.variant);
+        if (stack_temporaries(function) || fixed)
+            optimize_fold(function, variant);
     } while (!hoist_guards(&function, facts, &hoisting));
-    maker->checks_overlap |= hoisting.checks_overlap;
-    inject_fault(function, maker->tree->cautious);
+    built->checks_overlap |= hoisting.checks_overlap;
+    inject_fault(function, tree->cautious);
+    if (hoisting.checks_overlap || (!tree->cautious && has_loop(tree->function) && writes_memory(function)))
+        gate_require_no_aliases(function);
 
+    BUILDER(builder);
     LLVMBasicBlockRef miss = emit_block(builder, function);
     emit_miss(builder, maker, next);
     gate_lower(builder, function, miss);
-    if (maker->recipe.counts_hits)
-        emit_add_to(builder, emit_shard(builder, maker->tallies), offsetof(struct tally, hits), word(1));
-    if (!maker->tree->cautious)
+    if (maker->recipe.explains)
+        emit_count(builder, offsetof(struct tally, hits));
+    if (!tree->cautious)
         optimize_edges(function);
-    if (maker->recipe.variant.settings[KNOB_CHECKS] == CHECKS_ALL)
-        maker->gates_nests |= gate_nests(function, maker->tallies);
-    maker->traits |= optimize_finish(function, maker->recipe.variant, maker->tree->cautious);
+    if (variant.settings[KNOB_CHECKS] == CHECKS_ALL)
+        built->gates_nests |= gate_nests(function);
+    struct finishing finishing = {variant, tree->cautious, tree->root->loop, maker->recipe.reach, maker->recipe.explains ? built->clone.loops : NULL, 0, 0};
+    optimize_finish(function, &finishing);
+    built->traits |= finishing.traits;
+    built->least_budget = MAX(built->least_budget, finishing.least_budget);
     return function;
 }
 
@@ -172,11 +205,11 @@ static void emit_budgeted_jump(LLVMBuilderRef builder, const struct maker *maker
 }
 
 /* Returns how many functions it made; the last is the entry. */
-static size_t build_functions(struct maker *maker, struct plan *plan, LLVMValueRef *functions)
+static size_t build_functions(const struct maker *maker, struct plan *plan, LLVMValueRef *functions)
 {
     BUILDER(builder);
     size_t count = plan->cases.count;
-    bool is_loop = maker->tree->root->function->loop, hashed = count > CHAINED_CASES && !is_loop;
+    bool is_loop = maker->tree->root->loop, hashed = count > CHAINED_CASES && !is_loop;
     struct hash hash = {.keys = allocate(count, sizeof *hash.keys)};
     for (size_t i = 0; hashed && i < count; i++)
         hash.keys[i] = LLVMConstIntGetZExtValue(
@@ -185,6 +218,7 @@ static size_t build_functions(struct maker *maker, struct plan *plan, LLVMValueR
         size_t next = i + 1;
         while (next < count && hash.keys[next] != hash.keys[i])
             next++;
+        maker->recipe.reach->in_case = i;
         functions[i] = build_case(maker, &plan->cases.items[i], next < count ? functions[next] : NULL);
     }
     if (hashed || is_loop) {
@@ -202,6 +236,23 @@ static size_t build_functions(struct maker *maker, struct plan *plan, LLVMValueR
     return count;
 }
 
+/* Inlining makes frames grow, which a deep recursion may have no room for; and vector code computes lanes that the original
+   skips. Where either is in doubt, the clone is entered through this. */
+static LLVMValueRef build_guarded(const struct maker *maker, LLVMValueRef entry)
+{
+    BUILDER(builder);
+    LLVMValueRef guarded = add_function_like(builder, entry, ""), slot = LLVMBuildAlloca(builder, int_type, "");
+    LLVMValueRef size = emit_load(builder, word_type, maker->tallies, offsetof(struct tallies, frame_size));
+    LLVMValueRef is_safe = LLVMBuildOr(builder, LLVMBuildIsNull(builder, size, ""), emit_stack_has_room(builder, size), "");
+    if (maker->recipe.checks_traps)
+        is_safe = LLVMBuildAnd(builder, is_safe, machine_emit_floats_are_quiet(builder, slot), "");
+    LLVMBasicBlockRef miss = emit_if(builder, is_safe);
+    emit_jump(builder, entry, NULL);
+    LLVMPositionBuilderAtEnd(builder, miss);
+    emit_miss(builder, maker, NULL);
+    return guarded;
+}
+
 static void list_guards(const struct plan *plan, char *text, size_t capacity)
 {
     FOR_LIST (facts, plan->cases) {
@@ -217,66 +268,68 @@ static void list_guards(const struct plan *plan, char *text, size_t capacity)
     }
 }
 
-bool clone_link(const struct root *root, const void *object, size_t size, const struct bindings *bindings,
-                struct clone *clone, struct linked *linked, struct refusal *why)
+bool clone_link(const struct function *root, const struct bindings *bindings, struct clone *clone, struct linked *linked, struct refusal *why)
 {
     struct symbol fallback = {CLONE_FALLBACK, {clone->fallback, clone->fallback}};
-    *linked = (struct linked){0};
-    if (!resolve_and_link((struct bytes){object, size}, bindings, &fallback, linked, why))
+    if (!resolve_and_link(clone->object, bindings, &fallback, linked, why))
         return false;
-    char *name = format("%s" CLONE_SUFFIX, root->function->name);
-    clone->entry = linked_address(linked, name);
+    char *name = format("%s" CLONE_SUFFIX, root->name), *guarded = format("%s" GUARDED_SUFFIX, name);
+    clone->entry = linked_address(linked, clone->is_guarded ? guarded : name);
     clone->tallies = linked_address(linked, CLONE_TALLIES);
     clone->code = (struct range){UINT64_MAX, 0};
     FOR_LIST (symbol, linked->symbols)
-        if (strncmp(symbol->name, name, strlen(name)) == 0) {
-            clone->code.start =
-                symbol->range.start < clone->code.start ? symbol->range.start : clone->code.start;
-            clone->code.end = symbol->range.end > clone->code.end ? symbol->range.end : clone->code.end;
-        }
+        if (strncmp(symbol->name, name, strlen(name)) == 0)
+            clone->code = (struct range){MIN(clone->code.start, symbol->range.start), MAX(clone->code.end, symbol->range.end)};
+    free(guarded);
     free(name);
-    return (clone->entry && clone->tallies) || refuse(why, REASON_LINK_FAILED, "no entry");
+    if (!clone->entry || !clone->tallies)
+        return refuse(why, REASON_LINK_FAILED, "no entry");
+    if (clone->frame_size)
+        app_write(clone->tallies + offsetof(struct tallies, frame_size), &clone->frame_size, sizeof clone->frame_size);
+    return true;
 }
 
-bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recipe, struct built *built,
-                 struct refusal *why)
+bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recipe, struct built *built, struct refusal *why)
 {
     uint64_t start = now_ns();
-    LLVMModuleRef module = closure_module(tree->closure);
-    struct maker maker = {tree,  recipe, add_variable(module, CLONE_TALLIES, sizeof(struct tallies)),
-                          false, false,  0};
-    LLVMValueRef *functions = allocate(plan->cases.count + 1, sizeof *functions);
-    size_t count = build_functions(&maker, plan, functions);
-    const struct function *root = tree->root->function;
-    for (size_t i = 0; i < count; i++) {
-        char *name = i + 1 < count ? format("%s" CLONE_SUFFIX ".%zu", root->name, i + 1)
-                                   : format("%s" CLONE_SUFFIX, root->name);
-        ir_rename(functions[i], name);
-        free(name);
-    }
-
     *built = (struct built){.clone = {.fallback = recipe.fallback,
                                       .fusions = tree->fusion.count,
                                       .cautious = tree->cautious,
-                                      .counts_hits = recipe.counts_hits},
-                            .checks_overlap = maker.checks_overlap,
-                            .gates_nests = maker.gates_nests,
-                            .traits = maker.traits};
+                                      .counts_hits = recipe.explains,
+                                      .rounds_freely = floats_round_freely(tree->function)}};
     struct clone *clone = &built->clone;
+    struct maker maker = {tree, recipe, add_variable(closure_module(tree->closure), CLONE_TALLIES, sizeof(struct tallies)), built};
+    LLVMValueRef *functions = allocate(plan->cases.count + 2, sizeof *functions);
+    recipe.reach->checkpoints.count = 0;
+    size_t count = build_functions(&maker, plan, functions);
+    functions[count] = build_guarded(&maker, functions[count - 1]);
+    const struct function *root = tree->root;
+    bool calls_out = false;
+    for (size_t i = 0; i <= count; i++) {
+        calls_out |= i < plan->cases.count && tree_calls_out(functions[i]);
+        char *name = i + 1 < count ? format("%s" CLONE_SUFFIX ".%zu", root->name, i + 1)
+                                   : format("%s" CLONE_SUFFIX "%s", root->name, i == count ? GUARDED_SUFFIX : "");
+        ir_rename(functions[i], name);
+        free(name);
+    }
     variant_name(recipe.variant, clone->variant, sizeof clone->variant);
     list_guards(plan, clone->guards, sizeof clone->guards);
     memcpy(clone->inlined, tree->inlined, sizeof clone->inlined);
-    char *label =
-        format("%.160s.%u.%u.%s", root->name, root->loop, tree->root->clone_count + 1, clone->variant);
-    built->object = compile(functions, count, EFFORT_FULL, label);
-    for (size_t i = 0; i < count; i++) {
+
+    char *label = format("%.160s.%u.%u.%s", root->name, root->loop, recipe.serial, clone->variant);
+    built->object = machine_compile(functions, count + 1, EFFORT_FULL, label);
+    for (size_t i = 0; i <= count; i++) {
         LLVMReplaceAllUsesWith(functions[i], LLVMGetPoison(pointer_type));
         LLVMDeleteFunction(functions[i]);
     }
-    built->hash = XXH3_64bits(LLVMGetBufferStart(built->object), LLVMGetBufferSize(built->object));
+    bool grows = machine_large_frame() > tree_frame_size(closure_root(tree->closure)) + PAGE;
+    clone->frame_size = grows ? machine_large_frame() : calls_out;
+    clone->is_guarded = clone->frame_size || recipe.checks_traps;
+    clone->object = buffer_bytes(built->object);
+    clone->lineage = clone->hash = XXH3_64bits(clone->object.data, clone->object.size);
     free(label);
     free(functions);
     clone->compile_ns = now_ns() - start;
-    return clone_link(tree->root, LLVMGetBufferStart(built->object), LLVMGetBufferSize(built->object),
-                      closure_bindings(tree->closure), clone, &built->linked, why);
+    return clone_link(root, closure_bindings(tree->closure), clone, &built->linked, why);
 }
+

@@ -4,7 +4,8 @@
 #include "common/ir/value_map.h"
 #include "lifter/binary/marks.h"
 #include "patcher/unwind.h"
-#include "specializer/driver/budget.h"
+#include "specializer/driver/life.h"
+#include "specializer/model/tunables.h"
 
 #include <sys/param.h>
 
@@ -21,14 +22,16 @@ static struct trace {
 static size_t trace_count;
 
 static struct value_map recent, own_ns, reset_at_ns; /* by function; the first in samples */
-static double saved_ns;
+static double saved_ns, all_ns, fat_ns;
 
-static struct root *root_of_clone(struct roots *roots, uint64_t address, const struct clone **found)
+static struct root *root_of_clone(const struct roots *roots, uint64_t address, const struct clone **found)
 {
-    for (struct root *root = roots->list; root < roots->list + roots->count; root++)
-        for (*found = root->clones; *found < root->clones + root->clone_count; ++*found)
-            if (range_holds((*found)->code, address))
+    FOR_ROOTS (root, roots)
+        for (size_t i = root->clones.count; i-- > 0;)
+            if (range_holds(root->clones.items[i]->code, address)) {
+                *found = root->clones.items[i];
                 return root;
+            }
     return NULL;
 }
 
@@ -38,7 +41,7 @@ struct owner {
     const struct clone *clone;
 };
 
-static struct owner owner_of(struct roots *roots, uint64_t address)
+static struct owner owner_of(const struct roots *roots, uint64_t address)
 {
     struct owner owner = {0};
     if (!range_holds((struct range){app_facts()->arena_code, app_facts()->arena_end}, address)) {
@@ -51,19 +54,6 @@ static struct owner owner_of(struct roots *roots, uint64_t address)
     return owner;
 }
 
-void heat_add(struct roots *roots, const struct sample *sample, double ns)
-{
-    struct owner owner = owner_of(roots, sample->registers[DWARF_RIP]);
-    traces[trace_count++ % WINDOW] = (struct trace){*sample, program_age_ns(), {owner.function}, 1, false};
-    roots->cpu_ns += ns;
-    if (owner.root)
-        owner.root->cpu_ns += ns;
-    if (!owner.clone && owner.function)
-        map_set(&own_ns, owner.function, map_get(&own_ns, owner.function) + ns);
-    else if (owner.clone && owner.clone->after.ns > 0 && owner.clone->before.ns > owner.clone->after.ns)
-        saved_ns += ns * (owner.clone->before.ns / owner.clone->after.ns - 1);
-}
-
 /* Asking looks at the file, which is too slow for each frame of each sample. A root is checked afresh. */
 static bool is_fat(const struct function *function)
 {
@@ -74,8 +64,22 @@ static bool is_fat(const struct function *function)
     return function && map_get(&answers, function->image) > 0;
 }
 
+void heat_add(const struct roots *roots, const struct sample *sample, double ns)
+{
+    struct owner owner = owner_of(roots, sample->registers[DWARF_RIP]);
+    traces[trace_count++ % WINDOW] = (struct trace){*sample, program_age_ns(), {owner.function}, 1, false};
+    all_ns += ns;
+    fat_ns += is_fat(owner.function) ? ns : 0;
+    if (owner.root)
+        owner.root->cpu_ns += ns;
+    if (!owner.clone && owner.function)
+        map_set(&own_ns, owner.function, map_get(&own_ns, owner.function) + ns);
+    else if (owner.clone && owner.clone->after.ns > 0 && owner.clone->before.ns > owner.clone->after.ns)
+        saved_ns += ns * (owner.clone->before.ns / owner.clone->after.ns - 1);
+}
+
 /* How much of a function's heat its callers get, from 0 to 1. */
-static double heat_passed(struct roots *roots, const struct function *function)
+static double heat_passed(const struct roots *roots, const struct function *function)
 {
     if (function_is_fusible(function))
         return 1;
@@ -87,17 +91,14 @@ static double heat_passed(struct roots *roots, const struct function *function)
     const struct root *root = roots_find(roots, function);
     if (!root || function->loop)
         return 0;
-    if (root->ends_chain || root->why.reason == REASON_NO_SITE)
+    if (root->known.ends_chain || root->why.reason == REASON_NO_SITE)
         return 1;
     const struct clone *head = root_head(root);
-    double call_ns = head && head->after.ns > 0 ? head->after.ns : root->call_ns;
-    if (call_ns <= TINY_CALL_NS)
-        return call_ns > 0;
-    double share = TINY_CALL_NS / call_ns;
-    return call_ns < SHORT_CALL_NS && root->task != TASK_SPECIALIZE ? share * share : 0;
+    return choice_heat_passed(head && head->after.ns > 0 ? head->after.ns : root->known.call_ns,
+                              life_is_active(root));
 }
 
-static void unwind_trace(struct roots *roots, struct trace *trace)
+static void unwind_trace(const struct roots *roots, struct trace *trace)
 {
     uint64_t addresses[MAX_FRAMES];
     int count = trace->unwound ? 0 : unwind_sample(&trace->sample, addresses, MAX_FRAMES);
@@ -107,10 +108,10 @@ static void unwind_trace(struct roots *roots, struct trace *trace)
 }
 
 /* A clone that came after the sample has probably inlined what the sample found beneath it. */
-static int first_frame_that_counts(struct roots *roots, const struct trace *trace)
+static int first_frame_that_counts(const struct roots *roots, const struct trace *trace)
 {
     int first = 0;
-    for (const struct root *root = roots->list; root < roots->list + roots->count; root++) {
+    FOR_ROOTS (root, roots) {
         const struct clone *head = root_head(root);
         for (int i = first + 1; head && head->live_at_ns > trace->age_ns && i < trace->depth; i++)
             if (trace->frames[i] && trace->frames[i]->code.start == root->function->code.start)
@@ -119,7 +120,7 @@ static int first_frame_that_counts(struct roots *roots, const struct trace *trac
     return first;
 }
 
-static void share_heat(struct roots *roots, struct trace *trace)
+static void share_heat(const struct roots *roots, struct trace *trace)
 {
     if (heat_passed(roots, trace->frames[0]) > 0)
         unwind_trace(roots, trace);
@@ -137,7 +138,7 @@ static void share_heat(struct roots *roots, struct trace *trace)
     }
 }
 
-void heat_update(struct roots *roots)
+void heat_update(const struct roots *roots)
 {
     map_clear(&recent);
     for (size_t i = 0; i < MIN(trace_count, WINDOW); i++)
@@ -146,14 +147,12 @@ void heat_update(struct roots *roots)
 
 double heat_of(const struct function *function)
 {
-    double samples = map_get(&recent, function), share = samples / (double)MIN(trace_count, WINDOW);
-    /* The first sample of all is a bet worth making where a core is idle. */
-    if (trace_count == 1 && budget_has_idle_core())
-        return share;
-    return samples >= (share >= 0.4 ? 2 : share >= 0.1 ? 3 : 5) ? share : 0;
+    return trace_count ? choice_heat(map_get(&recent, function), (double)MIN(trace_count, WINDOW),
+                                     budget_idle_cores(&world.budget))
+                       : 0;
 }
 
-bool heat_has_new_caller(struct roots *roots, const struct function *function)
+bool heat_has_busy_caller(const struct roots *roots, const struct function *function)
 {
     for (struct trace *trace = traces; trace < traces + MIN(trace_count, WINDOW); trace++) {
         if (trace->frames[0] == function)
@@ -162,7 +161,10 @@ bool heat_has_new_caller(struct roots *roots, const struct function *function)
             const struct function *caller = trace->frames[i];
             const struct root *root = roots_find(roots, caller);
             if (trace->frames[i - 1] == function && caller != function && is_fat(caller) &&
-                !function_is_main(caller) && (!root || root->task == TASK_VET))
+                (root ? (life_is_active(root) || (root->heir && life_is_active(root->heir))) &&
+                            (root->life->worker || root->heir || heat_of(caller) >= heat_of(function) / 2) &&
+                            root->why.reason != REASON_NO_BUDGET
+                      : heat_of(caller) >= options.hot_percent / 100.0))
                 return true;
         }
     }
@@ -203,4 +205,19 @@ double heat_own_ns(const struct function *function)
 double heat_saved_ns(void)
 {
     return saved_ns;
+}
+
+double heat_all_ns(void)
+{
+    return all_ns;
+}
+
+const struct value_map *heat_by_function(void)
+{
+    return &own_ns;
+}
+
+double heat_fat_ns(void)
+{
+    return fat_ns;
 }

@@ -1,19 +1,20 @@
 /* Where the time goes: turns the latest samples into hot functions. Supervisor only. */
 #pragma once
+#include "common/ir/value_map.h"
 #include "patcher/app.h"
 #include "specializer/model/root.h"
 
 /* Charges `ns` of CPU time to the sampled function. */
-void heat_add(struct roots *roots, const struct sample *sample, double ns);
+void heat_add(const struct roots *roots, const struct sample *sample, double ns);
 
 /* Shares the latest samples out anew, by what is known of the roots now. Callers share a function's heat
    where specializing them would do more: when it is the C library's, or its calls are short. */
-void heat_update(struct roots *roots);
+void heat_update(const struct roots *roots);
 
 /* Its share of recent time; 0 until it has had enough samples to be sure. */
 double heat_of(const struct function *function);
-/* Whether its latest samples show a caller that could be a root, and that no worker has seen yet. */
-bool heat_has_new_caller(struct roots *roots, const struct function *function);
+/* Whether its latest samples show a hot caller whose attempt is under way, or is about to be. */
+bool heat_has_busy_caller(const struct roots *roots, const struct function *function);
 
 /* The same for a root. A loop has the heat of its function too, whose code it is. */
 double heat_of_root(const struct root *root);
@@ -28,3 +29,7 @@ double heat_own_ns(const struct function *function);
 
 /* The time that clones have saved so far, by their trials' measure. */
 double heat_saved_ns(void);
+
+double heat_all_ns(void);                       /* that was sampled */
+const struct value_map *heat_by_function(void); /* heat_own_ns() of each */
+double heat_fat_ns(void);                       /* the part of that in binaries with IR, and in clones */

@@ -1,6 +1,8 @@
 #include "specializer/driver/placement.h"
 
 #include "common/base/files.h"
+#include "specializer/driver/life.h"
+#include "specializer/driver/pool.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -24,7 +26,7 @@ static unsigned core_of(unsigned cpu)
     return known[cpu] - 1;
 }
 
-void placement_update(const struct sample *samples, int count, pid_t worker)
+void placement_update(const struct sample *samples, int count)
 {
     static uint64_t cpu_used_ns[CPU_SETSIZE], core_used_ns[CPU_SETSIZE];
     static cpu_set_t chosen;
@@ -48,9 +50,11 @@ void placement_update(const struct sample *samples, int count, pid_t worker)
     if (CPU_EQUAL(best, &chosen))
         return;
     chosen = *best;
-    const pid_t ours[] = {0, app_facts()->keeper_pid, worker};
-    for (size_t i = 0; i < COUNT_OF(ours); i++)
-        sched_setaffinity(ours[i], sizeof chosen, &chosen);
+    sched_setaffinity(0, sizeof chosen, &chosen);
+    sched_setaffinity(app_facts()->keeper_pid, sizeof chosen, &chosen);
+    FOR_ROOTS (root, &world.roots)
+        if (root->life->worker)
+            sched_setaffinity(root->life->worker->pid, sizeof chosen, &chosen);
 }
 
 bool placement_shares_core(void)

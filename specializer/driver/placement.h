@@ -3,8 +3,7 @@
 #pragma once
 #include "patcher/app.h"
 
-/* `worker` may be 0. */
-void placement_update(const struct sample *samples, int count, pid_t worker);
+void placement_update(const struct sample *samples, int count);
 
 /* Whether they have to run on another hardware thread of a core that the application uses. */
 bool placement_shares_core(void);

@@ -5,7 +5,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "patcher/app.h"
-#include "specializer/driver/counters.h"
+#include "specializer/verify/counters.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -93,7 +93,6 @@ static json_t *paragraph(char **rest, json_t *(*convert)(const char *))
     return lines;
 }
 
-/* A worker may die in mid-write, so no text of the shared table is trusted to end. */
 #define COPY_OF(array) format("%.*s", (int)sizeof(array), array)
 
 static json_t *take_lines(char *lines, json_t *(*convert)(const char *))
@@ -126,6 +125,18 @@ static void put_cost(json_t *clone, const char *key, const struct cost *cost)
     json_object_set_new(clone, key, figures);
 }
 
+/* A line of a clone's `loops`. */
+static json_t *describe_loop(const char *line)
+{
+    char *rest;
+    long number = strtol(line, &rest, 10), is_transformed = strtol(rest, &rest, 10);
+    json_t *loop =
+        json_pack("{sb so}", "transformed", is_transformed != 0, "how", text(rest + (*rest != '\0')));
+    if (number)
+        json_object_set_new(loop, "line", json_integer(number));
+    return loop;
+}
+
 static json_t *describe_dispatch(const struct clone *clone, unsigned number)
 {
     json_t *object =
@@ -134,6 +145,8 @@ static json_t *describe_dispatch(const struct clone *clone, unsigned number)
                   "inlined", take_lines(COPY_OF(clone->inlined), demangled), "code_bytes",
                   (json_int_t)(clone->code.end - clone->code.start), "rehearsals", clone->rehearsals,
                   "fusions", clone->fusions, "cautious", clone->cautious, "cached", clone->cached);
+    json_object_set_new(object, "audits", json_integer(clone->audits));
+    json_object_set_new(object, "loops", take_lines(COPY_OF(clone->loops), describe_loop));
     if (!clone->counts_hits)
         json_object_del(object, "hits");
     put_number(object, "compile_ms", (double)clone->compile_ns / MS);
@@ -162,7 +175,32 @@ static void add_cases(json_t *cases, const struct clone *clone, unsigned number)
     json_decref(dispatch);
 }
 
-static json_t *describe_root(const struct root *root, double all_cpu_ns)
+/* A line of a root's `values`. */
+static json_t *describe_value(const char *line)
+{
+    static const char *const keys[] = {"name", "seen", "why_not"};
+    char *copy = format("%s", line), *rest = copy;
+    long number = strtol(rest, &rest, 10), is_fixed = strtol(rest, &rest, 10);
+    json_t *value = json_pack("{sb}", "fixed", is_fixed != 0);
+    strsep(&rest, "\t");
+    for (size_t i = 0; i < COUNT_OF(keys) && rest && *rest; i++)
+        json_object_set_new(value, keys[i], text(strsep(&rest, "\t")));
+    if (number)
+        json_object_set_new(value, "line", json_integer(number));
+    free(copy);
+    return value;
+}
+
+/* A function that was only the way to a loop hands its time on to that. */
+static double listed_ns(const struct findings *findings, const struct root *root)
+{
+    double ns = root->cpu_ns;
+    FOR_ROOTS (other, findings->roots)
+        ns += other->hidden && other->heir == root ? other->cpu_ns : 0;
+    return ns;
+}
+
+static json_t *describe_root(const struct findings *findings, const struct root *root)
 {
     const struct function *function = root->function;
     json_t *object =
@@ -173,12 +211,13 @@ static json_t *describe_root(const struct root *root, double all_cpu_ns)
         json_object_set_new(object, "loop", json_integer(function->loop));
     if (function->line)
         json_object_set_new(object, "line", json_integer(function->line));
-    put_number(object, "cpu_ms", root->cpu_ns / MS);
-    put_number(object, "cpu_share", root->cpu_ns / all_cpu_ns);
+    put_number(object, "cpu_ms", listed_ns(findings, root) / MS);
+    put_number(object, "cpu_share", listed_ns(findings, root) / findings->cpu_ns);
+    json_object_set_new(object, "values", take_lines(COPY_OF(root->values), describe_value));
     json_object_set_new(object, "notes", take_lines(COPY_OF(root->notes), text));
     json_t *cases = json_array();
-    for (unsigned i = 0; i < root->clone_count && i < MAX_CLONES; i++)
-        add_cases(cases, &root->clones[i], i + 1);
+    for (unsigned i = 0; i < root->clones.count; i++)
+        add_cases(cases, root->clones.items[i], i + 1);
     json_object_set_new(object, "clones", cases);
     return object;
 }
@@ -195,7 +234,7 @@ static json_t *unmatched_rules(void)
     return unmatched;
 }
 
-static char *render(const struct roots *roots)
+static char *render(const struct findings *findings)
 {
     json_t *report =
         json_pack("{si ss so si so}", "version", REPORT_VERSION, "autojit", AUTOJIT_VERSION, "program",
@@ -203,13 +242,17 @@ static char *render(const struct roots *roots)
     if (process.rank >= 0)
         json_object_set_new(report, "rank", json_integer(process.rank));
     put_number(report, "elapsed_ms", (double)(now_ns() - app_facts()->start_ns) / MS);
-    put_number(report, "cpu_ms", roots->cpu_ns / MS);
+    put_number(report, "cpu_ms", findings->cpu_ns / MS);
+    put_number(report, "fat_ms", findings->fat_ns / MS);
+    put_number(report, "kernel_ms", findings->kernel_ns / MS);
+    put_number(report, "saved_ms", findings->saved_ns / MS);
+    put_number(report, "overhead_ms", findings->harm_ns / MS);
     json_object_set_new(report, "counters", text(counters_status()));
     json_object_set_new(report, "unmatched", unmatched_rules());
     json_t *functions = json_array();
-    for (unsigned i = 0; i < roots->count; i++)
-        if (!roots->list[i].hidden)
-            json_array_append_new(functions, describe_root(&roots->list[i], roots->cpu_ns));
+    FOR_ROOTS (root, findings->roots)
+        if (!root->hidden)
+            json_array_append_new(functions, describe_root(findings, root));
     json_object_set_new(report, "functions", functions);
     char *json = json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
     char *line = format("%s\n", json);
@@ -267,7 +310,7 @@ static int write_file(const char *path, const char *json)
     return result;
 }
 
-static int publish(const char *pattern, const struct roots *roots, bool last)
+static int publish(const char *pattern, const struct findings *findings, bool last)
 {
     static bool complained;
     identify_process();
@@ -278,7 +321,7 @@ static int publish(const char *pattern, const struct roots *roots, bool last)
     bool is_stream =
         descriptor >= 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
     if (last || !is_stream) {
-        char *json = render(roots);
+        char *json = render(findings);
         result = is_stream ? write_stream(path, descriptor, json) : write_file(path, json);
         free(json);
     }
@@ -288,12 +331,12 @@ static int publish(const char *pattern, const struct roots *roots, bool last)
     return result;
 }
 
-int report_write(const char *pattern, const struct roots *roots)
+int report_write(const char *pattern, const struct findings *findings)
 {
-    return publish(pattern, roots, false);
+    return publish(pattern, findings, false);
 }
 
-int report_finish(const char *pattern, const struct roots *roots)
+int report_finish(const char *pattern, const struct findings *findings)
 {
-    return publish(pattern, roots, true);
+    return publish(pattern, findings, true);
 }

@@ -1,57 +1,23 @@
 #include "specializer/passes/optimize.h"
 
-#include "specializer/codegen/compile.h"
+#include "targets/x86_64/machine.h"
 #include "specializer/passes/gate/widen.h"
 #include "specializer/passes/loops/edges.h"
 #include "specializer/passes/loops/unroll.h"
 #include "specializer/passes/prepare/floats.h"
-#include "specializer/profile/probe.h"
+#include "specializer/model/hints.h"
 #include "targets/x86_64/levels.h"
 
 #include <stdio.h>
 #include <sys/param.h>
 
 enum { MAX_LAYERS = 8 };
-enum { LOOPS_BY_COST, LOOPS_SCALAR, LOOPS_FORCED };
-enum { UNROLL_USUAL, UNROLL_LESS, UNROLL_MORE };
-
-enum trait {
-    VECTOR_LOOPS = 1 << 0,
-    SCALAR_LOOPS = 1 << 1, /* innermost, and not the remainder of a vector loop */
-    SHORT_LOOPS = 1 << 2,  /* left, with a constant count */
-    INDIRECT_LOADS = 1 << 3,
-    PACKED = 1 << 4, /* outside vector loops */
-    WIDE = 1 << 5,
-    LARGE = 1 << 6,
-    CHOICES = 1 << 7, /* in scalar code, that may be hard to predict */
-};
-
-/* In the order in which tuning tries them. */
-static const struct {
-    enum knob knob;
-    uint8_t setting;
-    enum trait needs;
-    const char *name;
-} changes[] = {
-    {KNOB_LOOPS, LOOPS_FORCED, SCALAR_LOOPS, "vector-loops"},
-    {KNOB_BRANCHLESS, 1, CHOICES, "branchless"},
-    {KNOB_STRAIGHT, 1, PACKED, "no-packing"},
-    {KNOB_UNROLL, UNROLL_MORE, SHORT_LOOPS, "unroll-more"},
-    {KNOB_LOOPS, LOOPS_SCALAR, VECTOR_LOOPS, "scalar-loops"},
-    {KNOB_UNROLL, UNROLL_LESS, LARGE, "unroll-less"},
-    {KNOB_WIDTH, 1, WIDE, "half-width"},
-    {KNOB_TAIL, 1, VECTOR_LOOPS, "masked-tails"},
-    {KNOB_GATHER, 1, INDIRECT_LOADS, "gathers"},
-    {KNOB_CHECKS, CHECKS_AT_ENTRY, 0, "no-nest-gates"},
-    {KNOB_CHECKS, CHECKS_NONE, 0, "no-overlap-checks"},
-};
-
 static const struct unroll_limits unroll_limits[] = {
     {16, 600, 2500, 6000}, {5, 150, 150, 4000}, {64, 4000, 8000, 20000}};
 
 /* Vectorizing a loop with a large body and few trips takes long, and hides it from the packing of straight
  * code. */
-enum { LARGE_BODY = 64, FEW_TRIPS = 32, HUGE_BODY = 1500, LARGE_FUNCTION = 120 };
+enum { LARGE_BODY = 64, FEW_TRIPS = 32, MANY_TRIPS = 128, HUGE_BODY = 1500, LARGE_FUNCTION = 120 };
 
 #define COMBINE "instcombine<no-verify-fixpoint>"
 /* Nothing here duplicates or merges loads through phis, which would hide them from hoist_guards(). */
@@ -135,6 +101,9 @@ static unsigned hint_loops(LLVMValueRef function, struct variant variant)
             loop_set_hint(*loop, "llvm.loop.vectorize.width", seen && seen < 8 ? 4 : 8);
         if (cold || size > LARGE_BODY)
             loop_set_hint(*loop, "llvm.loop.interleave.count", 1);
+        /* A vector loop that the calls are too short for would never run. */
+        if (!cold && !trips && seen && seen < MANY_TRIPS)
+            loop_set_hint(*loop, "llvm.loop.interleave.count", 1);
         if (variant.settings[KNOB_TAIL])
             loop_set_hint(*loop, "llvm.loop.vectorize.predicate.enable", 1);
     }
@@ -188,12 +157,17 @@ static size_t find_choices(LLVMValueRef function, bool mark)
     return count;
 }
 
-unsigned optimize_finish(LLVMValueRef function, struct variant variant, bool cautious)
+void optimize_finish(LLVMValueRef function, struct finishing *how)
 {
+    struct variant variant = how->variant;
+    bool cautious = how->cautious;
     /* Loops that waited for a gate are packed before values get forwarded into single lanes of them. */
     bool packs = !cautious && !variant.settings[KNOB_STRAIGHT];
-    if (unroll_layer(function, unroll_limits[variant.settings[KNOB_UNROLL]]))
-        run_passes(function, packs ? FOLD ",slp-vectorizer" : FOLD);
+    if (unroll_layer(function, unroll_limits[variant.settings[KNOB_UNROLL]])) {
+        run_passes(function, FOLD);
+        if (packs)
+            reach_pack(function);
+    }
     bool branchless = variant.settings[KNOB_BRANCHLESS];
     if (branchless && find_choices(function, true))
         run_passes(function, "simplifycfg<speculate-unpredictables>");
@@ -203,17 +177,22 @@ unsigned optimize_finish(LLVMValueRef function, struct variant variant, bool cau
     run_passes(function, ROTATE);
     restore_casts(function);
     unsigned traits = hint_loops(function, variant) | (ir_size(function) > LARGE_FUNCTION ? LARGE : 0);
-    if (!cautious && variant.settings[KNOB_LOOPS] != LOOPS_SCALAR)
-        run_passes(function, "loop-vectorize,loop-load-elim," COMBINE ",early-cse");
+    if (!cautious && variant.settings[KNOB_LOOPS] != LOOPS_SCALAR) {
+        reach_count_unseen(function);
+        reach_vectorize_loops(function, how->reach);
+        run_passes(function, "loop-load-elim," COMBINE ",early-cse");
+    }
     traits |= find_traits(function);
     run_passes(function, TIDY);
     size_t vectors = count_vectors(function, 1);
-    if (packs)
-        run_passes(function, "slp-vectorizer,vector-combine," COMBINE);
+    if (packs) {
+        reach_pack(function);
+        run_passes(function, "vector-combine," COMBINE);
+    }
     traits |= !(traits & VECTOR_LOOPS) && count_vectors(function, 1) > vectors ? PACKED : 0;
     run_passes(function, "loop-unroll<O2>,sroa<preserve-cfg>,early-cse," COMBINE "," LAST);
     traits |= find_choices(function, branchless) ? CHOICES : 0;
-    return traits | (count_vectors(function, variant_vector_bits(variant) / 8) ? WIDE : 0);
+    how->traits |= traits | (count_vectors(function, variant_vector_bits(variant) / 8) ? WIDE : 0);
 }
 
 void optimize_as_built(LLVMValueRef function)
@@ -222,36 +201,8 @@ void optimize_as_built(LLVMValueRef function)
                               ",slp-vectorizer,loop-unroll<O2>," COMBINE "," LAST);
 }
 
-struct variant variant_without_facts(void)
-{
-    return (struct variant){.settings[KNOB_UNROLL] = UNROLL_LESS};
-}
-
 unsigned variant_vector_bits(struct variant variant)
 {
     return MAX(clone_target()->vector_bits >> variant.settings[KNOB_WIDTH], 128);
 }
 
-bool variant_change(struct variant base, unsigned index, struct variant *changed)
-{
-    if (index >= COUNT_OF(changes))
-        return false;
-    *changed = base;
-    changed->settings[changes[index].knob] = changes[index].setting;
-    return true;
-}
-
-bool variant_may_matter(unsigned index, struct variant base, unsigned traits)
-{
-    return (changes[index].needs & traits) && base.settings[changes[index].knob] != changes[index].setting;
-}
-
-void variant_name(struct variant variant, char *name, size_t capacity)
-{
-    size_t used = 0;
-    for (size_t i = 0; i < COUNT_OF(changes) && used < capacity; i++)
-        if (variant.settings[changes[i].knob] == changes[i].setting)
-            used += snprintf(name + used, capacity - used, "%s%s", used ? "," : "", changes[i].name);
-    if (!used)
-        (void)snprintf(name, capacity, "default");
-}

@@ -1,6 +1,7 @@
 /* The pipeline that a case goes through, and the knobs on it. */
 #pragma once
-#include "specializer/model/root.h"
+#include "specializer/model/variant.h"
+#include "specializer/passes/loops/reach.h"
 
 #include <llvm-c/Core.h>
 
@@ -10,21 +11,23 @@ void optimize_fold(LLVMValueRef function, struct variant variant);
 /* Gives long loops a middle that is free of the tests for their edges, and that a gate can vouch for. */
 void optimize_edges(LLVMValueRef function);
 
-/* The rest, once the guards are branches. A cautious compile leaves out the vectorizers, where LLVM has been
-   seen to go wrong on constants. Returns the traits of the result. */
-unsigned optimize_finish(LLVMValueRef function, struct variant variant, bool cautious);
+struct finishing {
+    struct variant variant;
+    bool cautious; /* no vectorizers, where LLVM has been seen to go wrong on constants */
+    bool is_loop_root;
+    struct reach *reach;
+    char *loops; /* gets the lines of a clone's field; may be NULL */
+
+    /* Results. */
+    unsigned traits;
+    unsigned least_budget; /* the iterations that a loop root needs to reach all its lanes */
+};
+
+/* The rest, once the guards are branches. */
+void optimize_finish(LLVMValueRef function, struct finishing *how);
 
 /* What Clang still does to IR after the plugin has taken it. */
 void optimize_as_built(LLVMValueRef function);
 
-/* The first guess where no fact shapes the code. Its build has unrolled what was worth it, and what is left
-   to gain lies in the host's vectors. */
-struct variant variant_without_facts(void);
-
 unsigned variant_vector_bits(struct variant variant);
 
-/* `base` with its `index`th possible change; false past the last. */
-bool variant_change(struct variant base, unsigned index, struct variant *changed);
-/* Whether that change could alter code with these traits. */
-bool variant_may_matter(unsigned index, struct variant base, unsigned traits);
-void variant_name(struct variant variant, char *name, size_t capacity);

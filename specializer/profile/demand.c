@@ -2,80 +2,8 @@
 
 #include <sys/param.h>
 
-enum { SHORT_LOOP_TRIPS = 64, LONG_LOOP_TRIPS = 256, SLICE_LIMIT = 96, CACHE_LINE = 64, DEAR_WEIGHT = 20 };
+enum { SHORT_LOOP_TRIPS = 64, LONG_LOOP_TRIPS = 256,  DEAR_WEIGHT = 20 };
 enum { MUCH_CODE = 120, NEAR_DEPTH = 4 };
-
-bool is_division(LLVMValueRef instruction)
-{
-    LLVMOpcode opcode = ir_opcode(instruction);
-    return opcode == LLVMUDiv || opcode == LLVMSDiv || opcode == LLVMURem || opcode == LLVMSRem;
-}
-
-static bool is_pointer_test(LLVMValueRef value)
-{
-    return ir_opcode(value) == LLVMICmp && ir_kind(LLVMGetOperand(value, 0)) == LLVMPointerTypeKind &&
-           LLVMIsConstant(LLVMGetOperand(value, 1));
-}
-
-LLVMValueRef aligned_pointer(LLVMValueRef value)
-{
-    if (ir_opcode(value) != LLVMAnd || !LLVMIsAConstantInt(LLVMGetOperand(value, 1)))
-        return NULL;
-    LLVMValueRef bits = LLVMGetOperand(value, 0);
-    uint64_t mask = LLVMConstIntGetZExtValue(LLVMGetOperand(value, 1));
-    if (mask < CACHE_LINE && ir_opcode(bits) == LLVMLShr && LLVMIsAConstantInt(LLVMGetOperand(bits, 1))) {
-        mask <<= MIN(LLVMConstIntGetZExtValue(LLVMGetOperand(bits, 1)), 32);
-        bits = LLVMGetOperand(bits, 0);
-    }
-    return mask < CACHE_LINE && ir_opcode(bits) == LLVMPtrToInt ? LLVMGetOperand(bits, 0) : NULL;
-}
-
-bool is_input(LLVMValueRef value)
-{
-    if (!is_word_sized(value))
-        return false;
-    if (ir_opcode(value) == LLVMSub)
-        return ir_opcode(LLVMGetOperand(value, 0)) == LLVMPtrToInt &&
-               ir_opcode(LLVMGetOperand(value, 1)) == LLVMPtrToInt;
-    if (ir_opcode(value) == LLVMLoad)
-        return is_plain_access(value);
-    return LLVMIsAArgument(value) || is_pointer_test(value) || aligned_pointer(value);
-}
-
-/* How many operands flow into the result, if it is computed from nothing else. */
-static int source_count(LLVMValueRef value)
-{
-    if (ir_is_call(value))
-        return ir_calls(value, "llvm.") && bridge_is_speculatable(value) ? (int)LLVMGetNumArgOperands(value)
-                                                                         : -1;
-    bool computed = LLVMIsAInstruction(value) && ir_opcode(value) != LLVMLoad &&
-                    ir_opcode(value) != LLVMAlloca && ir_opcode(value) != LLVMLandingPad &&
-                    !bridge_may_write(value);
-    return computed ? LLVMGetNumOperands(value) : -1;
-}
-
-static bool slice_is_steady(LLVMValueRef value, LLVMValueRef base, const struct value_map *steady,
-                            struct value_map *visited)
-{
-    if (value == base || LLVMIsConstant(value) || map_get(visited, value) != 0)
-        return true;
-    map_set(visited, value, 1);
-    if (is_input(value))
-        return !steady || map_get(steady, value) != 0;
-    int count = source_count(value);
-    for (int i = 0; i < count; i++)
-        if (visited->count > SLICE_LIMIT || !slice_is_steady(LLVMGetOperand(value, i), base, steady, visited))
-            return false;
-    return count >= 0;
-}
-
-bool follows_from(LLVMValueRef value, LLVMValueRef base, const struct value_map *steady)
-{
-    struct value_map visited = {0};
-    bool follows = slice_is_steady(value, base, steady, &visited);
-    map_clear(&visited);
-    return follows;
-}
 
 static bool is_step(LLVMValueRef value)
 {
@@ -92,6 +20,7 @@ struct search {
     struct demand *demand;
     struct flow *flow;
     const struct value_map *counts, *steady;
+    struct demand *one_use; /* what the use at hand wants */
 };
 
 static double mean_trips(const struct search *search, struct loop *loop, LLVMBasicBlockRef block)
@@ -116,9 +45,14 @@ static bool follows_long_loop(const struct search *search, LLVMValueRef value, u
 
 static void want(const struct search *search, LLVMValueRef value, enum role role, double score)
 {
-    if (LLVMIsConstant(value) || map_get(&search->demand->scores[role], value) >= score)
+    /* An offset is worth its best use; anything else, the sum of its uses. */
+    struct value_map *best = role == ROLE_OFFSET ? &search->demand->scores[role] : &search->one_use->scores[role];
+    double earlier = map_get(best, value);
+    if (LLVMIsConstant(value) || earlier >= score)
         return;
-    map_set(&search->demand->scores[role], value, score);
+    if (role != ROLE_OFFSET)
+        map_set(&search->demand->scores[role], value, map_get(&search->demand->scores[role], value) + score - earlier);
+    map_set(best, value, score);
     int count = is_input(value) ? 0 : source_count(value);
     LLVMOpcode opcode = ir_opcode(value);
     bool scales = role == ROLE_OFFSET && (opcode == LLVMMul || opcode == LLVMShl) &&
@@ -133,31 +67,6 @@ static void want(const struct search *search, LLVMValueRef value, enum role role
             scales ? !follows_long_loop(search, operand, NEAR_DEPTH) : steps && ir_opcode(operand) != LLVMPHI;
         want(search, operand, strides ? ROLE_STRIDE : role, score);
     }
-}
-
-static LLVMValueRef branch_condition(LLVMBasicBlockRef block)
-{
-    LLVMValueRef end = LLVMGetBasicBlockTerminator(block);
-    bool decides = ir_opcode(end) == LLVMSwitch || (ir_opcode(end) == LLVMBr && LLVMIsConditional(end));
-    return decides ? LLVMGetOperand(end, 0) : NULL;
-}
-
-LLVMValueRef exit_condition(struct flow *flow, LLVMBasicBlockRef block)
-{
-    struct loop *loop = flow_loop_of(flow, block);
-    LLVMValueRef end = LLVMGetBasicBlockTerminator(block);
-    for (unsigned i = 0; loop && i < LLVMGetNumSuccessors(end); i++)
-        if (!loop_holds(loop, LLVMGetSuccessor(end, i)))
-            return branch_condition(block);
-    return NULL;
-}
-
-/* The back edge may have an empty block of its own. */
-static bool ends_iteration(struct flow *flow, struct loop *loop, LLVMBasicBlockRef block)
-{
-    LLVMBasicBlockRef latch = loop_shape(loop).latch;
-    return latch == block || (latch && flow_dominator(flow, latch) == block && !branch_condition(latch) &&
-                              ir_opcode(LLVMGetFirstInstruction(latch)) != LLVMPHI);
 }
 
 /* The instructions that only the untaken ways out of a block lead to. */
@@ -181,6 +90,8 @@ static void want_branch(const struct search *search, LLVMBasicBlockRef block)
     if (is_pointer_test(condition) && LLVMIsAFunction(LLVMGetOperand(condition, 1)))
         want(search, condition, ROLE_SHAPE, 10 * count);
     bool folds = follows_from(condition, NULL, search->steady);
+    if (count >= 1 && exit_condition(flow, block))
+        slice_add(&search->demand->bounds, condition, true);
     struct loop *loop = flow_loop_of(flow, block);
     if (exit_condition(flow, block) && (folds || ends_iteration(flow, loop, block))) {
         double trips = mean_trips(search, loop, block);
@@ -207,12 +118,14 @@ static LLVMValueRef copy_size(LLVMValueRef instruction)
 void demand_find(struct demand *demand, struct flow *flow, const struct value_map *counts,
                  const struct value_map *steady)
 {
-    const struct search search = {demand, flow, counts, steady};
+    struct demand one_use = {0};
+    const struct search search = {demand, flow, counts, steady, &one_use};
     size_t block_count;
     LLVMBasicBlockRef *blocks = flow_blocks(flow, &block_count);
     for (size_t i = 0; i < block_count; i++) {
         double count = map_get(counts, blocks[i]);
         want_branch(&search, blocks[i]);
+        demand_clear(&one_use);
         FOR_INSTRUCTIONS (instruction, blocks[i]) {
             LLVMOpcode opcode = ir_opcode(instruction);
             if (opcode == LLVMLoad || opcode == LLVMStore)
@@ -223,6 +136,7 @@ void demand_find(struct demand *demand, struct flow *flow, const struct value_ma
                 want(&search, LLVMGetOperand(instruction, 1), ROLE_DIVISOR, DEAR_WEIGHT * count);
             else if (copy_size(instruction))
                 want(&search, copy_size(instruction), ROLE_SHAPE, DEAR_WEIGHT * count);
+            demand_clear(&one_use);
         }
     }
 }
@@ -231,29 +145,24 @@ void demand_clear(struct demand *demand)
 {
     for (enum role role = 0; role < ROLE_COUNT; role++)
         map_clear(&demand->scores[role]);
-}
-
-static bool is_anchored_within(LLVMValueRef value, unsigned depth)
-{
-    if (!LLVMIsAInstruction(value))
-        return true;
-    if (!depth || ir_opcode(value) == LLVMPHI ||
-        (ir_opcode(value) != LLVMLoad && !bridge_is_speculatable(value)))
-        return false;
-    for (int i = 0; i < LLVMGetNumOperands(value); i++)
-        if (!is_anchored_within(LLVMGetOperand(value, i), depth - 1))
-            return false;
-    return true;
-}
-
-bool is_anchored(LLVMValueRef value)
-{
-    return is_anchored_within(value, 8);
+    map_clear(&demand->bounds);
 }
 
 static bool becomes_constant(LLVMValueRef value, const struct value_map *fixed)
 {
     return follows_from(value, NULL, fixed) && !follows_from(value, NULL, &(struct value_map){0});
+}
+
+/* Such a loop may gain from wider vectors, or from lanes across the loop around it. */
+static bool is_regular(struct flow *flow, struct loop *loop)
+{
+    bool computes = false;
+    FOR_NEST (instruction, loop) {
+        if (ir_is_call(instruction) && !ir_calls(instruction, "llvm.") && !ir_calls(instruction, "autojit.") && !ir_calls(instruction, "sqrt"))
+            return false;
+        computes |= ir_opcode(instruction) == LLVMFMul || ir_opcode(instruction) == LLVMFAdd || ir_opcode(instruction) == LLVMMul;
+    }
+    return computes && loop_shape(loop).innermost && loop_shape(loop).block_count <= 4 && scev_max_backedges(flow, loop);
 }
 
 double demand_promise(LLVMValueRef function, const struct value_map *counts, const struct value_map *fixed)
@@ -266,6 +175,8 @@ double demand_promise(LLVMValueRef function, const struct value_map *counts, con
         if (condition && ends_iteration(flow, loop, block) && becomes_constant(condition, fixed) &&
             map_get(counts, block) <= SHORT_LOOP_TRIPS * map_get(counts, loop_shape(loop).preheader))
             map_set(&vanishing, loop, 1);
+        else if (loop && loop_shape(loop).header == block && map_get(&vanishing, loop) == 0 && is_regular(flow, loop))
+            map_set(&vanishing, loop, 0.5);
     }
     double work = 0;
     FOR_BLOCKS (block, function)

@@ -2,7 +2,7 @@
 
 #include "common/base/options.h"
 #include "common/ir/signature.h"
-#include "specializer/codegen/compile.h"
+#include "specializer/replay/load.h"
 #include "specializer/passes/prepare/floats.h"
 #include "specializer/profile/chains.h"
 #include "specializer/profile/tree.h"
@@ -66,7 +66,7 @@ static const struct function *resolve(LLVMValueRef call, const struct resolver *
 
 static void note_problem(const struct tree *tree, const struct rule *rule)
 {
-    root_note(tree->root, "skipped the fusion rule %s: %s", rule->name, rule->problem);
+    root_note(tree->root, tree->notes, "skipped the fusion rule %s: %s", rule->name, rule->problem);
 }
 
 static bool can_inline_all(const struct tree *tree, const struct rule *rule)
@@ -123,19 +123,6 @@ bool fusion_resolve_targets(struct tree *tree, const struct profile *profile)
     return changed;
 }
 
-/* Compiles and deletes a copy of the tree, with no optimization. */
-static uint64_t compile_plainly(const struct tree *tree, LLVMValueRef copy)
-{
-    struct linked linked;
-    struct refusal why;
-    floats_unseal(copy);
-    ir_rename(copy, "autojit.reference");
-    bool built = compile_and_link(tree->closure, &copy, 1, EFFORT_QUICK, NULL, &linked, &why);
-    uint64_t entry = built ? linked_address(&linked, ir_name(copy)) : 0;
-    LLVMDeleteFunction(copy);
-    return entry;
-}
-
 /* Folds the chain's result into a word of scratch memory. Addresses would differ between the two forms. */
 static void emit_digest(const struct tree *tree, const struct rule *rule, LLVMValueRef result)
 {
@@ -167,11 +154,11 @@ static uint64_t compile_form(const struct tree *tree, const struct rule *rule,
     FOR_LIST (chain, chains.list)
         emit_digest(tree, rule, fused ? chain_fuse(chain, tree->closure) : chain->calls[chain->length - 1]);
     free(chains.list.items);
-    return compile_plainly(tree, copy);
+    return tree_load_plainly(tree, copy);
 }
 
 struct form_run {
-    struct outcome outcome;
+    struct run_result outcome;
     uint64_t sum;
 };
 
@@ -179,7 +166,7 @@ static struct form_run run_form(const struct calls *calls, const struct call *ca
 {
     uint64_t *sum = (uint64_t *)((uint8_t *)scratch_memory() + SCRATCH_FREE);
     *sum = 1;
-    struct outcome outcome = call_run(calls, call, entry, CHECK_LIMIT_NS, FILLER, 1);
+    struct run_result outcome = call_run(calls, call, entry, CHECK_LIMIT_NS, FILLER, 1);
     return (struct form_run){outcome, *sum};
 }
 
@@ -204,7 +191,7 @@ static bool keeps_its_promise(const struct tree *tree, struct rule *rule, const 
         compared++;
     }
     if (compared)
-        root_note(tree->root, "the fusion rule %s gave the same results as its calls", rule->name);
+        root_note(tree->root, tree->notes, "the fusion rule %s gave the same results as its calls", rule->name);
     return compared || rule_reject(rule, "check-fusion could not run any of its chains");
 }
 
@@ -236,9 +223,9 @@ bool fusion_apply(struct tree *tree, const struct calls *calls, bool has_grown)
     FOR_LIST (rule, rules->list)
         if (applies(tree, rule, &resolver))
             apply_rule(tree, rule, calls, &resolver);
-    tree->root->ends_chain = !fusion->count;
+    
     if (fusion->count)
-        fusion->reference = compile_plainly(tree, bridge_copy_function(tree->function, NULL, 0));
+        fusion->reference = tree_load_plainly(tree, bridge_copy_function(tree->function, NULL, 0));
     tree_tidy(tree);
     return true;
 }

@@ -1,17 +1,15 @@
 #include "specializer/profile/planner.h"
 
 #include "specializer/profile/demand.h"
-#include "specializer/profile/describe.h"
+#include "specializer/model/describe.h"
+#include "specializer/model/tunables.h"
+#include "specializer/replay/ledger.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
-#include <xxhash.h>
+#include <limits.h>
 
-/* Shares of all the work that was seen. */
-static const double MAJOR_SCORE = 0.04, MINOR_SCORE = 0.002, LEAST_CASE = 0.08, LEAST_COVERAGE = 0.4;
-/* What a further guard may leave of the coverage. */
-static const double MAJOR_LOSS = 0.8, MINOR_LOSS = 0.995;
-enum { UNCOVERED = -1, MAX_FACTS = 48, MOST_VISITED_OBJECTS = 16, SIGHTINGS_FOR_PROPERTY = 16 };
+enum { UNCOVERED = -1, MAX_FACTS = 48, MOST_VISITED_OBJECTS = 16, SIGHTINGS_FOR_PROPERTY = 16, FEW_CASES = 4 };
 
 /* The sightings that agree on every value chosen so far share a group. */
 struct grouping {
@@ -60,12 +58,25 @@ static bool joins(struct group *group, int parent, const struct observation *see
 }
 
 /* A value that was seen at one moment only may be a counter that moves slowly. */
-static bool recurs(const struct planner *planner, const struct group *group)
+static bool recurs(const struct planner *planner, const struct group *group, double least)
 {
     bool returns = (unsigned)__builtin_popcount(group->moments) >= MIN(planner->moments, 2);
     if (planner->options.at_once)
         return returns || !planner->options.doubts_tables || is_constant(&group->seen);
-    return returns && group->work >= LEAST_CASE * planner->profile->work;
+    return returns && group->work >= least * planner->profile->work;
+}
+
+/* Whether the calls go round a few sets of values, so that each is worth a case however small it is. */
+static bool is_cycle(const struct planner *planner, const struct group *groups, size_t count)
+{
+    double work = 0;
+    unsigned cases = 0;
+    for (const struct group *group = groups; group < groups + count; group++)
+        if (recurs(planner, group, 0)) {
+            work += group->work;
+            cases++;
+        }
+    return cases <= planner->options.max_cases && work >= GOOD_COVERAGE * planner->profile->work;
 }
 
 static struct grouping split(const struct planner *planner, const struct grouping *old, size_t point)
@@ -93,10 +104,11 @@ static struct grouping split(const struct planner *planner, const struct groupin
         groups[at].work += sighting->work;
         groups[at].moments |= 1U << sighting->call->moment % 32;
     }
-    while (new.count < planner->options.max_cases) {
+    bool takes_all = planner->options.at_once || is_cycle(planner, groups, used);
+    while (new.count < MIN(planner->options.max_cases, takes_all ? UINT_MAX : FEW_CASES)) {
         struct group *best = NULL;
         for (struct group *group = groups; group < groups + used; group++)
-            if (group->rank == UNCOVERED && recurs(planner, group) && (!best || group->work > best->work))
+            if (group->rank == UNCOVERED && recurs(planner, group, takes_all ? MINOR_SCORE : LEAST_CASE) && (!best || group->work > best->work))
                 best = group;
         if (!best)
             break;
@@ -124,6 +136,7 @@ struct candidate {
     size_t point;
     double score;
     bool major, anchored, divides, bounds, chosen;
+    const char *objection; /* to choosing it */
 };
 
 static int by_score(const void *left, const void *right)
@@ -150,22 +163,7 @@ static bool is_short_walk(const struct profile *profile, struct flow *flow, cons
            follows_from(LLVMGetOperand(point->value, 0), point->base, steady);
 }
 
-bool rule_names(const struct hot_rule *rule, LLVMValueRef value)
-{
-    char *name = describe(value);
-    bool named = false;
-    FOR_LIST (wanted, rule->arguments) {
-        char *rest;
-        unsigned long position = strtoul(*wanted, &rest, 10);
-        named |= *rest ? strcmp(*wanted, name) == 0
-                       : position - 1 < LLVMCountParams(function_of(value)) &&
-                             LLVMGetParam(function_of(value), position - 1) == value;
-    }
-    free(name);
-    return named;
-}
-
-static struct candidate *rank_candidates(const struct planner *planner, const struct grouping *all)
+static struct candidate *rank_candidates(const struct planner *planner, const struct grouping *all, uint64_t *sizing)
 {
     const struct profile *profile = planner->profile;
     struct value_map steady = {0};
@@ -196,10 +194,11 @@ static struct candidate *rank_candidates(const struct planner *planner, const st
                                         score >= MAJOR_SCORE,
                                         walks || is_anchored(point->value),
                                         scores[ROLE_DIVISOR] >= MAJOR_SCORE,
-                                        scores[ROLE_SHAPE] >= MAJOR_SCORE,
-                                        false};
+                                        scores[ROLE_SHAPE] >= MAJOR_SCORE, false, "it shapes too little of the work"};
         if (!candidate->anchored && (shaping < MAJOR_SCORE || (point->base && !is_word_sized(point->base))))
             candidate->score = 0;
+        if (LLVMIsAArgument(point->value) && argument_index(point->value) < 64 && map_get(&demand.bounds, point->value) != 0)
+            *sizing |= (uint64_t)1 << argument_index(point->value);
         /* Without a table, it must be one value throughout. */
         if (point->base && !walks)
             profile->points.items[i].base = NULL;
@@ -219,11 +218,9 @@ static struct candidate *rank_candidates(const struct planner *planner, const st
 static bool has_drifted(struct history *history, LLVMValueRef value, const struct observation *seen,
                         bool major)
 {
-    char *text = describe(value);
-    uint64_t key = XXH3_64bits(text, strlen(text)), hash = seen->ors * 31 + seen->ands;
-    free(text);
+    uint64_t key = slice_identity(value), hash = seen->ors * 31 + seen->ands;
     struct remembered *old = history->values;
-    while (old < history->values + history->count && old->key != key)
+    while (old < history->values + history->count && old->identity != key)
         old++;
     if (old == history->values + COUNT_OF(history->values))
         return false;
@@ -277,6 +274,49 @@ static void fill_case(const struct planner *planner, const struct grouping *grou
     LIST_ADD(plan->cases, made);
 }
 
+static long long signed_value(const struct fact *fact, uint64_t value)
+{
+    unsigned bits = LLVMGetIntTypeWidth(LLVMTypeOf(fact->point.value));
+    return bits < 32 ? (long long)value : (long long)(value << (64 - bits)) >> (64 - bits);
+}
+
+static bool is_fixed_in_each_call(const struct profile *profile, size_t point)
+{
+    bool is_fixed = ir_opcode(profile->points.items[point].value) == LLVMLoad || !profile->has_neighbours;
+    FOR_LIST (sighting, profile->sightings)
+        is_fixed &= !sighting->seen[point] || is_constant(sighting->seen[point]);
+    return is_fixed;
+}
+
+static void explain(const struct profile *profile, const struct candidate *candidate, struct plan_options options)
+{
+    enum { MOST_SHOWN = 4 };
+    struct fact fact = {.point = profile->points.items[candidate->point]};
+    if (fact.point.call || (candidate->score < MINOR_SCORE && !LLVMIsAArgument(fact.point.value)))
+        return;
+    char seen[NOTE_TEXT_SIZE] = "";
+    unsigned shown = 0;
+    FOR_LIST (sighting, profile->sightings) {
+        const struct observation *values = sighting->seen[candidate->point];
+        for (uint32_t i = 0; values && i < values->entry_count; i++) {
+            char *number = format(" %lld,", signed_value(&fact, values->entries[i].value));
+            if (!strstr(seen, number) && shown++ < MOST_SHOWN)
+                (void)snprintf(seen + strlen(seen), sizeof seen - strlen(seen), "%s", number);
+            free(number);
+        }
+        shown += values && values->not_table ? MOST_SHOWN + 1 : 0;
+    }
+    if (!*seen)
+        return;
+    char *name = describe(fact.point.value);
+    char *line = format("%u %d\t%.200s\t%.*s%s\t%s", LLVMIsAInstruction(fact.point.value) ? LLVMGetDebugLocLine(fact.point.value) : 0, candidate->chosen, name,
+                        (int)strlen(seen) - 2, seen + 1, shown > MOST_SHOWN ? ", ..." : "",
+                        candidate->chosen ? "" : options.no_values ? "its function's values have changed too often" : candidate->objection);
+    add_line(options.values, VALUE_TEXT_SIZE, line);
+    free(line);
+    free(name);
+}
+
 void plan_make(struct plan *plan, const struct profile *profile, struct plan_options options,
                struct history *history)
 {
@@ -286,7 +326,8 @@ void plan_make(struct plan *plan, const struct profile *profile, struct plan_opt
         moments |= 1U << sighting->call->moment % 32;
     planner.moments = __builtin_popcount(moments);
     struct grouping grouping = {allocate(profile->sightings.count, sizeof *grouping.groups), 1, 1};
-    struct candidate *candidates = rank_candidates(&planner, &grouping);
+    *plan = (struct plan){0};
+    struct candidate *candidates = rank_candidates(&planner, &grouping, &plan->sizing);
     unsigned chosen = 0;
     for (struct candidate *next = candidates; next < candidates + profile->points.count; next++) {
         if (options.no_values || next->score < MINOR_SCORE || chosen == MAX_FACTS)
@@ -295,14 +336,19 @@ void plan_make(struct plan *plan, const struct profile *profile, struct plan_opt
         struct observation seen = seen_in(profile, &finer, 0, next->point);
         bool leading = next->major && next->score >= candidates->score / 4;
         double loss = !chosen && leading ? LEAST_COVERAGE : leading ? MAJOR_LOSS : MINOR_LOSS;
-        next->chosen = finer.count && finer.coverage >= MAX(loss * grouping.coverage, LEAST_COVERAGE) &&
-                       (leading || finer.count == grouping.count) &&
-                       !has_drifted(history, profile->points.items[next->point].value, &seen, leading);
+        bool is_stable = finer.count && finer.coverage >= MAX(loss * grouping.coverage, LEAST_COVERAGE);
+        next->objection = !is_stable ? "it takes too many values"
+                          : !leading && finer.count != grouping.count ? "it matters too little to get cases of its own"
+                          : has_drifted(history, profile->points.items[next->point].value, &seen, leading) ? "it has kept changing" : NULL;
+        next->chosen = !next->objection;
+        plan->may_cycle |= leading && finer.coverage < GOOD_COVERAGE && is_fixed_in_each_call(profile, next->point);
         free(next->chosen ? grouping.groups : finer.groups);
         grouping = next->chosen ? finer : grouping;
         chosen += next->chosen;
     }
-    *plan = (struct plan){.coverage = grouping.coverage};
+    plan->coverage = grouping.coverage;
+    for (size_t i = 0; options.values && i < profile->points.count; i++)
+        explain(profile, &candidates[i], options);
     for (unsigned group = 0; group < grouping.count; group++)
         fill_case(&planner, &grouping, (int)group, candidates, plan);
     struct value_map fixed = {0};
@@ -313,19 +359,6 @@ void plan_make(struct plan *plan, const struct profile *profile, struct plan_opt
     map_clear(&fixed);
     free(grouping.groups);
     free(candidates);
-}
-
-void fact_demote(struct fact *fact)
-{
-    /* A test of a pointer is a branch already. */
-    bool pays = fact->major && fact->kind == FACT_CONSTANT && ir_opcode(fact->point.value) != LLVMICmp;
-    fact->placement = pays && fact->placement == AT_ENTRY ? IN_PLACE : NOWHERE;
-}
-
-static long long signed_value(const struct fact *fact, uint64_t value)
-{
-    unsigned bits = LLVMGetIntTypeWidth(LLVMTypeOf(fact->point.value));
-    return bits < 32 ? (long long)value : (long long)(value << (64 - bits)) >> (64 - bits);
 }
 
 char *fact_text(const struct fact *fact)

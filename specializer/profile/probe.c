@@ -2,21 +2,24 @@
 
 #include "common/ir/signature.h"
 #include "lifter/binary/packed.h"
-#include "specializer/codegen/compile.h"
+#include "specializer/replay/load.h"
 #include "specializer/passes/prepare/floats.h"
 #include "specializer/profile/builtins.h"
 #include "specializer/profile/demand.h"
+#include "specializer/profile/recorder.h"
+#include "specializer/passes/loops/cut.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #define COUNTER "autojit.counter"
-enum { MAX_POINTS = 512, GUESSED_TRIPS = 8 };
+enum { MAX_POINTS = 512, GUESSED_TRIPS = 8, LONG_BUDGET = 40, ENDLESS_TRIPS = 128 };
 
-/* In scratch memory: an observation for each point, then two words for each block. */
+/* In scratch memory: an observation for each point, then a tally for each block. */
 struct block_tally {
     uint64_t count, most_trips;
+    uint64_t wanted, given; /* the iterations of a loop that is cut, before and after that */
 };
 enum { TALLIES_OFFSET = SCRATCH_FREE + MAX_POINTS * sizeof(struct observation) };
 
@@ -113,7 +116,13 @@ static void find_points(struct profile *profile, struct flow *flow, bool is_loop
     map_clear(&guesses);
 }
 
-static void count_blocks(LLVMValueRef function)
+static void emit_most(LLVMBuilderRef builder, LLVMValueRef tally, LLVMValueRef trips)
+{
+    LLVMValueRef most = emit_load(builder, word_type, tally, offsetof(struct block_tally, most_trips));
+    emit_store(builder, emit_intrinsic(builder, "llvm.umax", word_type, VALUES(trips, most)), tally, offsetof(struct block_tally, most_trips));
+}
+
+static void count_blocks(LLVMValueRef function, const cut_loops *cuts)
 {
     BUILDER(builder);
     struct flow *flow = flow_open(function);
@@ -137,18 +146,25 @@ static void count_blocks(LLVMValueRef function)
         LLVMValueRef here = LLVMGetNextInstruction(LLVMGetNextInstruction(count));
         emit_before(builder, LLVMGetBasicBlockTerminator(preheader));
         LLVMValueRef earlier = emit_load(builder, word_type, tally, 0);
+        FOR_LIST (cut, *cuts)
+            if (cut->header == block) {
+                emit_add_to(builder, tally, offsetof(struct block_tally, wanted), cut->wanted);
+                emit_add_to(builder, tally, offsetof(struct block_tally, given), cut->given);
+                emit_most(builder, tally, cut->wanted);
+            }
         emit_before(builder, here);
-        LLVMValueRef trips = LLVMBuildSub(builder, count, earlier, "");
-        LLVMValueRef most = emit_load(builder, word_type, tally, offsetof(struct block_tally, most_trips));
-        LLVMValueRef larger = LLVMBuildICmp(builder, LLVMIntUGT, trips, most, "");
-        emit_store(builder, LLVMBuildSelect(builder, larger, trips, most, ""), tally,
-                   offsetof(struct block_tally, most_trips));
+        emit_most(builder, tally, LLVMBuildSub(builder, count, earlier, ""));
     }
     map_clear(&indexes);
     flow_close(flow);
 }
 
-static LLVMValueRef instrument(const struct profile *profile)
+static bool is_long(const struct calls *calls)
+{
+    return calls->can_run && !calls->typical_is_exact;
+}
+
+static LLVMValueRef instrument(const struct profile *profile, const struct calls *calls)
 {
     BUILDER(builder);
     size_t count = profile->points.count;
@@ -157,8 +173,10 @@ static LLVMValueRef instrument(const struct profile *profile)
         points[i] = profile->points.items[i];
     LLVMValueRef copy = bridge_copy_function(profile->function, (LLVMValueRef *)points, count * POINT_VALUES);
     bridge_strip_debug(copy);
-    ir_rename(copy, "autojit.probe");
-    retarget(copy, 128, false); /* builtins may need the instructions */
+    cut_loops cuts = {0};
+    if (is_long(calls))
+        cut_long_loops(copy, calls->harness->is_loop, &cuts);
+    machine_retarget(copy, 128, false); /* builtins may need the instructions */
     for (size_t i = 0; i < count; i++) {
         if (points[i].call)
             emit_before(builder, points[i].call);
@@ -169,26 +187,28 @@ static LLVMValueRef instrument(const struct profile *profile)
         if (points[i].call)
             offset = emit_word(builder, points[i].value);
         LLVMValueRef seen = emit_address(SCRATCH_ADDRESS + SCRATCH_FREE + i * sizeof(struct observation));
-        emit_call(builder, RECORDER_ENTRY, void_type, MEMORY_ANY,
+        emit_call(builder, RECORD_VALUE, void_type, MEMORY_ANY,
                   VALUES(seen, emit_word(builder, points[i].value), offset));
     }
     floats_unseal(copy);
-    count_blocks(copy);
+    count_blocks(copy, &cuts);
+    free(cuts.items);
     free(points);
     return copy;
 }
 
-static const struct symbol *recorder(struct closure *closure, struct refusal *why)
+const struct symbol *probe_recorder(struct closure *closure, const char *name, struct refusal *why)
 {
     static const char object[] = {
 #include "specializer/profile/recorder.inc"
     };
-    static struct symbol symbol = {.name = RECORDER_ENTRY};
-    struct linked linked = {0};
-    if (!symbol.range.start && resolve_and_link((struct bytes){(const uint8_t *)object, sizeof object},
-                                                closure_bindings(closure), NULL, &linked, why))
-        symbol.range.start = linked_address(&linked, RECORDER_ENTRY);
-    return symbol.range.start ? &symbol : NULL;
+    static struct linked linked;
+    if (!linked.symbols.count)
+        resolve_and_link((struct bytes){(const uint8_t *)object, sizeof object}, closure_bindings(closure), NULL, &linked, why);
+    FOR_LIST (symbol, linked.symbols)
+        if (strcmp(symbol->name, name) == 0)
+            return symbol;
+    return NULL;
 }
 
 static struct observation *keep(const struct observation *seen)
@@ -199,12 +219,39 @@ static struct observation *keep(const struct observation *seen)
                                                                  : NULL;
 }
 
+/* Returns the instructions that the last call ran, or would have run uncut. */
+static double add_counts(struct profile *profile, struct flow *flow)
+{
+    const struct block_tally *tallies = (const void *)((const uint8_t *)scratch_memory() + TALLIES_OFFSET), *tally = tallies;
+    struct value_map shrunk = {0};
+    FOR_BLOCKS (block, profile->function) {
+        if (tally->given)
+            map_set(&shrunk, block, (double)tally->wanted / (double)tally->given);
+        tally++;
+    }
+    double work = 0;
+    tally = tallies - 1;
+    FOR_BLOCKS (block, profile->function) {
+        double count = (double)(++tally)->count;
+        if (!tally->count)
+            continue;
+        for (struct loop *loop = flow_loop_of(flow, block); loop; loop = loop_shape(loop).parent)
+            count *= MAX(map_get(&shrunk, loop_shape(loop).header), 1);
+        map_set(&profile->reached, block, 1);
+        map_set(&profile->counts, block, map_get(&profile->counts, block) + count);
+        map_set(&profile->trips, block, MAX(map_get(&profile->trips, block), (double)tally->most_trips));
+        FOR_INSTRUCTIONS (instruction, block)
+            work += count;
+    }
+    map_clear(&shrunk);
+    return work;
+}
+
 /* Arguments are known from the record even where the call cannot run. */
-static void add_sighting(struct profile *profile, const struct calls *calls, struct call *call, bool ran)
+static void add_sighting(struct profile *profile, struct flow *flow, const struct calls *calls, struct call *call, bool ran)
 {
     const uint8_t *scratch = scratch_memory();
     const struct observation *observations = (const void *)(scratch + SCRATCH_FREE);
-    const struct block_tally *tally = (const void *)(scratch + TALLIES_OFFSET);
     struct sighting sighting = {call, 1, allocate(profile->points.count, sizeof *sighting.seen)};
     for (size_t i = 0; i < profile->points.count; i++) {
         LLVMValueRef value = profile->points.items[i].value;
@@ -215,19 +262,12 @@ static void add_sighting(struct profile *profile, const struct calls *calls, str
                         0);
         sighting.seen[i] = keep(ran ? &observations[i] : &argument);
     }
-    FOR_BLOCKS (block, profile->function) {
-        if (ran && tally->count) {
-            map_set(&profile->counts, block, map_get(&profile->counts, block) + (double)tally->count);
-            map_set(&profile->trips, block, MAX(map_get(&profile->trips, block), (double)tally->most_trips));
-            FOR_INSTRUCTIONS (instruction, block)
-                sighting.work += (double)tally->count;
-        }
-        tally++;
-    }
+    if (ran)
+        sighting.work += add_counts(profile, flow);
     LIST_ADD(profile->sightings, sighting);
 }
 
-static struct outcome run_probe(const struct profile *profile, const struct calls *calls,
+static struct run_result run_probe(struct profile *profile, const struct calls *calls,
                                 const struct call *call, uint64_t entry, uint64_t limit_ns)
 {
     uint8_t *scratch = scratch_memory();
@@ -235,11 +275,24 @@ static struct outcome run_probe(const struct profile *profile, const struct call
         memset(scratch + SCRATCH_FREE + i * sizeof(struct observation), 0,
                offsetof(struct observation, entries));
     memset(scratch + TALLIES_OFFSET, 0, LLVMCountBasicBlocks(profile->function) * sizeof(struct block_tally));
-    return call_run(calls, call, entry, limit_ns, 0, 1);
+    struct calls cut = *calls;
+    struct run_result result = {0};
+    for (cut.cut = is_long(calls) ? CUT_OUTER : CUT_NONE; cut.cut < CUT_COUNT; cut.cut++) {
+        result = call_run(&cut, call, entry, limit_ns, 0, 1);
+        /* A probe is slow, and slowest with cold caches. */
+        profile->run_ns += result.end == RUN_RETURNED ? (double)calls->typical_ns * (double)cut.loop_budget / (double)calls->loop_budget : (double)result.duration_ns;
+        profile->runs++;
+        profile->is_endless |= calls->harness->is_loop && result.end == RUN_RETURNED && *(const int32_t *)(scratch + SCRATCH_RESULT) == LOOP_UNFINISHED;
+        if (!cut.cut || result.end != RUN_RETURNED || result.duration_ns > limit_ns / 4)
+            break;
+        if (calls->harness->is_loop)
+            cut.loop_budget = MAX(MIN(LONG_BUDGET, limit_ns / 8 / (result.duration_ns + 1)), cut.loop_budget);
+    }
+    return result;
 }
 
 /* Every held call runs; each moment's neighbours run while its share of the time lasts. */
-static void run_calls(struct profile *profile, const struct calls *calls, uint64_t entry, uint64_t limit_ns)
+static void run_calls(struct profile *profile, struct flow *flow, const struct calls *calls, uint64_t entry, uint64_t limit_ns)
 {
     uint64_t share = limit_ns / calls->moments, deadline = 0;
     profile->complete = true;
@@ -248,20 +301,17 @@ static void run_calls(struct profile *profile, const struct calls *calls, uint64
             deadline = now_ns() + share / 4;
         else if (calls->can_run && now_ns() > deadline)
             continue;
-        struct outcome outcome = run_probe(profile, calls, call, entry, share);
-        enum run_end end = outcome.end;
-        /* A short call's probe is slowed most by cold caches. */
-        profile->run_ns += (double)(end == RUN_RETURNED && calls->typical_is_exact ? calls->typical_ns
-                                                                                   : outcome.duration_ns);
+        profile->has_neighbours |= !call->held;
+        enum run_end end = run_probe(profile, calls, call, entry, share).end;
         bool ran = end == RUN_RETURNED || end == RUN_SYSTEM_CALL || end == RUN_TIMED_OUT;
         if (ran || call->held || !calls->can_run) {
-            add_sighting(profile, calls, call, ran);
+            add_sighting(profile, flow, calls, call, ran);
             profile->complete &= end == RUN_RETURNED;
         }
     }
 }
 
-bool probe(struct closure *closure, LLVMValueRef function, const struct calls *calls, uint64_t limit_ns,
+bool probe_run(struct closure *closure, LLVMValueRef function, const struct calls *calls, uint64_t limit_ns,
            struct profile *profile, struct refusal *why)
 {
     *profile = (struct profile){.function = function};
@@ -269,22 +319,20 @@ bool probe(struct closure *closure, LLVMValueRef function, const struct calls *c
         return refuse(why, REASON_TOO_LARGE, "%u blocks", LLVMCountBasicBlocks(function));
     struct flow *flow = flow_open(function);
     find_points(profile, flow, calls->harness->is_loop);
-    LLVMValueRef copy = instrument(profile);
-    const struct symbol *runtime = recorder(closure, why);
-    struct linked linked;
-    bool built = runtime && compile_and_link(closure, &copy, 1, EFFORT_QUICK, runtime, &linked, why);
-    if (built) {
-        run_calls(profile, calls, linked_address(&linked, ir_name(copy)), limit_ns);
-        arena_discard(&linked.block);
+    const struct symbol *recorder = probe_recorder(closure, RECORD_VALUE, why);
+    struct block block;
+    uint64_t entry = recorder ? load_function(closure, instrument(profile, calls), EFFORT_QUICK, recorder, &block, why) : 0;
+    if (entry) {
+        run_calls(profile, flow, calls, entry, limit_ns);
+        arena_discard(&block);
         FOR_LIST (sighting, profile->sightings)
             profile->work += sighting->work;
         /* A call that could not run says nothing of what is cold; one that was cut short, little. */
         if (!profile->complete)
             guess_counts(flow, &profile->counts, calls->can_run ? 1e-3 : 1);
     }
-    LLVMDeleteFunction(copy);
     flow_close(flow);
-    return built;
+    return entry;
 }
 
 /* Critical edges are split, so each successor's count is its edge's. */
@@ -306,19 +354,43 @@ static void weigh(const struct profile *profile, LLVMValueRef branch)
     free(weights);
 }
 
-void profile_annotate(const struct profile *profile)
+static unsigned line_of(struct loop *loop)
 {
-    FOR_BLOCKS (block, profile->function)
+    /* The test that ends a loop has the line of its `for`. */
+    unsigned line = 0;
+    for (size_t i = 0; i < loop_shape(loop).block_count; i++) {
+        LLVMValueRef end = LLVMGetBasicBlockTerminator(loop_shape(loop).blocks[i]);
+        for (unsigned way = 0; way < LLVMGetNumSuccessors(end); way++)
+            if (!loop_holds(loop, LLVMGetSuccessor(end, way)) && LLVMGetDebugLocLine(end) && (!line || LLVMGetDebugLocLine(end) < line))
+                line = LLVMGetDebugLocLine(end);
+    }
+    return line;
+}
+
+void profile_annotate(const struct profile *profile, const struct calls *calls)
+{
+    FOR_BLOCKS (block, profile->function) {
         weigh(profile, LLVMGetBasicBlockTerminator(block));
+        FOR_INSTRUCTIONS (access, block)
+            if (is_plain_access(access) && map_get(&profile->reached, block) == 0)
+                set_mark(access, MARK_UNSEEN);
+    }
     struct flow *flow = flow_open(profile->function);
-    size_t count;
-    struct loop **loops = flow_loops(flow, &count);
-    for (size_t i = 0; i < count; i++) {
-        double trips = map_get(&profile->trips, loop_shape(loops[i]).header);
-        if (trips > 0)
-            loop_set_hint(loops[i], HINT_TRIPS, (unsigned)MIN(trips, INT32_MAX));
-        else if (profile->complete)
-            loop_set_hint(loops[i], HINT_COLD, 1);
+    unsigned id = 0;
+    FOR_LOOPS (loop, flow) {
+        struct loop_shape shape = loop_shape(loop);
+        double trips = map_get(&profile->trips, shape.header);
+        double mean = map_get(&profile->counts, shape.header) / MAX(map_get(&profile->counts, shape.preheader), 1);
+        if (profile->is_endless && !shape.parent && trips > 0)
+            trips = mean = MAX(trips, ENDLESS_TRIPS);
+        loop_set_hint(loop, HINT_ID, ++id);
+        loop_set_hint(loop, HINT_LINE, line_of(loop));
+        loop_set_hint(loop, HINT_TRIPS, (unsigned)MIN(trips, INT32_MAX));
+        loop_set_hint(loop, HINT_MEAN, (unsigned)MIN(mean + 0.5, trips));
+        if (trips == 0 && calls->can_run) {
+            loop_set_hint(loop, HINT_COLD, 1);
+            loop_set_hint(loop, HINT_UNSEEN, 1);
+        }
     }
     flow_close(flow);
 }
@@ -334,4 +406,6 @@ void profile_clear(struct profile *profile)
     free(profile->points.items);
     map_clear(&profile->counts);
     map_clear(&profile->trips);
+    map_clear(&profile->reached);
+    *profile = (struct profile){0};
 }

@@ -2,21 +2,8 @@
    targets. It runs on captured calls, in their snapshots, and never in the application. */
 #pragma once
 #include "common/ir/value_map.h"
-#include "specializer/profile/recorder.h"
+#include "specializer/model/fact.h"
 #include "specializer/replay/calls.h"
-
-/* Hints that a profile leaves on loops. */
-#define HINT_TRIPS "autojit.trips" /* the most that were seen */
-#define HINT_COLD "autojit.cold"
-
-/* A value that the probe watches. */
-struct point {
-    LLVMValueRef value;
-    LLVMValueRef base; /* where it may walk a table: the pointer to that, or else its loop's counter */
-    LLVMValueRef call; /* for a call target: the indirect call; for a builtin's argument: its call */
-};
-
-enum { POINT_VALUES = sizeof(struct point) / sizeof(LLVMValueRef) }; /* it is copied as an array */
 
 struct sighting {
     struct call *call;
@@ -29,15 +16,23 @@ struct profile {
     LIST(struct point) points;
     LIST(struct sighting) sightings;
     struct value_map counts; /* by block, over all sightings */
-    struct value_map trips;  /* by loop header */
+    struct value_map trips; /* by loop header: the most */
+    struct value_map reached; /* by block */
     double work;
     double run_ns; /* of all sightings, roughly */
+    unsigned runs;
+    bool has_neighbours; /* some calls came just before a held one */
+    bool is_endless; /* a loop root went on beyond its budget */
     bool complete; /* the calls ran to their end, so a block with no count is cold */
 };
 
-bool probe(struct closure *closure, LLVMValueRef function, const struct calls *calls, uint64_t limit_ns,
+/* What probes link against; NULL on failure. */
+const struct symbol *probe_recorder(struct closure *closure, const char *name, struct refusal *why);
+
+/* A long call is run by the first iterations of its loops, and its counts are scaled up. */
+bool probe_run(struct closure *closure, LLVMValueRef function, const struct calls *calls, uint64_t limit_ns,
            struct profile *profile, struct refusal *why);
 
 /* Leaves branch weights and loop hints in the function. */
-void profile_annotate(const struct profile *profile);
+void profile_annotate(const struct profile *profile, const struct calls *calls);
 void profile_clear(struct profile *profile);

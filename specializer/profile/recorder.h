@@ -1,41 +1,29 @@
-/* What a probe learns about one value in one call. recorder.c runs in a stage, and may call nothing. */
+/* What probes call. recorder.c runs in a stage, and may call nothing itself. */
 #pragma once
-#include <stdbool.h>
-#include <stdint.h>
+#include "common/protocol/units.h"
+#include "specializer/model/observation.h"
 
-enum { MAX_TABLE_ENTRIES = 64 };
+#define RECORD_VALUE "autojit_record_value"
+void autojit_record_value(struct observation *seen, uint64_t value, int64_t offset);
 
-struct observation {
-    uint64_t count, ors, ands; /* it was constant if the last two agree */
-    bool not_power_of_two;
-    bool not_table; /* one offset gave two values, or there were too many offsets */
-    uint32_t entry_count;
-    struct table_entry {
-        int64_t offset;
-        uint64_t value;
-    } entries[MAX_TABLE_ENTRIES];
+/* What a byte of memory is to the call that reads it. Of two uses, the later in this list counts. */
+enum use { USE_NONE, USE_COPIED, USE_INT8, USE_INT16, USE_INT32, USE_INT64, USE_FLOAT, USE_DOUBLE, USE_BOUND, USE_CONTROL };
+
+/* A hash table of pages, with a use for each byte. */
+enum { SHADOW_BITS = 11, SHADOW_SLOTS = 1 << SHADOW_BITS, MOST_SHADOW_PAGES = SHADOW_SLOTS / 2 };
+struct shadow {
+    uint64_t count, pages[SHADOW_SLOTS]; /* 0 while free */
+    uint8_t uses[SHADOW_SLOTS][PAGE];
 };
 
-static inline void observe(struct observation *seen, uint64_t value, int64_t offset)
+/* The slot that has the page, or would get it. */
+static inline size_t shadow_slot(const struct shadow *shadow, uint64_t page)
 {
-    seen->ands = seen->count++ ? seen->ands & value : value;
-    seen->ors |= value;
-    seen->not_power_of_two |= !value || (value & (value - 1));
-    if (seen->not_table)
-        return;
-    uint32_t at = 0;
-    while (at < seen->entry_count && seen->entries[at].offset != offset)
-        at++;
-    if (at < seen->entry_count || at == MAX_TABLE_ENTRIES)
-        seen->not_table = at == MAX_TABLE_ENTRIES || seen->entries[at].value != value;
-    else
-        seen->entries[seen->entry_count++] = (struct table_entry){offset, value};
+    size_t slot = page * HASH_MULTIPLIER >> (64 - SHADOW_BITS);
+    while (shadow->pages[slot] && shadow->pages[slot] != page)
+        slot = (slot + 1) % SHADOW_SLOTS;
+    return slot;
 }
 
-static inline bool is_constant(const struct observation *seen)
-{
-    return seen->ors == seen->ands;
-}
-
-#define RECORDER_ENTRY "autojit_record"
-void autojit_record(struct observation *seen, uint64_t value, int64_t offset);
+#define RECORD_USE "autojit_record_use"
+void autojit_record_use(struct shadow *shadow, uint64_t address, uint64_t size, uint64_t use);

@@ -1,9 +1,14 @@
 #include "specializer/profile/tree.h"
 
 #include "common/base/options.h"
-#include "specializer/codegen/compile.h"
+#include "specializer/replay/load.h"
 #include "specializer/passes/prepare/devectorize.h"
+#include "common/ir/bitcode.h"
+#include "common/ir/signature.h"
+#include "patcher/app.h"
+#include "specializer/passes/prepare/early.h"
 #include "specializer/passes/prepare/floats.h"
+#include "specializer/passes/prepare/promises.h"
 #include "specializer/passes/prepare/rejoin.h"
 #include "specializer/passes/prepare/temporaries.h"
 #include "specializer/profile/builtins.h"
@@ -12,41 +17,44 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* Calls this far apart gain nothing by being inlined. If the callee is hot, it becomes a root itself. */
-enum { RARE_CALL_NS = 4 * US };
-enum { BYTES_PER_INSTRUCTION = 12, SMALL_BODY = 60, LARGE_BODY = 1500, SLOW_CALL_NS = 2 * US };
-enum { SMALL_FRAME = 128 }; /* bytes */
+enum { BYTES_PER_INSTRUCTION = 12, SLOW_CALL_NS = 2 * US };
+enum { SMALL_FRAME = 128, LARGE_FRAME = 64 << 10 }; /* bytes */
 
-/* Such a pragma let the original's vectorizer reorder sums, in a way that this IR does not show. */
-static bool reorders_floats(LLVMValueRef body)
+static void mark_system_functions(const struct tree *tree, LLVMValueRef body)
 {
-    struct flow *flow = flow_open(body);
-    size_t count;
-    struct loop **loops = flow_loops(flow, &count);
-    bool found = false;
-    for (size_t i = 0; i < count; i++)
-        if (loop_hint(loops[i], "llvm.loop.vectorize.enable") ||
-            loop_hint(loops[i], "llvm.loop.vectorize.width") > 1)
-            FOR_INSTRUCTIONS (phi, loop_shape(loops[i]).header)
-                found |= ir_opcode(phi) == LLVMPHI && LLVMCanValueUseFastMathFlags(phi);
-    flow_close(flow);
-    return found && !options.fast_math;
+    const struct function *allocator = function_at(app_facts()->runtime[RUNTIME_malloc]);
+    if (!allocator || !strstr(image_path(allocator->image), "/libc.so.6"))
+        return;
+    FOR_BODY (call, body) {
+        LLVMValueRef callee = ir_callee(call);
+        const struct function *target = callee && name_is_library_function(ir_name(callee)) ? closure_callee(tree->closure, callee) : NULL;
+        if (target && (target->image == allocator->image || strstr(image_path(target->image), "/libstdc++.so.6")))
+            set_text_attribute(callee, SYSTEM_FUNCTION, "true");
+    }
 }
 
-static bool prepare(struct tree *tree, LLVMValueRef body)
+/* A copy of the body that is fit to join the tree, or NULL. */
+static LLVMValueRef prepare(struct tree *tree, LLVMValueRef lifted, bool is_root, struct refusal *why)
 {
-    if (map_get(&tree->prepared, body) != 0)
-        return true;
-    if (reorders_floats(body))
-        return false;
-    map_set(&tree->prepared, body, 1);
+    LLVMValueRef body = map_get_pointer(&tree->prepared, lifted);
+    if (body)
+        return body;
+    body = bridge_copy_function(lifted, NULL, 0);
+    if (*text_attribute(body, BODY_IS_EARLY) && !early_catch_up(body, why)) {
+        LLVMDeleteFunction(body);
+        return NULL;
+    }
+    if (!is_root)
+        map_set_pointer(&tree->prepared, lifted, body);
+    if (!tree->cautious)
+        devectorize(body);
+    promises_weaken(body, is_root);
     floats_fix_rounding(body);
     builtins_prepare(tree, body);
     floats_seal(body);
+    mark_system_functions(tree, body);
     keep_allocations(body);
-    if (!tree->cautious)
-        devectorize(body);
-    return true;
+    return body;
 }
 
 static const struct root *root_of_callee(const struct tree *tree, LLVMValueRef callee)
@@ -58,7 +66,7 @@ static const struct root *root_of_callee(const struct tree *tree, LLVMValueRef c
 static bool is_better_alone(const struct tree *tree, LLVMValueRef callee)
 {
     const struct root *root = root_of_callee(tree, callee);
-    return root == tree->root || (root && root_head(root) && root_head(root)->after.ns > SLOW_CALL_NS);
+    return (root && root->function == tree->root) || (root && root_head(root) && root_head(root)->after.ns > SLOW_CALL_NS);
 }
 
 /* Another target is safe to mix in only where it cannot change how values are passed or what may be run. */
@@ -66,7 +74,7 @@ static bool can_share_target(LLVMValueRef function, LLVMValueRef body)
 {
     return strcmp(text_attribute(function, "target-features"), text_attribute(body, "target-features")) ==
                0 ||
-           is_portable(body);
+           machine_is_portable(body);
 }
 
 static bool calls_function(const struct tree *tree, LLVMValueRef body, const struct function *function)
@@ -77,9 +85,25 @@ static bool calls_function(const struct tree *tree, LLVMValueRef body, const str
     return false;
 }
 
-bool calls_root(const struct tree *tree, LLVMValueRef body)
+bool tree_calls_out(LLVMValueRef function)
 {
-    return calls_function(tree, body, tree->root->function);
+    FOR_BODY (call, function) {
+        LLVMValueRef callee = ir_callee(call);
+        if (ir_is_call(call) && !ir_calls(call, "llvm.") && !ir_calls(call, "autojit.") && !LLVMIsAInlineAsm(LLVMGetCalledValue(call)) && !(callee && !LLVMIsDeclaration(callee)) && !(callee && (has_attribute(callee, "noreturn") || (name_is_library_function(ir_name(callee)) && !ir_calls(call, "qsort")))))
+            return true;
+    }
+    return false;
+}
+
+bool tree_needs_strictness(const struct tree *tree)
+{
+    static const char *const setters[] = {"fesetround", "fesetenv", "feupdateenv", "feholdexcept", "fesetmode", "feenableexcept", "fedisableexcept"};
+    bool sets = false;
+    FOR_BODY (call, tree->function)
+        for (size_t i = 0; ir_callee(call) && i < COUNT_OF(setters); i++)
+            sets |= strcmp(ir_name(ir_callee(call)), setters[i]) == 0;
+    return floats_are_used(tree->function) &&
+           (sets || (tree->has_inlined_floats && tree_calls_out(tree->function) && program_imports(setters, COUNT_OF(setters))));
 }
 
 /* However rare the first call of a hot recursion is, each level may have values of its own, which only its
@@ -87,22 +111,20 @@ bool calls_root(const struct tree *tree, LLVMValueRef body)
 static bool starts_recursion(const struct tree *tree, LLVMValueRef callee)
 {
     const struct root *root = root_of_callee(tree, callee);
-    LLVMValueRef body = root && root->call_ns > 0 && root->call_ns < RARE_CALL_NS
+    LLVMValueRef body = root && root->known.call_ns > 0 && root->known.call_ns < RARE_CALL_NS
                             ? closure_body(tree->closure, callee)
                             : NULL;
     return body && calls_function(tree, body, root->function);
 }
 
-/* Once inlined, a buffer is on the stack for the whole call: where it is not needed, and at each level of a
-   recursion. */
-static bool bloats_frame(const struct tree *tree, LLVMValueRef body, bool is_hot)
+uint64_t tree_frame_size(LLVMValueRef body)
 {
     uint64_t bytes = 0;
     FOR_INSTRUCTIONS (slot, LLVMGetEntryBasicBlock(body))
         if (ir_opcode(slot) == LLVMAlloca && LLVMIsAConstantInt(LLVMGetOperand(slot, 0)))
             bytes += size_of(LLVMGetGlobalParent(body), LLVMGetAllocatedType(slot)) *
                      LLVMConstIntGetZExtValue(LLVMGetOperand(slot, 0));
-    return bytes > SMALL_FRAME && (!is_hot || calls_root(tree, tree->function) || calls_root(tree, body));
+    return bytes;
 }
 
 static bool try_inline(struct tree *tree, LLVMValueRef call, size_t most, size_t *size)
@@ -122,7 +144,8 @@ static bool try_inline(struct tree *tree, LLVMValueRef call, size_t most, size_t
     size_t added = ir_size(body);
     if (added > most || *size + added > MIN(TREE_LIMIT, options.max_instructions) ||
         !can_share_target(tree->function, body) || is_better_alone(tree, callee) ||
-        bloats_frame(tree, body, most > SMALL_BODY) || !prepare(tree, body))
+        tree_frame_size(body) > (most > SMALL_BODY ? LARGE_FRAME : SMALL_FRAME) || promises_bind_thread(body) ||
+        !(body = prepare(tree, body, false, &(struct refusal){0})))
         return false;
     unsigned callee_operand = LLVMGetNumOperands(call) - 1;
     LLVMSetOperand(call, callee_operand, body);
@@ -131,6 +154,7 @@ static bool try_inline(struct tree *tree, LLVMValueRef call, size_t most, size_t
         return false;
     }
     add_line(tree->inlined, sizeof tree->inlined, function ? function->name : ir_name(callee));
+    tree->has_inlined_floats |= floats_are_used(body);
     *size += added;
     return true;
 }
@@ -177,6 +201,8 @@ void tree_tidy(struct tree *tree)
             inlined += size < TREE_LIMIT / 4 && try_inline(tree, *call, SMALL_BODY, &size);
         free(calls.items);
     }
+    if (tree->is_strict)
+        floats_constrain(tree->function);
     rejoin_integers(tree->function);
     run_passes(tree->function,
                "sroa<modify-cfg>,simplifycfg,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
@@ -193,19 +219,32 @@ void tree_tidy(struct tree *tree)
     flow_close(flow);
 }
 
+/* LLVM constrains the floating-point operations of whatever is inlined into a `strictfp` function. */
+static LLVMValueRef make_strict(LLVMValueRef body)
+{
+    bridge_strip_debug(body);
+    LLVMValueRef function = bridge_copy_function(body, NULL, 0);
+    set_attribute(function, "strictfp");
+    BUILDER(builder);
+    LLVMPositionBuilderAtEnd(builder, LLVMInsertBasicBlockInContext(context, LLVMGetEntryBasicBlock(function), ""));
+    LLVMValueRef call = emit_call_like(builder, body, body, NULL);
+    emit_return(builder, call);
+    run_passes(function, "unreachableblockelim");
+    if (!bridge_inline(call))
+        abort();
+    LLVMDeleteFunction(body);
+    return function;
+}
+
 bool tree_plant(struct tree *tree, struct refusal *why)
 {
-    /* The clone counts, and calls the original, whatever the root promised. */
-    static const char *const dropped[] = {"memory",       "nosync",    "nofree",      "willreturn",
-                                          "speculatable", "norecurse", "cold",        "optsize",
-                                          "minsize",      "optnone",   "alwaysinline"};
-    LLVMValueRef function = tree->function = bridge_copy_function(closure_root(tree->closure), NULL, 0);
-    if (ir_size(function) > options.max_instructions)
-        return refuse(why, REASON_TOO_LARGE, "%zu instructions", ir_size(function));
-    for (size_t i = 0; i < COUNT_OF(dropped); i++)
-        drop_attribute(function, dropped[i]);
-    if (!prepare(tree, function))
-        return refuse(why, REASON_FAST_MATH, "a pragma lets a sum be reordered");
+    size_t size = ir_size(closure_root(tree->closure));
+    if (size > options.max_instructions)
+        return refuse(why, REASON_TOO_LARGE, "%zu instructions", size);
+    if (!(tree->function = prepare(tree, closure_root(tree->closure), true, why)))
+        return false;
+    if (tree->is_strict)
+        tree->function = make_strict(tree->function);
     tree_tidy(tree);
     return true;
 }
@@ -243,7 +282,7 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
 {
     if (fusion_resolve_targets(tree, profile))
         return true;
-    double least = (double)profile->sightings.count / 8;
+    double least = (double)profile->runs / 8;
     if (builtins_grow(tree, profile, least)) {
         tree_tidy(tree);
         return true;
@@ -254,24 +293,31 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
         if (ir_callee(call) && count >= least)
             LIST_ADD(calls, (struct hot_call){call, count});
     }
+    /* Promoting a call splits its block, so the counts are read first. */
+    struct value_map counts = {0};
+    FOR_LIST (point, profile->points)
+        if (point->call)
+            map_set(&counts, point->call, map_get(&profile->counts, LLVMGetInstructionParent(point->call)));
     bool grown = false;
-
     FOR_LIST (point, profile->points) {
         if (!point->call || ir_callee(point->call) || has_mark(point->call, PROMOTED))
             continue;
-        double count = map_get(&profile->counts, LLVMGetInstructionParent(point->call));
+        double count = map_get(&counts, point->call);
         struct table_entry targets[MAX_TARGETS];
         size_t target_count =
             count >= least ? find_targets(profile, point - profile->points.items, targets) : 0;
         for (size_t i = 0; i < target_count; i++) {
             LLVMValueRef callee = closure_declare(tree->closure, targets[i].value);
             LLVMValueRef direct = callee ? bridge_promote_call(point->call, callee) : NULL;
+            if (direct && !has_attribute(callee, "willreturn"))
+                drop_attribute(callee, "nounwind");
             if (direct)
                 LIST_ADD(calls, (struct hot_call){direct, count});
             grown |= direct != NULL;
         }
         set_mark(point->call, PROMOTED);
     }
+    map_clear(&counts);
 
     size_t size = ir_size(tree->function);
     if (calls.count)
@@ -286,4 +332,11 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
     if (grown)
         tree_tidy(tree);
     return grown;
+}
+
+uint64_t tree_load_plainly(const struct tree *tree, LLVMValueRef copy)
+{
+    floats_unseal(copy);
+    machine_retarget(copy, 128, false); /* builtins may need the instructions */
+    return load_function(tree->closure, copy, EFFORT_QUICK, NULL, NULL, &(struct refusal){0});
 }

@@ -1,15 +1,19 @@
 /* Grows a root into the tree of code that its calls really run, as one function ready to probe. */
 #pragma once
+#include "specializer/model/tunables.h"
 #include "specializer/profile/fusion.h"
 
-enum { TREE_LIMIT = 4000, MAX_TARGETS = 3 };
+enum { MAX_TARGETS = 3 };
 
 struct tree {
     struct closure *closure;
     LLVMValueRef function;
-    struct roots *roots;
-    struct root *root;
+    const struct function *root;
+    const struct roots *roots; /* as they were when the worker started */
+    char *notes;
     bool cautious;
+    bool is_strict; /* about floats: see floats_constrain() */
+    bool has_inlined_floats;
     struct value_map prepared; /* bodies */
     struct fusion fusion;
     char inlined[NOTE_TEXT_SIZE];
@@ -18,11 +22,16 @@ struct tree {
 /* Sets `function` from the closure's root, with its small callees inlined. */
 bool tree_plant(struct tree *tree, struct refusal *why);
 
+/* Whether a call that is left in it may change how the floats of inlined bodies round, or whether they trap. */
+bool tree_needs_strictness(const struct tree *tree);
+
 /* Inlines the calls that the profile found hot. If there were any, the profile is out of date. */
 bool tree_grow(struct tree *tree, const struct profile *profile);
 
-/* Whether `body` calls the root by name, so that its frame may be on the stack many times. */
-bool calls_root(const struct tree *tree, LLVMValueRef body);
+/* Whether it calls anything that may be the program's own code, and so perhaps itself. */
+bool tree_calls_out(LLVMValueRef function);
+
+uint64_t tree_frame_size(LLVMValueRef body); /* of its fixed stack objects */
 
 /* Marks an indirect call whose targets have been looked at. */
 #define PROMOTED "autojit.promoted"
@@ -32,3 +41,6 @@ size_t find_targets(const struct profile *profile, size_t point, struct table_en
 
 /* Inlines small callees, and cleans up. */
 void tree_tidy(struct tree *tree);
+
+/* Compiles a copy of the tree with no optimization, and deletes that copy. Returns its address, or 0. */
+uint64_t tree_load_plainly(const struct tree *tree, LLVMValueRef copy);

@@ -1,5 +1,8 @@
 #include "specializer/replay/calls.h"
 
+#include "specializer/model/tunables.h"
+#include "targets/x86_64/machine.h"
+
 #include "common/ir/signature.h"
 #include "lifter/binary/packed.h"
 
@@ -7,24 +10,27 @@
 #include <sys/param.h>
 
 enum {
-    HOLD_LIMIT_NS = 2 * MS,
     FILLING_NS = 8 * MS,     /* the longest wait for the calls before a held one */
     FIRST_RUN_NS = 300 * US, /* enough to touch what a call works on */
     LOOP_CALL_NS = 40 * US,
     MAX_LOOP_BUDGET = 1 << 16,
 };
 
-struct outcome call_run(const struct calls *calls, const struct call *call, uint64_t entry, uint64_t limit_ns,
+/* By the loop's height, innermost first. The odd numbers leave remainders. */
+static const uint64_t trip_limits[CUT_COUNT][CUT_HEIGHTS] = {[CUT_OUTER] = {301, 45, 3, 2}, [CUT_INNER] = {7, 109, 83, 2}};
+
+struct run_result call_run(const struct calls *calls, const struct call *call, uint64_t entry, uint64_t limit_ns,
                         uint8_t filler, uint64_t repeats)
 {
     if (!call->snapshot)
-        return (struct outcome){.end = RUN_STAGE_LOST};
+        return (struct run_result){.end = RUN_STAGE_LOST};
     const struct harness *harness = calls->harness;
     uint8_t *scratch = scratch_memory();
     memcpy(scratch, call->record, harness->record_size);
-    memset(scratch + SCRATCH_RESULT, 0, harness->result_size);
+    memset(scratch + SCRATCH_RESULT, 0, align_up(harness->result_size, sizeof(uint64_t)));
     if (harness->is_loop)
         memcpy(scratch + harness->offsets[LOOP_BUDGET], &calls->loop_budget, sizeof calls->loop_budget);
+    snapshot_poke(call->snapshot, app_facts()->clone_words + offsetof(struct clone_words, trip_limits), trip_limits[calls->cut], sizeof *trip_limits);
     struct run run = {harness->replay,
                       {entry, SCRATCH_ADDRESS, SCRATCH_ADDRESS + SCRATCH_RESULT, repeats},
                       limit_ns,
@@ -43,9 +49,9 @@ uint64_t call_argument(const struct calls *calls, const struct call *call, unsig
  */
 enum run_end calls_touch(struct calls *calls, const struct call *call)
 {
-    struct outcome outcome = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1);
+    struct run_result outcome = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1);
     calls->can_run |= outcome.end == RUN_RETURNED || outcome.end == RUN_TIMED_OUT;
-    calls->typical_ns = MAX(calls->typical_ns, outcome.end == RUN_TIMED_OUT ? FIRST_RUN_NS : 0);
+    calls->outran |= outcome.end == RUN_TIMED_OUT;
     return outcome.end;
 }
 
@@ -61,7 +67,7 @@ static bool capture_moment(struct calls *calls, struct snapshot *snapshot, struc
     struct hold hold;
     bool waits = how.neighbours && !harness->is_loop;
     if (!(waits && hold_call(harness, *seen + how.neighbours + 1, FILLING_NS, &hold)) &&
-        !hold_call(harness, 0, how.patience_ns, &hold))
+        !hold_call(harness, 0, calls->moments < 2 ? UINT64_MAX : how.patience_ns, &hold))
         return false;
     uint64_t start = now_ns();
     size_t size = sizeof(struct harness_data) + (1 + RING_RECORDS) * harness->record_size;
@@ -80,6 +86,8 @@ static bool capture_moment(struct calls *calls, struct snapshot *snapshot, struc
     }
 
     calls->moments++;
+    LIST_ADD(calls->snapshots, snapshot);
+    calls->traps_floats |= machine_floats_trap(hold.mxcsr);
     LIST_ADD(calls->list, call);
     /* A loop's earlier iterations do not fit the memory of a later one. */
     uint64_t fresh = harness->is_loop ? 0 : MIN(data->recorded - *seen, how.neighbours + 1);
@@ -98,7 +106,7 @@ static void choose_loop_budget(struct calls *calls)
     const int32_t *result = (const int32_t *)((const uint8_t *)scratch_memory() + SCRATCH_RESULT);
     FOR_LIST (call, calls->list)
         while (calls->loop_budget < MAX_LOOP_BUDGET) {
-            struct outcome outcome = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1);
+            struct run_result outcome = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1);
             if (outcome.end != RUN_RETURNED || outcome.duration_ns > LOOP_CALL_NS / 2 ||
                 *result != LOOP_UNFINISHED)
                 break;
@@ -110,8 +118,9 @@ void calls_measure(struct calls *calls)
 {
     if (calls->harness->is_loop)
         choose_loop_budget(calls);
-    calls->typical_is_exact = !calls->typical_ns && calls->can_run;
-    if (calls->typical_ns)
+    calls->typical_is_exact = !calls->outran && calls->can_run;
+    calls->typical_ns = FIRST_RUN_NS;
+    if (calls->outran)
         return;
     uint64_t total_ns = 0, held = 0;
     FOR_LIST (call, calls->list) {
@@ -132,35 +141,48 @@ bool calls_are_short(const struct calls *calls)
     enum { TRIES = 4 };
     FOR_LIST (call, calls->list)
         for (unsigned tries = 1;
-             call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1).duration_ns >= SHORT_CALL_NS; tries++)
+             call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1).duration_ns >= (uint64_t)SHORT_CALL_NS; tries++)
             if (tries == TRIES)
                 return false;
     return true;
 }
 
-bool calls_capture(struct calls *calls, struct site *site, struct capture how)
+bool calls_capture(struct calls *calls, struct capture how)
 {
-    calls->loop_budget = 1;
+    calls->loop_budget = MAX(calls->loop_budget, 1);
     uint64_t seen = 0, due = 0;
+    app_read(HARNESS_FIELD(calls->harness, recorded), &seen, sizeof seen);
     for (bool going = true; going && calls->moments < how.moments;) {
-        uint64_t start = now_ns();
         struct snapshot *snapshot = snapshot_open();
-        const uint64_t code[] = {calls->harness->replay, calls->original, calls->code};
+        const uint64_t code[] = {calls->harness->replay, calls->original, calls->code, app_facts()->clone_words};
         for (size_t i = 0; snapshot && i < COUNT_OF(code); i++)
             snapshot_prefetch(snapshot, code[i]);
         uint64_t now = now_ns();
         if (now < due)
             sleep_ns(due - now);
         due = now_ns() + how.spacing_ns;
-        going = site_divert(site, calls->harness->watch) >= 0 && capture_moment(calls, snapshot, how, &seen);
-        if (!going && snapshot)
+        going = capture_moment(calls, snapshot, how, &seen);
+        if (!going)
             snapshot_close(snapshot);
-        /* The way through the watch slows short calls, and on a busy machine the next stage is long in
-         * coming. */
-        if (MAX(how.spacing_ns, now - start) > 2 * MS)
-            site_settle(site, site->settled);
     }
-    site_settle(site, site->settled);
     calls_measure(calls);
     return calls->moments > 0;
 }
+
+void calls_close(struct calls *calls)
+{
+    FOR_LIST (snapshot, calls->snapshots)
+        snapshot_close(*snapshot);
+    free((void *)calls->snapshots.items);
+    free(calls->list.items);
+    *calls = (struct calls){0};
+}
+
+uint64_t calls_cpu_ns(const struct calls *calls)
+{
+    uint64_t total = 0;
+    FOR_LIST (snapshot, calls->snapshots)
+        total += snapshot_cpu_ns(*snapshot);
+    return total;
+}
+

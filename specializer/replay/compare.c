@@ -126,8 +126,7 @@ static bool is_excused(const struct pages *pages, const struct extent *extent, s
     return is_lazy_binding(&pages->maps, extent->range.start + offset, pristine, last, expected);
 }
 
-static uint64_t extent_difference(const struct expectation *expectation, const struct pages *pages,
-                                  const struct extent *extent)
+static uint64_t extent_difference(const struct expectation *expectation, const struct pages *pages, const struct extent *extent, enum likeness likeness)
 {
     const uint8_t *expected = expected_bytes(extent);
     if (memcmp(extent->bytes, expected, size_of(extent)) == 0)
@@ -136,7 +135,7 @@ static uint64_t extent_difference(const struct expectation *expectation, const s
         uint64_t differing = word_at(extent->bytes, word) ^ word_at(expected, word);
         if (extent->tolerated)
             differing &= ~word_at(extent->tolerated, word);
-        if (!differing)
+        if (!differing || words_are_alike(likeness, expected, extent->bytes, size_of(extent), word))
             continue;
         uint64_t address = extent->range.start + word + __builtin_ctzll(differing) / 8;
         if (!was_freed(&expectation->freed, address) && !is_excused(pages, extent, word))
@@ -184,13 +183,13 @@ static uint64_t lower(uint64_t a, uint64_t b)
     return a && b ? MIN(a, b) : a | b;
 }
 
-uint64_t compare_difference(struct expectation *expectation, struct pages *pages)
+uint64_t compare_difference(struct expectation *expectation, struct pages *pages, enum likeness likeness)
 {
     uint64_t first = expectation->frees_vary ? 0 : freed_difference(expectation, pages);
     struct written written = written_extents(expectation, pages);
     FOR_LIST (extent, written.extents)
         if (!first || (*extent)->range.start < first)
-            first = lower(first, extent_difference(expectation, pages, *extent));
+            first = lower(first, extent_difference(expectation, pages, *extent, likeness));
     free((void *)written.extents.items);
     return first;
 }

@@ -14,5 +14,5 @@ struct expectation {
 
 void compare_expect(struct expectation *expectation, struct pages *pages);
 void compare_tolerate(struct expectation *expectation, struct pages *pages);
-uint64_t compare_difference(struct expectation *expectation, struct pages *pages);
+uint64_t compare_difference(struct expectation *expectation, struct pages *pages, enum likeness likeness);
 void compare_free(struct expectation *expectation);

@@ -2,7 +2,7 @@
 
 #include "common/ir/signature.h"
 #include "patcher/app.h"
-#include "specializer/codegen/compile.h"
+#include "specializer/replay/load.h"
 
 #include <stdlib.h>
 
@@ -18,8 +18,7 @@ void harness_emit_record(LLVMBuilderRef builder, const struct harness *harness, 
         LLVMSetAlignment(emit_store(builder, LLVMGetParam(function, i), record, harness->offsets[i]), 1);
 }
 
-static LLVMValueRef build_watch(const struct harness *harness, LLVMValueRef root, LLVMValueRef data,
-                                uint64_t original)
+static LLVMValueRef build_watch(const struct harness *harness, LLVMValueRef root, LLVMValueRef data)
 {
     BUILDER(builder);
     LLVMValueRef watch = add_function_like(builder, root, "autojit.watch");
@@ -52,26 +51,41 @@ static LLVMValueRef build_watch(const struct harness *harness, LLVMValueRef root
     LLVMBuildBr(builder, pass);
 
     LLVMPositionBuilderAtEnd(builder, pass);
-    if (harness->is_loop)
+    LLVMValueRef onward = emit_load(builder, pointer_type, data, FIELD(onward));
+    if (harness->is_loop) {
+        LLVMBasicBlockRef served = emit_if(builder, LLVMBuildIsNull(builder, onward, ""));
         LLVMBuildRet(builder, LLVMConstNull(int_type));
-    else
-        emit_jump(builder, emit_address(original), NULL);
+        LLVMPositionBuilderAtEnd(builder, served);
+    }
+    emit_jump(builder, onward, NULL);
     return watch;
 }
 
-static LLVMValueRef emit_clock(LLVMBuilderRef builder)
-{
-    emit_intrinsic(builder, "llvm.x86.sse2.lfence", NULL, NULL, 0);
-    LLVMValueRef ticks = emit_intrinsic(builder, "llvm.x86.rdtsc", NULL, NULL, 0);
-    emit_intrinsic(builder, "llvm.x86.sse2.lfence", NULL, NULL, 0);
-    return ticks;
-}
-
+/* Of each two runs, a hash picks the one for the clone. So each has a neighbour in the other arm, and no pattern in the
+   program's calls favours either. */
 static LLVMValueRef emit_arm(LLVMBuilderRef builder, LLVMValueRef data, LLVMValueRef serial)
 {
-    LLVMValueRef run =
-        LLVMBuildLShr(builder, serial, emit_load(builder, word_type, data, FIELD(trial.run_shift)), "");
-    return emit_hash(builder, run, HASH_MULTIPLIER, 1);
+    LLVMValueRef run = LLVMBuildLShr(builder, serial, emit_load(builder, word_type, data, FIELD(trial.run_shift)), "");
+    LLVMValueRef first = emit_hash(builder, LLVMBuildLShr(builder, run, word(1), ""), HASH_MULTIPLIER, 1);
+    return LLVMBuildAnd(builder, LLVMBuildXor(builder, run, first, ""), word(1), "");
+}
+
+static LLVMValueRef emit_class(LLVMBuilderRef builder, LLVMValueRef time, LLVMValueRef data, LLVMValueRef key)
+{
+    LLVMValueRef sizing = emit_load(builder, word_type, data, FIELD(trial.sizing));
+    for (unsigned i = 0; i < MIN(LLVMCountParams(time), 64); i++) {
+        if (!is_word_sized(LLVMGetParam(time, i)))
+            continue;
+        LLVMValueRef counts = LLVMBuildAnd(builder, LLVMBuildLShr(builder, sizing, word(i), ""), word(1), "");
+        key = LLVMBuildAdd(builder, LLVMBuildMul(builder, key, word(0xd1342543de82ef95), ""),
+                           LLVMBuildMul(builder, emit_word(builder, LLVMGetParam(time, i)), counts, ""), "");
+    }
+    return emit_hash(builder, key, HASH_MULTIPLIER, CLASS_BITS);
+}
+
+static LLVMValueRef emit_timing(LLVMBuilderRef builder, LLVMValueRef data)
+{
+    return emit_shard(builder, emit_offset(builder, data, word(FIELD(timings))), sizeof(struct timing));
 }
 
 static LLVMValueRef emit_target(LLVMBuilderRef builder, LLVMValueRef data, LLVMValueRef arm)
@@ -85,17 +99,17 @@ static void emit_timed(LLVMBuilderRef builder, LLVMValueRef timing, LLVMValueRef
                        LLVMValueRef calls)
 {
     LLVMValueRef totals =
-        emit_offset(builder, timing, LLVMBuildMul(builder, arm, word(2 * sizeof(uint64_t)), ""));
-    emit_add_to(builder, totals, offsetof(struct timing, timed[0].ticks), ticks);
-    emit_add_to(builder, totals, offsetof(struct timing, timed[0].calls), calls);
+        emit_offset(builder, timing, LLVMBuildMul(builder, arm, word(sizeof(struct timed)), ""));
+    emit_add_to(builder, totals, offsetof(struct timing, timed[0][0].ticks), ticks);
+    emit_add_to(builder, totals, offsetof(struct timing, timed[0][0].calls), calls);
 }
 
-/* Hashes pick the arm and the calls to time, so that a pattern in the program's calls favours neither arm. */
+
 static LLVMValueRef build_time(const struct harness *harness, LLVMValueRef root, LLVMValueRef data)
 {
     BUILDER(builder);
     LLVMValueRef time = add_function_like(builder, root, "autojit.time"), *arguments = arguments_of(time);
-    LLVMValueRef timing = emit_shard(builder, emit_offset(builder, data, word(FIELD(timings))));
+    LLVMValueRef timing = emit_timing(builder, data);
     LLVMValueRef serial = emit_add_to(builder, timing, offsetof(struct timing, calls), word(1));
     LLVMValueRef arm = emit_arm(builder, data, serial), target = emit_target(builder, data, arm);
     if (harness->is_loop)
@@ -118,12 +132,15 @@ static LLVMValueRef build_time(const struct harness *harness, LLVMValueRef root,
     emit_jump(builder, target, arguments);
 
     LLVMPositionBuilderAtEnd(builder, shallow);
-    LLVMValueRef start = emit_clock(builder), result = emit_call_like(builder, root, target, arguments);
-    LLVMValueRef ticks = LLVMBuildSub(builder, emit_clock(builder), start, "");
+    LLVMValueRef start = machine_emit_clock(builder, true), result = emit_call_like(builder, root, target, arguments);
+    LLVMValueRef ticks = LLVMBuildSub(builder, machine_emit_clock(builder, true), start, "");
     /* A loop whose guards fail returns at once, which is no gain. */
     LLVMValueRef counts =
         harness->is_loop ? emit_word(builder, LLVMBuildIsNotNull(builder, result, "")) : word(1);
-    emit_timed(builder, timing, arm, ticks, counts);
+    /* A loop that ends within its budget has run fewer iterations. */
+    LLVMValueRef ends = harness->is_loop ? emit_word(builder, result) : word(0);
+    LLVMValueRef class = LLVMBuildMul(builder, emit_class(builder, time, data, ends), word(ARM_COUNT), "");
+    emit_timed(builder, timing, LLVMBuildAdd(builder, class, arm, ""), ticks, counts);
     emit_return(builder, result);
     free(arguments);
     return time;
@@ -134,12 +151,12 @@ static LLVMValueRef build_pace(LLVMValueRef root, LLVMValueRef data)
 {
     BUILDER(builder);
     LLVMValueRef pace = add_function_like(builder, root, "autojit.pace");
-    LLVMValueRef timing = emit_shard(builder, emit_offset(builder, data, word(FIELD(timings))));
+    LLVMValueRef timing = emit_timing(builder, data);
     LLVMValueRef serial = emit_add_to(builder, timing, offsetof(struct timing, calls), word(1));
     LLVMValueRef mask = emit_load(builder, word_type, data, FIELD(trial.run_mask));
     LLVMBasicBlockRef pass =
         emit_if(builder, LLVMBuildIsNull(builder, LLVMBuildAnd(builder, serial, mask, ""), ""));
-    LLVMValueRef now = emit_intrinsic(builder, "llvm.x86.rdtsc", NULL, NULL, 0);
+    LLVMValueRef now = machine_emit_clock(builder, false);
     LLVMValueRef start = emit_load(builder, word_type, timing, offsetof(struct timing, run_start_ticks));
     LLVMValueRef whole = emit_word(builder, LLVMBuildIsNotNull(builder, start, ""));
     emit_timed(builder, timing, emit_load(builder, word_type, timing, offsetof(struct timing, run_arm)),
@@ -202,9 +219,9 @@ bool harness_lay_out(struct closure *closure, struct harness *harness, struct re
     LLVMModuleRef module = closure_module(closure);
     LLVMValueRef root = closure_root(closure);
     *harness = (struct harness){.record_size = sizeof(uint64_t)};
-    harness->offsets = allocate(LLVMCountParams(root), sizeof *harness->offsets);
-    for (unsigned i = 0; i < LLVMCountParams(root); i++) {
-        harness->offsets[i] = harness->record_size;
+    
+    for (unsigned i = 0; i < LLVMCountParams(root) && harness->record_size <= MAX_RECORD_SIZE; i++) {
+        harness->offsets[MIN(i, COUNT_OF(harness->offsets) - 1)] = harness->record_size;
         harness->record_size +=
             align_up(size_of(module, LLVMTypeOf(LLVMGetParam(root, i))), sizeof(uint64_t));
     }
@@ -215,19 +232,19 @@ bool harness_lay_out(struct closure *closure, struct harness *harness, struct re
     return true;
 }
 
-bool harness_build(struct closure *closure, uint64_t original, struct harness *harness, struct refusal *why)
+bool harness_build(struct closure *closure, bool is_loop, struct harness *harness, struct refusal *why)
 {
     LLVMModuleRef module = closure_module(closure);
     LLVMValueRef root = closure_root(closure);
     if (!harness_lay_out(closure, harness, why))
         return false;
-    harness->is_loop = !original;
+    harness->is_loop = is_loop;
     LLVMValueRef data =
         add_variable(module, DATA, FIELD(records) + (1 + RING_RECORDS) * harness->record_size);
-    LLVMValueRef functions[] = {build_watch(harness, root, data, original), build_time(harness, root, data),
+    LLVMValueRef functions[] = {build_watch(harness, root, data), build_time(harness, root, data),
                                 build_replay(harness, root), build_pace(root, data)};
     struct linked linked;
-    bool built = compile_and_link(closure, functions, COUNT_OF(functions), EFFORT_QUICK, NULL, &linked, why);
+    bool built = load_functions(closure, functions, COUNT_OF(functions), EFFORT_QUICK, NULL, &linked, why);
     if (built) {
         harness->data = linked_address(&linked, DATA);
         harness->watch = linked_address(&linked, ir_name(functions[0]));

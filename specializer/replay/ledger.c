@@ -2,8 +2,8 @@
 
 #include "common/ir/signature.h"
 #include "lifter/binary/marks.h"
-#include "specializer/codegen/compile.h"
-#include "specializer/profile/planner.h"
+#include "specializer/replay/load.h"
+#include "specializer/model/describe.h"
 
 #include <stdlib.h>
 
@@ -25,9 +25,24 @@ struct ledger_data {
     uint8_t records[];
 };
 
-const struct hot_rule *ledger_rule(const struct root *root)
+const struct hot_rule *ledger_rule(const struct function *function, const struct ledger *ledger)
 {
-    return root->ledger.ignores_rule ? NULL : function_hot_rule(root->function);
+    return ledger->ignores_rule ? NULL : function_hot_rule(function);
+}
+
+bool rule_names(const struct hot_rule *rule, LLVMValueRef value)
+{
+    char *name = describe(value);
+    bool named = false;
+    FOR_LIST (wanted, rule->arguments) {
+        char *rest;
+        unsigned long position = strtoul(*wanted, &rest, 10);
+        named |= *rest ? strcmp(*wanted, name) == 0
+                       : position - 1 < LLVMCountParams(function_of(value)) &&
+                             LLVMGetParam(function_of(value), position - 1) == value;
+    }
+    free(name);
+    return named;
 }
 
 static bool is_key(const struct hot_rule *rule, LLVMValueRef argument)
@@ -35,18 +50,18 @@ static bool is_key(const struct hot_rule *rule, LLVMValueRef argument)
     return is_word_sized(argument) && (!rule || !rule->arguments.count || rule_names(rule, argument));
 }
 
-static void check_arguments(struct root *root, LLVMValueRef function)
+static void check_arguments(const struct function *root, struct ledger *ledger, LLVMValueRef function, char *notes)
 {
-    const struct hot_rule *rule = ledger_rule(root);
+    const struct hot_rule *rule = ledger_rule(root, ledger);
     for (size_t i = 0; rule && i < rule->arguments.count; i++) {
         struct hot_rule one = {.arguments = {&rule->arguments.items[i], 1, 1}};
         bool found = false;
         for (unsigned index = 0; index < LLVMCountParams(function); index++)
             found |= is_key(&one, LLVMGetParam(function, index));
         if (!found)
-            root_note(root, "'%s' is none of its integer arguments (names need -g), so autojit chooses",
+            root_note(root, notes, "'%s' is none of its integer arguments (names need -g), so autojit chooses",
                       rule->arguments.items[i]);
-        root->ledger.ignores_rule |= !found;
+        ledger->ignores_rule |= !found;
     }
 }
 
@@ -61,12 +76,12 @@ static LLVMValueRef emit_key(LLVMBuilderRef builder, const struct hot_rule *rule
     return LLVMBuildSelect(builder, emit_equal(builder, key, word(0)), word(1), key, "");
 }
 
-static LLVMValueRef build(const struct root *root, const struct harness *layout, LLVMValueRef model,
+static LLVMValueRef build(const struct hot_rule *rule, uint64_t original, const struct harness *layout, LLVMValueRef model,
                           LLVMValueRef data)
 {
     BUILDER(builder);
     LLVMValueRef ledger = add_function_like(builder, model, "autojit.note");
-    LLVMValueRef key = emit_key(builder, ledger_rule(root), model, ledger), zero = word(0);
+    LLVMValueRef key = emit_key(builder, rule, model, ledger), zero = word(0);
     LLVMValueRef home = emit_hash(builder, key, HASH_MULTIPLIER, SLOT_BITS);
     emit_add_to(builder, data, FIELD(counts.calls), word(1));
     LLVMBasicBlockRef entry = LLVMGetInsertBlock(builder);
@@ -92,27 +107,26 @@ static LLVMValueRef build(const struct root *root, const struct harness *layout,
                                     LLVMBuildMul(builder, slot, word(layout->record_size), "")));
     emit_store(builder, key, place, FIELD(keys));
     emit_add_to(builder, data, FIELD(counts.sets), emit_word(builder, is_free));
-    emit_jump(builder, emit_address(root->site.original), NULL);
+    emit_jump(builder, emit_address(original), NULL);
     return ledger;
 }
 
-bool ledger_open(struct closure *closure, struct root *root, struct refusal *why)
+bool ledger_open(struct closure *closure, const struct function *function, struct footing *footing, char *notes, struct refusal *why)
 {
     LLVMValueRef model = closure_root(closure);
+    struct ledger *ledger = &footing->ledger;
     struct harness layout;
-    if (!site_open_entry(&root->site, root->function->code, image_fd(root->function->image), why) ||
-        !harness_lay_out(closure, &layout, why))
+    if (!harness_lay_out(closure, &layout, why))
         return false;
-    check_arguments(root, model);
-    LLVMValueRef data =
-        add_variable(closure_module(closure), DATA, FIELD(records) + SLOTS * layout.record_size);
-    LLVMValueRef ledger = build(root, &layout, model, data);
+    check_arguments(function, ledger, model, notes);
+    LLVMValueRef data = add_variable(closure_module(closure), DATA, FIELD(records) + SLOTS * layout.record_size);
+    LLVMValueRef note = build(ledger_rule(function, ledger), footing->site.original, &layout, model, data);
     struct linked linked;
-    if (!compile_and_link(closure, &ledger, 1, EFFORT_QUICK, NULL, &linked, why))
+    if (!load_functions(closure, &note, 1, EFFORT_QUICK, NULL, &linked, why))
         return false;
-    root->ledger.data = linked_address(&linked, DATA);
-    root->ledger.entry = linked_address(&linked, ir_name(ledger));
-    return site_settle(&root->site, root->ledger.entry) >= 0 || refuse(why, REASON_NO_PATCHING, "%s", "");
+    ledger->data = linked_address(&linked, DATA);
+    ledger->entry = linked_address(&linked, ir_name(note));
+    return true;
 }
 
 static bool read_waiter(struct hold *waiter)
@@ -126,12 +140,12 @@ bool app_is_waiting(void)
 }
 
 /* A call whose memory has gone since is forgotten, so that its values count as new when they come again. */
-static void add_calls(struct calls *calls, const struct root *root, struct call call)
+static void add_calls(struct calls *calls, const struct ledger *ledger, struct call call)
 {
     size_t record_size = calls->harness->record_size, size = FIELD(records) + SLOTS * record_size;
     struct ledger_data *data = allocate(1, size);
     bool faulted[SLOTS] = {0};
-    app_read(root->ledger.data, data, size);
+    app_read(ledger->data, data, size);
     for (size_t slot = 0; slot < SLOTS; slot++) {
         call.record = data->records + slot * record_size;
         faulted[slot] = data->keys[slot] && calls_touch(calls, &call) == RUN_FAULTED;
@@ -139,69 +153,51 @@ static void add_calls(struct calls *calls, const struct root *root, struct call 
     for (size_t slot = 0; slot < SLOTS; slot++) {
         call.record = data->records + slot * record_size;
         if (faulted[slot] && calls->can_run)
-            app_write(root->ledger.data + FIELD(keys) + slot * sizeof(uint64_t), &(uint64_t){0},
+            app_write(ledger->data + FIELD(keys) + slot * sizeof(uint64_t), &(uint64_t){0},
                       sizeof(uint64_t));
         else if (data->keys[slot])
             LIST_ADD(calls->list, call);
     }
 }
 
-bool ledger_capture(struct calls *calls, struct root *root, struct capture how)
+bool ledger_capture(struct calls *calls, struct ledger *ledger, struct capture how)
 {
     struct hold waiter;
     struct counts counts = {0};
     struct snapshot *snapshot = NULL;
     calls->loop_budget = 1;
     how.neighbours = 0;
-    bool was_called = !app_is_waiting() && calls_capture(calls, &root->site, how);
+    bool was_called = !app_is_waiting() && calls_capture(calls, how);
     if (was_called) {
         snapshot = calls->list.items[calls->list.count - 1].snapshot;
     } else if (read_waiter(&waiter)) {
         calls->moments = 1;
-        calls->typical_ns = 0;
+        
         if ((snapshot = snapshot_open()))
             snapshot_attach(snapshot, &waiter);
+        LIST_ADD(calls->snapshots, snapshot);
     }
-    app_read(root->ledger.data, &counts, sizeof counts);
-    root->ledger.calls_seen = counts.calls;
+    app_read(ledger->data, &counts, sizeof counts);
+    ledger->calls_seen = counts.calls;
     if (!calls->moments)
         return false;
-    root->ledger.sets_seen = counts.sets;
-    add_calls(calls, root, (struct call){snapshot, NULL, calls->moments - 1, true});
+    ledger->sets_seen = counts.sets;
+    add_calls(calls, ledger, (struct call){snapshot, NULL, calls->moments - 1, true});
     if (!was_called)
         calls_measure(calls);
     return calls->list.count > 0;
 }
 
-void ledger_catch_up(struct root *root)
+void ledger_catch_up(struct ledger *ledger)
 {
-    if (root->ledger.entry)
-        app_read(root->ledger.data + FIELD(counts.calls), &root->ledger.calls_seen, sizeof(uint64_t));
+    if (ledger->entry)
+        app_read(ledger->data + FIELD(counts.calls), &ledger->calls_seen, sizeof(uint64_t));
 }
 
-/* Each clone takes over all the cases of the one before, so the report loses little. */
-static void make_room(struct root *root)
+bool ledger_has_news(const struct ledger *ledger)
 {
-    for (unsigned i = 0; root->clone_count == MAX_CLONES && i < MAX_CLONES; i++)
-        if (root->clones[i].withdrawn_at_ns)
-            memmove(root->clones + i, root->clones + i + 1, (--root->clone_count - i) * sizeof *root->clones);
-}
-
-void ledger_review(struct root *root)
-{
-    struct ledger *ledger = &root->ledger;
     struct counts counts;
-    if (!ledger->entry || root->task == TASK_SPECIALIZE || app_read(ledger->data, &counts, sizeof counts) < 0)
-        return;
-    bool has_news = counts.sets != ledger->sets_seen && ledger->sets_seen < MOST_SETS && !ledger->is_full;
-    if (has_news && (counts.calls != ledger->calls_seen || app_is_waiting())) {
-        /* New values are what the author announced, and no drift. */
-        root->probes = 0;
-        root->history = (struct history){0};
-        root->task = TASK_SPECIALIZE;
-        make_room(root);
-    } else if (root->task == TASK_TUNE && app_is_waiting()) {
-        /* Its trials would fall into the benchmark's measurement. */
-        root->task = TASK_NONE;
-    }
+    return ledger->entry && app_read(ledger->data, &counts, sizeof counts) >= 0 && counts.sets != ledger->sets_seen &&
+           ledger->sets_seen < MOST_SETS && !ledger->is_full && (counts.calls != ledger->calls_seen || app_is_waiting());
 }
+

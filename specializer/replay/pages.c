@@ -174,6 +174,10 @@ static int copy_extent(struct pages *pages, size_t index, uint64_t address)
             return -EFAULT;
     }
     pages->copied += range.end - range.start;
+    /* A file's variables, whose end may be anonymous, can always be read. */
+    bool follows_file = mapping > pages->maps.list.items && mapping[-1].inode && mapping[-1].range.end == mapping->range.start;
+    if (!mapping->inode && !follows_file && mapping->writable && !range_holds(arena(), address))
+        pages->new_ground = address;
 
     struct extent *extent = allocate(1, sizeof *extent);
     *extent = (struct extent){.range = range, .bytes = bytes};
@@ -187,7 +191,7 @@ static int copy_extent(struct pages *pages, size_t index, uint64_t address)
     return 0;
 }
 
-static struct extent *find_extent(const struct pages *pages, uint64_t address)
+struct extent *pages_find(const struct pages *pages, uint64_t address)
 {
     size_t index = extent_index(pages, address);
     bool found = index < pages->extents.count && range_holds(pages->extents.items[index]->range, address);
@@ -200,7 +204,7 @@ static void refresh_frame_table(struct pages *pages)
     enum { COUNT_OFFSET = 8, HEADER_SIZE = 12, ENTRY_SIZE = 8 };
     uint64_t start = app_facts()->frame_table;
     uint32_t count;
-    if (!find_extent(pages, start) || app_read(start + COUNT_OFFSET, &count, sizeof count) < 0)
+    if (!pages_find(pages, start) || app_read(start + COUNT_OFFSET, &count, sizeof count) < 0)
         return;
     struct range table = {start, start + HEADER_SIZE + (uint64_t)count * ENTRY_SIZE};
     for (size_t i = extent_index(pages, start); i < pages->extents.count; i++) {
@@ -220,7 +224,7 @@ int pages_provide(struct pages *pages, uint64_t address, bool for_writing)
 {
     if (range_holds(STORE_RANGE(stack), address))
         return grow_stack(pages, address);
-    bool known = find_extent(pages, address);
+    bool known = pages_find(pages, address);
     int error = known ? 0 : copy_extent(pages, extent_index(pages, address), address);
     if (error)
         return error;
@@ -228,7 +232,7 @@ int pages_provide(struct pages *pages, uint64_t address, bool for_writing)
         refresh_frame_table(pages);
 
     /* An extent is read-only until its first write, so that only what is written is reset and compared. */
-    struct extent *extent = find_extent(pages, address);
+    struct extent *extent = pages_find(pages, address);
     if (for_writing && extent->protection & PROT_WRITE && !extent->pristine) {
         struct store *store = pages->stage->store;
         size_t size = extent->range.end - extent->range.start;
@@ -271,9 +275,9 @@ static const uint8_t *view(struct pages *pages, uint64_t address, uint64_t *end)
         *end = address < STORE_RANGE(heap).end ? STORE_RANGE(heap).end : STORE_RANGE(stack).end;
         return (uint8_t *)pages->stage->store + (address - STORE_ADDRESS);
     }
-    if (!find_extent(pages, address) && pages_provide(pages, address, false))
+    if (!pages_find(pages, address) && pages_provide(pages, address, false))
         return NULL;
-    const struct extent *extent = find_extent(pages, address);
+    const struct extent *extent = pages_find(pages, address);
     *end = extent->range.end;
     return extent->bytes + (address - extent->range.start);
 }

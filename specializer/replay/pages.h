@@ -16,6 +16,7 @@ struct pages {
     struct maps maps;
     LIST(struct extent *) extents; /* by address */
     uint64_t copied;
+    uint64_t new_ground; /* see snapshot_new_ground() */
     uint64_t replaced[RUNTIME_COUNT]; /* entries that lead to the stage's allocator, or 0 */
 };
 
@@ -26,4 +27,5 @@ void pages_free(struct pages *pages);
 /* Gives the stage access to an address that it faulted on: 0, -EFAULT, or -ENOSPC past the cap. */
 int pages_provide(struct pages *pages, uint64_t address, bool for_writing);
 
+struct extent *pages_find(const struct pages *pages, uint64_t address); /* NULL unless it is copied */
 int pages_read(struct pages *pages, uint64_t address, void *buffer, size_t size);

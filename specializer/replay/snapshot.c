@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 
 struct snapshot {
     struct stage stage;
@@ -33,6 +35,11 @@ void snapshot_attach(struct snapshot *snapshot, const struct hold *held)
     orders->held = *held;
     orders->malloc_usable_size = app_facts()->runtime[RUNTIME_malloc_usable_size];
     pages_attach(&snapshot->pages, held);
+    /* Clones ask the thread whether its stack has room, and run on the stage's. */
+    struct clone_words words;
+    struct stack_window window = {STORE_RANGE(stack).end - STACK_SIZE / 4, STACK_SIZE / 4};
+    if (app_facts()->clone_words && snapshot_read(snapshot, app_facts()->clone_words, &words, sizeof words) == 0)
+        snapshot_poke(snapshot, held->thread_pointer + words.window_offset, &window, sizeof window);
 }
 
 void snapshot_close(struct snapshot *snapshot)
@@ -45,11 +52,12 @@ void snapshot_close(struct snapshot *snapshot)
     free(snapshot);
 }
 
-struct outcome snapshot_run(struct snapshot *snapshot, const struct run *run)
+struct run_result snapshot_run(struct snapshot *snapshot, const struct run *run)
 {
     struct stage *stage = &snapshot->stage;
     const struct replies *replies = &stage->store->replies;
     stage->store->orders.run = *run;
+    snapshot->pages.new_ground = 0;
     int error = 0;
     bool answered = stage_order(stage, ORDER_RUN);
     while (answered && replies->needs_page && !error) {
@@ -57,9 +65,9 @@ struct outcome snapshot_run(struct snapshot *snapshot, const struct run *run)
         answered = stage_order(stage, error ? ORDER_ABANDON : ORDER_CONTINUE);
     }
     if (!answered || replies->needs_page || replies->end >= RUN_STAGE_LOST)
-        return (struct outcome){.end = RUN_STAGE_LOST};
-    struct outcome outcome = {replies->end, replies->detail, ticks_to_ns(replies->ticks)};
-    return error == -ENOSPC ? (struct outcome){RUN_TOO_LARGE, 0, outcome.duration_ns} : outcome;
+        return (struct run_result){.end = RUN_STAGE_LOST};
+    struct run_result outcome = {replies->end, replies->detail, replies->effects, ticks_to_ns(replies->ticks)};
+    return error == -ENOSPC ? (struct run_result){RUN_TOO_LARGE, 0, 0, outcome.duration_ns} : outcome;
 }
 
 int snapshot_read(struct snapshot *snapshot, uint64_t address, void *buffer, size_t size)
@@ -77,7 +85,51 @@ void snapshot_tolerate(struct snapshot *snapshot)
     compare_tolerate(&snapshot->expectation, &snapshot->pages);
 }
 
-uint64_t snapshot_difference(struct snapshot *snapshot)
+uint64_t snapshot_difference(struct snapshot *snapshot, enum likeness likeness)
 {
-    return compare_difference(&snapshot->expectation, &snapshot->pages);
+    return compare_difference(&snapshot->expectation, &snapshot->pages, likeness);
 }
+
+/* Copies out of the memory from which runs start, or, with `poked`, into it. */
+static bool exchange(struct snapshot *snapshot, uint64_t address, uint8_t *peeked, const uint8_t *poked, size_t size)
+{
+    for (size_t done = 0, part; done < size; done += part) {
+        if (!pages_find(&snapshot->pages, address + done))
+            pages_provide(&snapshot->pages, address + done, false);
+        const struct extent *extent = pages_find(&snapshot->pages, address + done);
+        if (!extent)
+            return false;
+        size_t offset = address + done - extent->range.start;
+        part = MIN(size - done, extent->range.end - (address + done));
+        uint8_t *start = (extent->pristine ? extent->pristine : extent->bytes) + offset;
+        memcpy(poked ? start : peeked + done, poked ? poked + done : start, part);
+    }
+    return true;
+}
+
+bool snapshot_peek(struct snapshot *snapshot, uint64_t address, void *buffer, size_t size)
+{
+    return exchange(snapshot, address, buffer, NULL, size);
+}
+
+bool snapshot_poke(struct snapshot *snapshot, uint64_t address, const void *bytes, size_t size)
+{
+    return exchange(snapshot, address, NULL, bytes, size);
+}
+
+bool snapshot_has_data(const struct snapshot *snapshot, uint64_t address)
+{
+    const struct extent *extent = pages_find(&snapshot->pages, address);
+    return extent && extent->protection & PROT_WRITE && !range_holds((struct range){app_facts()->arena_code, app_facts()->arena_end}, address);
+}
+
+uint64_t snapshot_new_ground(const struct snapshot *snapshot)
+{
+    return snapshot->pages.new_ground;
+}
+
+uint64_t snapshot_cpu_ns(const struct snapshot *snapshot)
+{
+    return snapshot && snapshot->stage.pid ? process_cpu_ns(snapshot->stage.pid) : 0;
+}
+

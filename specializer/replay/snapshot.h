@@ -3,11 +3,13 @@
    first touched, and every run starts from those copies. */
 #pragma once
 #include "patcher/app.h"
+#include "specializer/replay/likeness.h"
+#include "specializer/replay/stage/run.h"
 
-/* Zeroed memory that the worker and all its stages share. It is neither reset nor compared. */
-#define SCRATCH_ADDRESS 0x2a1000000000
-enum { SCRATCH_SIZE = 16 << 20 };
 void *scratch_memory(void); /* the worker's view; a stage has it at SCRATCH_ADDRESS */
+
+/* Zeroes a part of it, without touching its pages. */
+void scratch_clear(size_t offset, size_t size);
 
 struct snapshot;
 
@@ -18,24 +20,29 @@ void snapshot_prefetch(struct snapshot *snapshot, uint64_t address);
 void snapshot_attach(struct snapshot *snapshot, const struct hold *held);
 void snapshot_close(struct snapshot *snapshot);
 
-struct run {
-    uint64_t entry, arguments[4]; /* a C function, called on the stage's own stack */
-    uint64_t limit_ns;
-    uint8_t filler; /* what the stack and new heap blocks hold beforehand */
-};
-
-enum run_end { RUN_RETURNED, RUN_SYSTEM_CALL, RUN_FAULTED, RUN_TIMED_OUT, RUN_TOO_LARGE, RUN_STAGE_LOST };
-
-struct outcome {
+struct run_result {
     enum run_end end;
     uint64_t detail;      /* the system call's number, or the signal's */
-    uint64_t duration_ns; /* without copying; a run that copied is still off by a few us a fault */
+    uint64_t effects; /* a hash of the system calls that were answered, with all that they wrote */
+uint64_t duration_ns; /* without copying; a run that copied is still off by a few us a fault */
 };
 
-struct outcome snapshot_run(struct snapshot *snapshot, const struct run *run);
+struct run_result snapshot_run(struct snapshot *snapshot, const struct run *run);
 
 /* Reads memory as the last run left it. */
 int snapshot_read(struct snapshot *snapshot, uint64_t address, void *buffer, size_t size);
+
+/* Read and change the memory from which each run starts. */
+bool snapshot_peek(struct snapshot *snapshot, uint64_t address, void *buffer, size_t size);
+bool snapshot_poke(struct snapshot *snapshot, uint64_t address, const void *bytes, size_t size);
+
+/* Whether the page has been copied, and is the program's own writable data. */
+bool snapshot_has_data(const struct snapshot *snapshot, uint64_t address);
+
+/* The last address in the heap or an anonymous mapping that the last run touched before any other had; or 0. */
+uint64_t snapshot_new_ground(const struct snapshot *snapshot);
+
+uint64_t snapshot_cpu_ns(const struct snapshot *snapshot); /* of its stage */
 
 /* Takes the memory that the last run left as the right result. */
 void snapshot_expect(struct snapshot *snapshot);
@@ -45,4 +52,4 @@ void snapshot_tolerate(struct snapshot *snapshot);
 
 /* The first address at which the last run left other memory than expected, or 0. It ignores the stage's
    stack and pointers into it, the arena's data, the allocator's state, and blocks freed during the run. */
-uint64_t snapshot_difference(struct snapshot *snapshot);
+uint64_t snapshot_difference(struct snapshot *snapshot, enum likeness likeness);

@@ -91,6 +91,12 @@ void *scratch_memory(void)
     return view;
 }
 
+void scratch_clear(size_t offset, size_t size)
+{
+    if (fallocate(scratch_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size) < 0)
+        memset((uint8_t *)scratch_memory() + offset, 0, size);
+}
+
 static int image_fd(void)
 {
     static int fd = -1;

@@ -1,6 +1,7 @@
 /* The worker's handle on a stage (specializer/replay/stage/protocol.h): starts it, takes turns with it, and
  * never waits for ever. */
 #pragma once
+#include "specializer/replay/snapshot.h"
 #include "specializer/replay/stage/protocol.h"
 
 struct stage {

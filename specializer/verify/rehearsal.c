@@ -1,12 +1,17 @@
 #include "specializer/verify/rehearsal.h"
 
+#include "specializer/verify/scramble.h"
+#include "targets/x86_64/machine.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 enum {
-    LONGEST_CALL_NS = 2 * SECOND,
+    LEAST_LIMIT_NS = 60 * MS,
+    LIMIT_RATIO = 10, /* of a run's limit to the typical call */
     REHEARSAL_NS = 2 * MS, /* for a case, once one call has matched */
+    SEARCH_NS = 30 * MS,   /* or while checkpoints are left to reach */
     MOST_CALLS = 12,
     FILLER = 0xa5,
     OTHER_FILLER = 0x5a,
@@ -15,117 +20,188 @@ enum {
     TIMING_TOTAL_NS = 20 * MS,
 };
 
-static bool ended(struct outcome outcome)
+static uint64_t limit_ns(const struct calls *calls)
 {
-    return outcome.end == RUN_RETURNED || outcome.end == RUN_SYSTEM_CALL;
+    return LEAST_LIMIT_NS + (calls->cut ? 0 : LIMIT_RATIO * calls->typical_ns);
 }
 
-static struct tally read_tally(const struct call *call, const struct clone *clone)
+static bool ended(struct run_result result)
 {
-    struct tallies tallies = {0};
-    snapshot_read(call->snapshot, clone->tallies, &tallies, sizeof tallies);
-    return tallies_sum(&tallies);
+    return result.end == RUN_RETURNED || result.end == RUN_SYSTEM_CALL;
 }
 
-struct expectation {
-    struct outcome outcome;
+/* What the last run added to the chain's tallies. Only the oldest clone's misses reach the original. */
+static struct tally count_failures(const struct call *call, const struct clone_chain *chain, uint8_t *reached)
+{
+    struct tally failures = {0};
+    for (unsigned i = 0; i < chain->count; i++) {
+        struct tallies before = {0}, after = {0};
+        snapshot_peek(call->snapshot, chain->tallies[i], &before, sizeof before);
+        snapshot_read(call->snapshot, chain->tallies[i], &after, sizeof after);
+        failures.misses += i ? 0 : tallies_sum(&after).misses - tallies_sum(&before).misses;
+        failures.exits += tallies_sum(&after).exits - tallies_sum(&before).exits;
+        failures.strays += tallies_sum(&after).strays - tallies_sum(&before).strays;
+        for (size_t number = 0; reached && number < MAX_CHECKPOINTS - 1; number++)
+            reached[number] |= after.reached[number];
+    }
+    return failures;
+}
+
+static void arm_checkpoints(const struct rehearsal *rehearsal, struct snapshot *snapshot)
+{
+    size_t size = rehearsal->checkpoint_count ? rehearsal->code.end - rehearsal->code.start : 0;
+    uint8_t *code = allocate(size + 1, 1);
+    snapshot_peek(snapshot, rehearsal->code.start, code, size);
+    for (size_t at = 0; at + CHECKPOINT_SIZE <= size; at++) {
+        int number = machine_checkpoint_at(code + at);
+        if (number >= 0)
+            machine_arm_checkpoint(code + at, rehearsal->code.start + at, *rehearsal->chain.tallies + offsetof(struct tallies, reached) + number);
+    }
+    snapshot_poke(snapshot, rehearsal->code.start, code, size);
+    free(code);
+}
+
+struct expected {
+    struct run_result run;
+    enum likeness likeness;
+    bool effects_vary;
     uint8_t result[MAX_RECORD_SIZE], loose[MAX_RECORD_SIZE]; /* the latter marks undefined bytes */
 };
 
-static bool agrees(const struct calls *calls, const struct call *call, const struct expectation *expected,
-                   uint64_t entry, struct refusal *detail)
+static bool agrees(struct rehearsal *rehearsal, const struct call *call, const struct expected *expected)
 {
-    struct outcome outcome =
-        call_run(calls, call, entry, 8 * expected->outcome.duration_ns + 20 * (uint64_t)MS, FILLER, 1);
-    if (outcome.end != expected->outcome.end || outcome.detail != expected->outcome.detail)
+    const struct calls *calls = &rehearsal->calls;
+    struct refusal *detail = &rehearsal->difference;
+    struct run_result run = call_run(calls, call, rehearsal->entry, 8 * expected->run.duration_ns + 20 * (uint64_t)MS, FILLER, 1);
+    if (run.end != expected->run.end || run.detail != expected->run.detail)
         return refuse(detail, REASON_DIFFERS, "it ended in another way");
+    /* Printed floats may differ in their last digits. */
+    if (run.effects != expected->run.effects && !expected->effects_vary && !rehearsal->rounds_freely)
+        return refuse(detail, REASON_DIFFERS, "in its system calls");
     const uint8_t *result = (const uint8_t *)scratch_memory() + SCRATCH_RESULT;
+    size_t size = align_up(calls->harness->result_size, sizeof(uint64_t));
     for (size_t i = 0; i < calls->harness->result_size; i++)
-        if (result[i] != expected->result[i] && !expected->loose[i])
+        if (result[i] != expected->result[i] && !expected->loose[i] && !words_are_alike(expected->likeness, expected->result, result, size, i / 8 * 8))
             return refuse(detail, REASON_DIFFERS, "in its result");
-    uint64_t address = snapshot_difference(call->snapshot);
+    uint64_t address = snapshot_difference(call->snapshot, expected->likeness);
     return !address || refuse(detail, REASON_DIFFERS, "at address %#" PRIx64, address);
 }
 
-static enum verdict rehearse_call(const struct calls *calls, const struct call *call,
-                                  const struct clone *clone, struct refusal *detail)
+static enum verdict compare(struct rehearsal *rehearsal, const struct call *call, enum likeness likeness)
 {
+    const struct calls *calls = &rehearsal->calls;
     const uint8_t *result = (const uint8_t *)scratch_memory() + SCRATCH_RESULT;
-    struct expectation expected = {.outcome =
-                                       call_run(calls, call, calls->original, LONGEST_CALL_NS, FILLER, 1)};
-    if (!ended(expected.outcome))
+    struct expected expected = {.run = call_run(calls, call, calls->original, limit_ns(calls), FILLER, 1), .likeness = rehearsal->rounds_freely ? LIKE_ROUNDING : likeness};
+    if (!ended(expected.run))
         return VERDICT_IMPOSSIBLE;
     snapshot_expect(call->snapshot);
     memcpy(expected.result, result, calls->harness->result_size);
-    bool same = agrees(calls, call, &expected, clone->entry, detail);
-    struct tally tally = read_tally(call, clone);
-    enum verdict agreement = tally.misses || tally.exits ? VERDICT_MISSED : VERDICT_MATCHED;
-    if (same || tally.misses)
+    bool same = agrees(rehearsal, call, &expected);
+    uint64_t trespass = snapshot_new_ground(call->snapshot);
+    struct tally failures = count_failures(call, &rehearsal->chain, rehearsal->reached);
+    if (failures.misses)
+        return VERDICT_MISSED;
+    /* In the program, such a page may not be there. */
+    if (trespass)
+    {
+        refuse(&rehearsal->difference, REASON_DIFFERS, "it alone touched address %#" PRIx64, trespass);
+        return VERDICT_DIFFERED;
+    }
+    enum verdict agreement = failures.exits ? VERDICT_MISSED : VERDICT_MATCHED;
+    if (same)
         return agreement;
-
     /* Padding, uninitialized data and clocks make the original differ from itself. */
-    if (call_run(calls, call, calls->original, LONGEST_CALL_NS, OTHER_FILLER, 1).end != expected.outcome.end)
+    struct run_result again = call_run(calls, call, calls->original, limit_ns(calls), OTHER_FILLER, 1);
+    if (again.end != expected.run.end)
         return VERDICT_IMPOSSIBLE;
     snapshot_tolerate(call->snapshot);
+    expected.effects_vary = again.effects != expected.run.effects;
     for (size_t i = 0; i < calls->harness->result_size; i++)
         expected.loose[i] = result[i] != expected.result[i];
-    return agrees(calls, call, &expected, clone->entry, detail) ? agreement : VERDICT_DIFFERED;
+    return agrees(rehearsal, call, &expected) ? agreement : VERDICT_DIFFERED;
 }
 
-static enum verdict rehearse_case(const struct calls *calls, const struct plan_case *facts,
-                                  struct clone *clone, struct refusal *detail)
+enum verdict rehearse_call(struct rehearsal *rehearsal, const struct call *call)
+{
+    if (!call->snapshot)
+        return VERDICT_IMPOSSIBLE;
+    arm_checkpoints(rehearsal, call->snapshot);
+    enum verdict verdict = compare(rehearsal, call, LIKE_EXACTLY);
+    rehearsal->matches += verdict == VERDICT_MATCHED;
+    return verdict;
+}
+
+/* The original is the oracle: where it faults or runs on, or the guards fail, the scramble says nothing. */
+static bool differs_when_scrambled(struct rehearsal *rehearsal, const struct call *call)
+{
+    struct scramble scramble;
+    scramble_open(&scramble, &rehearsal->calls, call, rehearsal->uses);
+    bool differs = scramble.saved.count && compare(rehearsal, &scramble.call, LIKE_NANS) == VERDICT_DIFFERED;
+    differs = differs || (scramble_shorten(&scramble, &rehearsal->calls, rehearsal->uses) && compare(rehearsal, &scramble.call, LIKE_NANS) == VERDICT_DIFFERED);
+    scramble_close(&scramble);
+    if (differs) {
+        struct refusal plain = rehearsal->difference;
+        refuse(&rehearsal->difference, REASON_DIFFERS, "%.120s, on scrambled data", plain.detail);
+    }
+    return differs;
+}
+
+static size_t count_reached(const struct rehearsal *rehearsal)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < MAX_CHECKPOINTS; i++)
+        count += rehearsal->reached[i];
+    return count;
+}
+
+static enum verdict rehearse_case(struct rehearsal *rehearsal, const struct plan_case *facts, bool is_last)
 {
     unsigned counts[VERDICT_IMPOSSIBLE + 1] = {0}, tried = 0;
-    uint64_t deadline = now_ns() + REHEARSAL_NS;
+    uint64_t start = now_ns();
     /* Held calls come first: only their memory is sure to be what the call saw. */
     for (int held = 1; held >= 0; held--)
         FOR_LIST (call, facts->calls) {
-            bool late = now_ns() > deadline + (counts[VERDICT_MATCHED] ? 0 : SECOND);
-            if ((*call)->held != held || tried == MOST_CALLS || late || counts[VERDICT_DIFFERED])
+            size_t reached = count_reached(rehearsal);
+            bool searches = is_last && reached < rehearsal->checkpoint_count;
+            uint64_t time_ns = !counts[VERDICT_MATCHED] ? 3 * limit_ns(&rehearsal->calls) : searches ? SEARCH_NS : REHEARSAL_NS;
+            if ((*call)->held != held || (tried >= MOST_CALLS && !searches) || now_ns() - start > time_ns)
                 continue;
             tried++;
-            counts[rehearse_call(calls, *call, clone, detail)]++;
+            enum verdict verdict = rehearse_call(rehearsal, *call);
+            /* Each stretch of vector code has to meet scrambled data. */
+            bool is_news = !counts[verdict]++ || count_reached(rehearsal) > reached;
+            if (verdict == VERDICT_DIFFERED || (verdict == VERDICT_MATCHED && is_news && rehearsal->uses.entry && differs_when_scrambled(rehearsal, *call)))
+                return VERDICT_DIFFERED;
         }
-    clone->rehearsals += counts[VERDICT_MATCHED];
-    if (counts[VERDICT_DIFFERED])
-        return VERDICT_DIFFERED;
     if (counts[VERDICT_MISSED] > counts[VERDICT_MATCHED])
         return VERDICT_MISSED;
     return counts[VERDICT_MATCHED] ? VERDICT_MATCHED : VERDICT_IMPOSSIBLE;
 }
 
-enum verdict rehearse(const struct calls *calls, const struct plan *plan, struct clone *clone,
-                      struct refusal *detail)
+enum verdict rehearse_plan(struct rehearsal *rehearsal, const struct plan *plan)
 {
     enum verdict worst = VERDICT_MATCHED;
     FOR_LIST (facts, plan->cases) {
-        enum verdict verdict = rehearse_case(calls, facts, clone, detail);
-        if (verdict == VERDICT_DIFFERED)
-            return verdict;
-        worst = MAX(worst, verdict);
+        enum verdict best = VERDICT_IMPOSSIBLE;
+        for (enum cut cut = rehearsal->is_cut ? CUT_OUTER : CUT_NONE; cut < (rehearsal->is_cut ? CUT_COUNT : CUT_OUTER); cut++) {
+            rehearsal->calls.cut = cut;
+            enum verdict verdict = rehearse_case(rehearsal, facts, (cut == CUT_NONE || cut == CUT_INNER) && facts + 1 == plan->cases.items + plan->cases.count);
+            if (verdict == VERDICT_DIFFERED)
+                return verdict;
+            best = MIN(best, verdict);
+        }
+        worst = MAX(worst, best);
     }
     return worst;
 }
 
-static uint64_t count_failures(const struct call *call, const struct root *root)
-{
-    struct tally failures = {0};
-    bool oldest = true;
-    for (const struct clone *clone = root->clones; clone < root->clones + root->clone_count; clone++)
-        if (!clone->withdrawn_at_ns)
-            add_failures(&failures, read_tally(call, clone), &oldest);
-    return failures.misses + failures.exits;
-}
-
-bool is_handled(const struct calls *calls, const struct call *call, const struct root *root, uint64_t entry)
+bool rehearse_is_handled(const struct calls *calls, const struct call *call, const struct clone_chain *chain, uint64_t entry)
 {
     if (!call->snapshot)
         return false;
-    /* The first run puts the tallies back as they were when they were copied. */
-    call_run(calls, call, calls->original, 1, FILLER, 1);
-    uint64_t earlier = count_failures(call, root);
     call_run(calls, call, entry, MS, FILLER, 1);
-    return count_failures(call, root) == earlier;
+    struct tally failures = count_failures(call, chain, NULL);
+    return !(failures.misses + failures.exits + failures.strays);
 }
 
 /* The best of a few rounds, in turns. Short calls are repeated, so that they overlap as they do in a loop. */
@@ -136,7 +212,7 @@ static bool time_call(const struct calls *calls, const struct call *call, const 
     uint64_t deadline = now_ns() + TIMING_TOTAL_NS;
     for (unsigned round = 0; round < TIMING_ROUNDS && (round < 2 || now_ns() < deadline); round++)
         for (enum arm arm = 0; arm < ARM_COUNT; arm++) {
-            struct outcome outcome = call_run(calls, call, entries[arm], LONGEST_CALL_NS, FILLER, repeats);
+            struct run_result outcome = call_run(calls, call, entries[arm], limit_ns(calls), FILLER, repeats);
             if (outcome.end != RUN_RETURNED)
                 return false;
             best[arm] = MIN(best[arm], outcome.duration_ns);

@@ -1,6 +1,6 @@
-/* Runs a clone and the original on the same captured calls, and compares results and memory. */
+/* Runs a clone and the original on the same captured calls, and compares results, memory and system calls. */
 #pragma once
-#include "specializer/profile/planner.h"
+#include "specializer/profile/uses.h"
 
 enum verdict {
     VERDICT_MATCHED,
@@ -9,12 +9,29 @@ enum verdict {
     VERDICT_IMPOSSIBLE, /* the original could not be run */
 };
 
-/* Counts the matching calls in `clone`; `detail` says where it differed. */
-enum verdict rehearse(const struct calls *calls, const struct plan *plan, struct clone *clone,
-                      struct refusal *detail);
+struct rehearsal {
+    struct calls calls; /* `original` is what the clone has to equal */
+    uint64_t entry;
+    struct range code;
+    struct clone_chain chain; /* the clone's tallies, after those of any clones behind it */
+    struct uses uses;
+    bool is_cut, rounds_freely;
+    size_t checkpoint_count;
 
-/* Whether the live clones from `entry` down see this call through. */
-bool is_handled(const struct calls *calls, const struct call *call, const struct root *root, uint64_t entry);
+    /* Results. */
+    unsigned matches;
+    uint8_t reached[MAX_CHECKPOINTS];
+    struct refusal difference;
+};
+
+/* For each case: some of its calls as they were, and one with scrambled data and shorter loops. */
+enum verdict rehearse_plan(struct rehearsal *rehearsal, const struct plan *plan);
+
+/* One call, as it was. */
+enum verdict rehearse_call(struct rehearsal *rehearsal, const struct call *call);
+
+/* Whether the chain of clones from `entry` down sees this call through. */
+bool rehearse_is_handled(const struct calls *calls, const struct call *call, const struct clone_chain *chain, uint64_t entry);
 
 /* How many times as fast `after` is as `before` on the plan's calls; 0 if that cannot be measured. */
 double rehearse_speed(const struct calls *calls, const struct plan *plan, uint64_t before, uint64_t after);

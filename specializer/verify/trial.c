@@ -1,40 +1,31 @@
 #include "specializer/verify/trial.h"
 
-#include "specializer/driver/counters.h"
+#include "patcher/app.h"
+#include "specializer/model/tunables.h"
+#include "specializer/verify/counters.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 #include <x86intrin.h>
 
-/* The clone must win BATCHES_TO_WIN more batches than it loses. A batch far from even counts double. */
-enum {
-    BATCHES_TO_WIN = 6,
-    BATCHES_TO_LOSE = 4,
-    MOST_BATCHES = 16,
-    BATCH_NS = MS,
-    LONG_CALL_NS = 2 * MS,
-    CALLS_IN_BATCH = 4
-};
 enum { RUN_NS = 50 * US, TIMED_EVERY_NS = 4 * US, COUNTING_NS = 3 * MS };
-static const double LEAST_GAIN = 1.03, CLEAR_GAIN = 1.4, STUB_NS = 1.0, HARNESS_NS = 3;
+enum { CALLS_IN_BATCH = 4, LONG_BATCH_NS = 2 * MS, LEAST_BATCH_NS = 300 * US };
 
-struct reading {
-    double ticks[ARM_COUNT], timed[ARM_COUNT], calls;
-};
+/* The share of a batch's time that must lie in classes which both arms have had. */
+static const double LEAST_MATCHED = 0.7;
 
-static struct reading read_timings(const struct harness *harness)
+static void read_timings(struct trial *trial, struct timed sums[CLASSES][ARM_COUNT])
 {
     struct timing timings[SHARDS] = {0};
-    struct reading sum = {0};
-    app_read(HARNESS_FIELD(harness, timings), timings, sizeof timings);
+    app_read(HARNESS_FIELD(trial->harness, timings), timings, sizeof timings);
+    trial->calls = 0;
     for (const struct timing *shard = timings; shard < timings + SHARDS; shard++) {
-        sum.calls += (double)shard->calls;
-        for (enum arm arm = 0; arm < ARM_COUNT; arm++) {
-            sum.ticks[arm] += (double)shard->timed[arm].ticks;
-            sum.timed[arm] += (double)shard->timed[arm].calls;
-        }
+        trial->calls += (double)shard->calls;
+        for (size_t class = 0; sums && class < CLASSES; class++)
+            for (enum arm arm = 0; arm < ARM_COUNT; arm++) {
+                sums[class][arm].ticks += shard->timed[class][arm].ticks;
+                sums[class][arm].calls += shard->timed[class][arm].calls;
+            }
     }
-    return sum;
 }
 
 /* What reading the clock adds to each timed call. */
@@ -59,92 +50,77 @@ static uint64_t shift_for(uint64_t span_ns, uint64_t call_ns)
     return 63 - __builtin_clzll(MAX(span_ns / call_ns, 1));
 }
 
-/* Counters see the whole process, so each arm gets every call for a moment. */
-static void count_events(struct trial *trial, const struct calls *calls)
+uint64_t trial_arm(struct trial *trial)
 {
-    const struct harness *harness = calls->harness;
-    double before[MAX_COUNTERS], after[MAX_COUNTERS] = {0};
-    counters_read(before);
-    bool counting = before[0] >= 0 && calls->typical_ns < COUNTING_NS / 8;
-    for (enum arm arm = 0; arm < ARM_COUNT; arm++) {
-        double made = 0;
-        if (counting) {
-            for (enum arm slot = 0; slot < ARM_COUNT; slot++)
-                app_write(HARNESS_FIELD(harness, trial.targets) + slot * sizeof(uint64_t),
-                          &trial->targets[arm], sizeof(uint64_t));
-            made = -read_timings(harness).calls;
-            counters_read(before);
-            sleep_ns(COUNTING_NS);
-            made += read_timings(harness).calls;
-            counters_read(after);
-        }
-        for (unsigned i = 0; i < MAX_COUNTERS; i++)
-            trial->costs[arm].counters[i] = made > 0 && before[i] >= 0 && after[i] >= 0
-                                                ? (after[i] - before[i]) / made / (double)calls->loop_budget
-                                                : -1;
-    }
-}
-
-static int by_size(const void *left, const void *right)
-{
-    return (*(const double *)left > *(const double *)right) -
-           (*(const double *)left < *(const double *)right);
-}
-
-enum trial_result trial_run(struct trial *trial, const struct calls *calls, struct site *site)
-{
-    const struct harness *harness = calls->harness;
-    struct trial_setup setup = {{trial->targets[ARM_BEFORE], trial->targets[ARM_AFTER]},
-                                shift_for(RUN_NS, calls->typical_ns),
-                                shift_for(TIMED_EVERY_NS, calls->typical_ns),
-                                calls->loop_budget,
-                                0};
-    setup.run_mask = ((uint64_t)1 << setup.run_shift) - 1;
-    bool paced = trial->dominates && !harness->is_loop && calls->typical_ns < SHORT_CALL_NS / 2;
     static const struct timing unused[SHARDS];
+    const struct harness *harness = trial->harness;
+    uint64_t call_ns = (uint64_t)MAX(trial->call_ns, 1);
+    trial->setup.run_shift = shift_for(RUN_NS, call_ns);
+    trial->setup.timed_shift = shift_for(TIMED_EVERY_NS, call_ns);
+    trial->setup.run_mask = ((uint64_t)1 << trial->setup.run_shift) - 1;
+    trial->is_paced = trial->dominates && !harness->is_loop && trial->call_ns < SHORT_CALL_NS / 2;
+    trial->start_ns = now_ns();
+    trial->start_ticks = __rdtsc();
     app_write(HARNESS_FIELD(harness, timings), unused, sizeof unused);
-    double overhead = paced ? 0 : clock_ticks(), means[ARM_COUNT][MOST_BATCHES];
-    struct reading last = read_timings(harness), first = last;
-    uint64_t start = now_ns(), start_ticks = __rdtsc(), deadline = start + trial->patience_ns;
-    if (app_write(HARNESS_FIELD(harness, trial), &setup, sizeof setup) < 0 ||
-        site_divert(site, paced ? harness->pace : harness->time) < 0)
-        return TRIAL_UNDECIDED;
+    app_write(HARNESS_FIELD(harness, trial), &trial->setup, sizeof trial->setup);
+    return trial->is_paced ? harness->pace : harness->time;
+}
 
-    int lead = 0, batches = 0;
-    double ns_per_tick = 0;
-    while (lead < BATCHES_TO_WIN && lead > -BATCHES_TO_LOSE && batches < MOST_BATCHES &&
-           now_ns() < deadline) {
-        sleep_ns(BATCH_NS);
-        struct reading now = read_timings(harness);
-        ns_per_tick = (double)(now_ns() - start) / (double)(__rdtsc() - start_ticks);
-        bool full = true;
+bool trial_take_batch(struct trial *trial, double ns[ARM_COUNT])
+{
+    static double overhead;
+    overhead = overhead > 0 ? overhead : clock_ticks();
+    struct timed now[CLASSES][ARM_COUNT] = {0};
+    read_timings(trial, now);
+    double ns_per_tick = (double)(now_ns() - trial->start_ns) / (double)(__rdtsc() - trial->start_ticks);
+    double totals[ARM_COUNT] = {0}, calls[ARM_COUNT] = {0}, all_ticks = 0, matched_ticks = 0;
+    bool is_matched[CLASSES];
+    for (size_t class = 0; class < CLASSES; class++) {
+        double ticks[ARM_COUNT], count[ARM_COUNT];
         for (enum arm arm = 0; arm < ARM_COUNT; arm++) {
-            double timed = now.timed[arm] - last.timed[arm], ticks = now.ticks[arm] - last.ticks[arm];
-            full &= timed >= CALLS_IN_BATCH || (timed > 0 && ticks * ns_per_tick >= LONG_CALL_NS);
-            means[arm][batches] = MAX(ticks / MAX(timed, 1) - overhead, 1) * ns_per_tick;
+            ticks[arm] = (double)(now[class][arm].ticks - trial->taken[class][arm].ticks);
+            count[arm] = (double)(now[class][arm].calls - trial->taken[class][arm].calls);
         }
-        if (!full)
-            continue;
-        double gain = means[ARM_BEFORE][batches] / (means[ARM_AFTER][batches] + trial->adds_stub * STUB_NS);
-        int weight =
-            gain > CLEAR_GAIN || gain < 1 / CLEAR_GAIN ? (means[ARM_BEFORE][batches] > 10 * MS ? 3 : 2) : 1;
-        lead += gain > LEAST_GAIN ? weight : -weight;
-        batches++;
-        last = now;
-        deadline = now_ns() + trial->patience_ns;
+        is_matched[class] = count[ARM_BEFORE] > 0 && count[ARM_AFTER] > 0;
+        /* Each arm is charged for all the class's calls at its own mean. */
+        for (enum arm arm = 0; arm < ARM_COUNT; arm++) {
+            all_ticks += ticks[arm];
+            if (!is_matched[class])
+                continue;
+            matched_ticks += ticks[arm];
+            calls[arm] += count[arm];
+            totals[arm] += (count[ARM_BEFORE] + count[ARM_AFTER]) * MAX(ticks[arm] / count[arm] - (trial->is_paced ? 0 : overhead), 1);
+        }
     }
+    bool is_full = matched_ticks > 0 && matched_ticks >= LEAST_MATCHED * all_ticks;
+    for (enum arm arm = 0; is_full && arm < ARM_COUNT; arm++)
+        ns[arm] = totals[arm] / (calls[ARM_BEFORE] + calls[ARM_AFTER]) * ns_per_tick;
+    if (!is_full || (MIN(calls[ARM_BEFORE], calls[ARM_AFTER]) < CALLS_IN_BATCH && matched_ticks * ns_per_tick < LONG_BATCH_NS))
+        return false;
+    for (size_t class = 0; class < CLASSES; class++)
+        if (is_matched[class])
+            memcpy(trial->taken[class], now[class], sizeof now[class]);
+    return true;
+}
 
-    /* The median is safe from a call that was preempted. */
-    for (enum arm arm = 0; batches && arm < ARM_COUNT; arm++) {
-        qsort(means[arm], batches, sizeof **means, by_size);
-        trial->costs[arm].ns = means[arm][batches / 2] / (double)calls->loop_budget;
-    }
-    trial->calls = read_timings(harness).calls - first.calls;
-    double slowdown_ns =
-        (trial->costs[ARM_AFTER].ns - trial->costs[ARM_BEFORE].ns) * (double)calls->loop_budget;
-    trial->lost_ns = trial->calls * MAX(slowdown_ns / 2 + HARNESS_NS, 0);
-    count_events(trial, calls);
-    if (batches && lead >= BATCHES_TO_WIN / 2 && trial->costs[ARM_AFTER].ns < trial->costs[ARM_BEFORE].ns)
-        return TRIAL_WON;
-    return batches > 1 ? TRIAL_LOST : TRIAL_UNDECIDED;
+bool trial_count_events(struct trial *trial, struct cost costs[ARM_COUNT])
+{
+    if (trial->counting_since_ns && now_ns() - trial->counting_since_ns < COUNTING_NS)
+        return false;
+    double counts[MAX_COUNTERS];
+    counters_read(counts);
+    read_timings(trial, NULL);
+    double made = (trial->calls - trial->calls_before_counting) * (double)MAX(trial->setup.loop_budget, 1);
+    for (unsigned i = 0; trial->counted_arms && i < MAX_COUNTERS; i++)
+        costs[trial->counted_arms - 1].counters[i] = made > 0 && counts[i] >= 0 && trial->counts[i] >= 0 ? (counts[i] - trial->counts[i]) / made : -1;
+    if (trial->counted_arms == ARM_COUNT || counts[0] < 0 || trial->call_ns >= COUNTING_NS / 8.0)
+        return true;
+    for (enum arm slot = 0; slot < ARM_COUNT; slot++)
+        app_write(HARNESS_FIELD(trial->harness, trial.targets) + slot * sizeof(uint64_t), &trial->setup.targets[trial->counted_arms], sizeof(uint64_t));
+    trial->counted_arms++;
+    trial->counting_since_ns = now_ns();
+    read_timings(trial, NULL);
+    trial->calls_before_counting = trial->calls;
+    counters_read(trial->counts);
+    return false;
 }

@@ -1,18 +1,30 @@
-/* Measures a clone against what it would replace, on the running program's own calls. */
+/* Times a clone and its rival on the running program's own calls. Nothing here waits, and policy/verdict.h decides. */
 #pragma once
-#include "specializer/replay/calls.h"
-
-enum trial_result { TRIAL_WON, TRIAL_LOST, TRIAL_UNDECIDED };
+#include "specializer/replay/harness.h"
 
 struct trial {
-    uint64_t targets[ARM_COUNT];
-    bool adds_stub;               /* the code before it ran unpatched */
-    bool dominates;               /* the root takes much of the time */
-    uint64_t patience_ns;         /* how long calls may take to come */
-    struct cost costs[ARM_COUNT]; /* results, like the next */
-    double calls;
-    double lost_ns; /* by running the clone, where it was slower, and by timing */
+    /* The caller sets these. */
+    const struct harness *harness;
+    struct trial_setup setup; /* but for the shifts and the mask */
+    double call_ns;           /* roughly, of one timed call */
+    bool dominates;           /* the root takes much of the time */
+
+    double calls; /* so far */
+
+    bool is_paced;
+    uint64_t start_ns, start_ticks;
+    struct timed taken[CLASSES][ARM_COUNT]; /* by earlier batches */
+    unsigned counted_arms;
+    uint64_t counting_since_ns;
+    double counts[MAX_COUNTERS], calls_before_counting;
 };
 
-/* Leaves the site diverted; the caller settles it. */
-enum trial_result trial_run(struct trial *trial, const struct calls *calls, struct site *site);
+/* Returns the code to divert the site to. */
+uint64_t trial_arm(struct trial *trial);
+
+/* If each arm has had enough calls of like sizes since the last batch, gives the mean time of a call in each. */
+bool trial_take_batch(struct trial *trial, double ns[ARM_COUNT]);
+
+/* Perf counters see the whole process, so after the verdict each arm gets every call for a moment. Call this until it
+   returns true; it has then filled in the counters. */
+bool trial_count_events(struct trial *trial, struct cost costs[ARM_COUNT]);

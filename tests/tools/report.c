@@ -3,7 +3,7 @@
 #include "specializer/driver/report.h"
 #include "common/base/config.h"
 #include "patcher/app.h"
-#include "specializer/driver/counters.h"
+#include "specializer/verify/counters.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,11 +35,12 @@ const char *counters_status(void)
 
 static struct root *add(const char *name, enum root_state state, double cpu_ms, unsigned loop)
 {
-    static struct function functions[MAX_ROOTS];
-    functions[roots.count] = (struct function){
+    struct function *function = allocate(1, sizeof *function);
+    *function = (struct function){
         .image = (struct image *)"/opt/libfem.so", .name = name, .loop = loop, .line = 40 * loop};
-    struct root *root = &roots.list[roots.count];
-    root->function = &functions[roots.count++];
+    struct root *root = allocate(1, sizeof *root);
+    LIST_ADD(roots.list, root);
+    root->function = function;
     root->state = state;
     root->cpu_ns = cpu_ms * MS;
     return root;
@@ -71,7 +72,7 @@ static const struct clone withdrawn = {
 
 static void add_clone(struct root *root, const struct clone *clone)
 {
-    root->clones[root->clone_count++] = *clone;
+    LIST_ADD(root->clones, memcpy(allocate(1, sizeof *clone), clone, sizeof *clone));
 }
 
 static void usual_scene(bool gains)
@@ -103,23 +104,23 @@ static void hostile_scene(void)
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct root *root = add(names[i], ROOT_SPECIALIZED, 1, 0);
         add_clone(root, &kept);
-        snprintf(root->clones[0].guards, GUARD_TEXT_SIZE, "%s", names[i]);
+        snprintf(root->clones.items[0]->guards, GUARD_TEXT_SIZE, "%s", names[i]);
         snprintf(root->notes, sizeof root->notes, "%s", names[i]);
-        memset(root->clones[0].variant, '<', sizeof root->clones[0].variant);
+        memset(root->clones.items[0]->variant, '<', 64);
     }
 }
 
 int main(int argc, char **argv)
 {
     facts = (struct app_facts){.pid = getpid(), .keeper_pid = getpid(), .start_ns = now_ns() - SECOND};
-    roots.cpu_ns = SECOND;
+    struct findings findings = {&roots, SECOND, 950 * MS, 20 * MS, 1800 * MS, 5 * MS};
     if (argc != 3 || !config_load(getenv("AUTOJIT_CONFIG"), NULL))
         return 2;
     if (strcmp(argv[2], "hostile") == 0)
         hostile_scene();
     else if (strcmp(argv[2], "empty") != 0)
         usual_scene(strcmp(argv[2], "gains") == 0);
-    for (unsigned i = 0; i < roots.count; i++)
-        config_hot(roots.list[i].function->name);
-    return report_write(argv[1], &roots) | report_finish(argv[1], &roots) ? 1 : 0;
+    FOR_ROOTS (root, &roots)
+        config_hot(root->function->name);
+    return report_write(argv[1], &findings) | report_finish(argv[1], &findings) ? 1 : 0;
 }

@@ -5,7 +5,6 @@
    Facts are written into the IR as `KIND NUMBER [in-place]`: in an argument's attribute "fact", or in an
    instruction's metadata !fact. A table's number is its length; entry i, at byte 4 * i, holds 10 + i. */
 #include "common/ir/signature.h"
-#include "specializer/codegen/compile.h"
 #include "specializer/model/root.h"
 #include "specializer/passes/gate/gate.h"
 #include "specializer/passes/gate/guards.h"
@@ -17,13 +16,12 @@
 #include "specializer/passes/prepare/devectorize.h"
 #include "specializer/passes/prepare/floats.h"
 #include "specializer/passes/prepare/rejoin.h"
+#include "targets/x86_64/machine.h"
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/IRReader.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-static LLVMValueRef tallies;
 
 static void add_fact(struct plan_case *facts, LLVMValueRef value, const char *text)
 {
@@ -78,7 +76,7 @@ static LLVMValueRef specialize(LLVMValueRef function)
     do {
         if (copy)
             LLVMDeleteFunction(copy);
-        copy = guards_apply(function, &facts, tallies);
+        copy = guards_apply(function, &facts);
         optimize_fold(copy, (struct variant){0});
     } while (!hoist_guards(&copy, &facts, &how));
     LLVMBasicBlockRef miss = emit_block(builder, copy);
@@ -100,7 +98,7 @@ static LLVMValueRef pass_on(LLVMValueRef function)
 
 static LLVMValueRef add_nest_gates(LLVMValueRef function)
 {
-    gate_nests(function, tallies);
+    gate_nests(function);
     return function;
 }
 
@@ -157,8 +155,8 @@ int main(int argc, char **argv)
     log_enable();
     LLVMSetTarget(module, "x86_64-pc-linux-gnu");
     LLVMSetDataLayout(module, "e-m:e-i64:64-i128:128-f80:128-n8:16:32:64-S128");
-    compile_start(module);
-    tallies = add_variable(module, CLONE_TALLIES, sizeof(struct tallies));
+    machine_start(module, false);
+
     LIST(LLVMValueRef) functions = {0};
     FOR_FUNCTIONS (function, module)
         if (!LLVMIsDeclaration(function))

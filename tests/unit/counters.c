@@ -1,5 +1,5 @@
 /* Counts a child of the test with software events, which need no PMU. */
-#include "specializer/driver/counters.h"
+#include "specializer/verify/counters.h"
 #include "common/base/options.h"
 
 #include <pthread.h>

@@ -1,6 +1,6 @@
 /* The gate's overlap check, on random loop nests and arguments, against the bytes that the nest really
  * touches. */
-#include "specializer/codegen/compile.h"
+#include "targets/x86_64/machine.h"
 #include "specializer/passes/gate/gate.h"
 
 #include <llvm-c/IRReader.h>

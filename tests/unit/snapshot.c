@@ -103,7 +103,7 @@ static int set_up(void **state)
     return 0;
 }
 
-static struct outcome run_within(uint64_t limit_ns, void *function, uint64_t a, uint64_t b)
+static struct run_result run_within(uint64_t limit_ns, void *function, uint64_t a, uint64_t b)
 {
     return snapshot_run(snapshot, &(struct run){(uint64_t)function, {a, b}, limit_ns, filler});
 }
@@ -112,7 +112,7 @@ static struct outcome run_within(uint64_t limit_ns, void *function, uint64_t a, 
 #define RETURNS(function, a, b) assert_int_equal(RUN(function, a, b).end, RUN_RETURNED)
 #define ENDS(call, how, why)                 \
     do {                                     \
-        struct outcome ended = (call);       \
+        struct run_result ended = (call);    \
         assert_int_equal(ended.end, how);    \
         assert_int_equal(ended.detail, why); \
     } while (0)
@@ -168,7 +168,7 @@ TEST(scratch_is_shared_and_neither_reset_nor_compared)
     snapshot_expect(snapshot);
     snapshot_run(snapshot, &run);
     assert_int_equal(*scratch, 2 * 4321);
-    assert_int_equal(snapshot_difference(snapshot), 0);
+    assert_int_equal(snapshot_difference(snapshot, LIKE_EXACTLY), 0);
 }
 
 static _Thread_local volatile uint64_t per_thread;
@@ -207,14 +207,18 @@ static void read_clock(void)
     result = now_ns();
 }
 
-TEST(a_system_call_ends_the_run_and_has_no_effect)
+TEST(a_system_call_is_answered_and_has_no_effect)
 {
     int ends[2];
     assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
-    ENDS(RUN(write_between_stores, ends[1], 0), RUN_SYSTEM_CALL, SYS_write);
-    assert_int_equal(staged_word(&result), 1);
+    struct run_result writing = RUN(write_between_stores, ends[1], 0);
+    ENDS(writing, RUN_RETURNED, 0);
+    assert_int_equal(staged_word(&result), 2);
     assert_int_equal(read(ends[0], &(char){0}, 1), -1);
-    ENDS(RUN(read_clock, 0, 0), RUN_SYSTEM_CALL, SYS_clock_gettime);
+    assert_int_equal(RUN(write_between_stores, ends[1], 0).effects, writing.effects);
+    assert_int_not_equal(RUN(write_between_stores, ends[0], 0).effects, writing.effects);
+    ENDS(RUN(read_clock, 0, 0), RUN_RETURNED, 0);
+    assert_int_equal(staged_word(&result) / MS, SECOND / MS);
     ENDS(RUN(_exit, 0, 0), RUN_SYSTEM_CALL, SYS_exit_group);
     RETURNS(add, &result, 1);
 }
@@ -316,7 +320,7 @@ TEST(the_arena_may_grow_and_its_data_is_reset_but_not_compared)
         RETURNS(code, word, 2);
         assert_int_equal(staged_word(word), 102 + block);
         assert_int_equal(staged_word(&frame_table[3 + 2 * block]), 7 + block);
-        assert_int_equal(snapshot_difference(snapshot), 0);
+        assert_int_equal(snapshot_difference(snapshot, LIKE_EXACTLY), 0);
     }
 }
 
@@ -347,10 +351,10 @@ TEST(new_blocks_are_compared_but_not_temporary_ones)
     assert_in_range(staged_word(&second_result), 1000, 1024);
     for (size_t size = 1; size < 20 << 20; size *= 10) {
         RETURNS(make_text, size, 'z');
-        assert_int_equal(snapshot_difference(snapshot), 0);
+        assert_int_equal(snapshot_difference(snapshot, LIKE_EXACTLY), 0);
     }
     RETURNS(make_text, 0, 'y');
-    assert_int_equal(snapshot_difference(snapshot), text + 6);
+    assert_int_equal(snapshot_difference(snapshot, LIKE_EXACTLY), text + 6);
 }
 
 TEST(the_allocator_is_found_behind_a_plt_entry)
@@ -386,12 +390,12 @@ TEST(the_heap_reuses_blocks_and_has_a_cap)
     RETURNS(churn, 1 << 20, 200);
     snapshot_expect(snapshot);
     RETURNS(leak, 24, 1);
-    assert_true(range_holds(STORE_RANGE(heap), snapshot_difference(snapshot)));
+    assert_true(range_holds(STORE_RANGE(heap), snapshot_difference(snapshot, LIKE_EXACTLY)));
     assert_int_equal(RUN(leak, 1 << 20, 200).end, RUN_TOO_LARGE);
     assert_int_equal(RUN(leak, SIZE_MAX, 1).end, RUN_TOO_LARGE);
     ENDS(RUN(free_twice, 0, 0), RUN_FAULTED, SIGABRT);
     RETURNS(churn, 0, 3);
-    assert_int_equal(snapshot_difference(snapshot), 0);
+    assert_int_equal(snapshot_difference(snapshot, LIKE_EXACTLY), 0);
 }
 
 static void write_and_free(uint64_t *block, uint64_t value)
@@ -414,9 +418,9 @@ TEST(old_blocks_may_be_freed_and_grown)
     RETURNS(write_and_free, block, 1);
     snapshot_expect(snapshot);
     RETURNS(write_and_free, block, 2);
-    assert_int_equal(snapshot_difference(snapshot), 0);
+    assert_int_equal(snapshot_difference(snapshot, LIKE_EXACTLY), 0);
     RETURNS(add, block + 20, 1);
-    assert_int_equal(snapshot_difference(snapshot), (uint64_t)block);
+    assert_int_equal(snapshot_difference(snapshot, LIKE_EXACTLY), (uint64_t)block);
     RETURNS(grow, block, 0);
     assert_int_equal(staged_word(&result), 99);
     free(block);
@@ -444,14 +448,14 @@ TEST(another_filler_shows_which_bytes_are_undefined)
     RETURNS(copy_padded, out, 7);
     snapshot_expect(snapshot);
     RETURNS(copy_padded_deeper, out, 7);
-    assert_int_equal(snapshot_difference(snapshot), (uint64_t)out + 1);
+    assert_int_equal(snapshot_difference(snapshot, LIKE_EXACTLY), (uint64_t)out + 1);
     filler = 0x5a;
     RETURNS(copy_padded, out, 7);
     snapshot_tolerate(snapshot);
     RETURNS(copy_padded_deeper, out, 7);
-    assert_int_equal(snapshot_difference(snapshot), 0);
+    assert_int_equal(snapshot_difference(snapshot, LIKE_EXACTLY), 0);
     RETURNS(copy_padded_deeper, out, 8);
-    assert_int_equal(snapshot_difference(snapshot), (uint64_t)out);
+    assert_int_equal(snapshot_difference(snapshot, LIKE_EXACTLY), (uint64_t)out);
 }
 
 static void round_lazily(void)
@@ -473,10 +477,10 @@ TEST(lazy_binding_is_no_difference)
     assert_int_equal(staged_word(&result), 10);
     snapshot_expect(snapshot);
     RETURNS(round_directly, direct, 0);
-    assert_int_equal(snapshot_difference(snapshot), 0);
+    assert_int_equal(snapshot_difference(snapshot, LIKE_EXACTLY), 0);
     snapshot_expect(snapshot);
     RETURNS(round_lazily, 0, 0);
-    assert_int_equal(snapshot_difference(snapshot), 0);
+    assert_int_equal(snapshot_difference(snapshot, LIKE_EXACTLY), 0);
 }
 
 static uint64_t random_state;
@@ -507,7 +511,7 @@ TEST(wild_writes_never_hang_the_worker)
         uint64_t start = target.start + random_below(target.end - target.start);
         reopen();
         run_within(10 * MS, (void *)scribble, start, random_below(target.end - start));
-        snapshot_difference(snapshot);
+        snapshot_difference(snapshot, LIKE_EXACTLY);
         lost += run_within(10 * MS, (void *)add, (uint64_t)&result, 1).end == RUN_STAGE_LOST;
     }
     assert_true(lost > 0);
@@ -554,7 +558,8 @@ TEST(random_programs_agree_with_a_model)
         size_t at = 0;
         while (at < MODEL_SIZE && (last[at] == expected[at] || tolerated[at]))
             at++;
-        assert_int_equal(snapshot_difference(snapshot), at < MODEL_SIZE ? (uint64_t)memory + at : 0);
+        assert_int_equal(snapshot_difference(snapshot, LIKE_EXACTLY),
+                         at < MODEL_SIZE ? (uint64_t)memory + at : 0);
         if (i % 10 == 9) {
             assert_int_equal(snapshot_read(snapshot, (uint64_t)memory, seen, MODEL_SIZE), 0);
             assert_memory_equal(seen, last, MODEL_SIZE);
@@ -569,7 +574,7 @@ int main(void)
         CASE(runs_start_from_the_first_copy_and_leave_the_application_alone),
         CASE(scratch_is_shared_and_neither_reset_nor_compared),
         CASE(code_has_the_held_threads_state),
-        CASE(a_system_call_ends_the_run_and_has_no_effect),
+        CASE(a_system_call_is_answered_and_has_no_effect),
         CASE(faults_and_the_limit_leave_the_stage_usable),
         CASE(a_device_and_the_end_of_a_file_are_not_read),
         CASE(only_what_is_touched_is_copied_up_to_the_cap),

@@ -41,6 +41,12 @@ bool is_separated(LLVMValueRef access)
     return has_mark(access, SEPARATED);
 }
 
+void emit_scope(LLVMBuilderRef builder, LLVMMetadataRef scope)
+{
+    LLVMValueRef list = LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &scope, 1));
+    emit_intrinsic(builder, "llvm.experimental.noalias.scope.decl", NULL, VALUES(list));
+}
+
 /* A scope holds for one pass through the gate, should the gate end up inside a loop. */
 static void open_scope(struct gate *gate, struct region *region, LLVMMetadataRef domain)
 {
@@ -49,8 +55,7 @@ static void open_scope(struct gate *gate, struct region *region, LLVMMetadataRef
         return;
     tag(region, "alias.scope", region->scope = bridge_new_alias_scope(context, domain));
     emit_after(builder, gate->end);
-    LLVMValueRef list = LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &region->scope, 1));
-    emit_intrinsic(builder, "llvm.experimental.noalias.scope.decl", NULL, VALUES(list));
+    emit_scope(builder, region->scope);
 }
 
 bool separate_pointers(struct gate *gate)

@@ -8,3 +8,6 @@ bool separate_pointers(struct gate *gate);
 
 /* Whether some gate has dealt with this access. */
 bool is_separated(LLVMValueRef access);
+
+/* Begins an instance of an alias scope. */
+void emit_scope(LLVMBuilderRef builder, LLVMMetadataRef scope);

@@ -62,15 +62,18 @@ static bool add(LLVMBuilderRef builder, struct range_builder *ranges, struct spa
     return true;
 }
 
+/* It does not lean on `least` and `most`, which hold only on paths that are taken. */
 static struct span hull(LLVMBuilderRef builder, struct span a, struct span b)
 {
-    return (struct span){a.most <= b.least   ? a.low
-                         : b.most <= a.least ? b.low
-                                             : smaller(builder, a.low, b.low),
-                         a.most <= b.least   ? b.high
-                         : b.most <= a.least ? a.high
-                                             : larger(builder, a.high, b.high),
-                         MIN(a.least, b.least), MAX(a.most, b.most)};
+    return (struct span){smaller(builder, a.low, b.low), larger(builder, a.high, b.high), MIN(a.least, b.least), MAX(a.most, b.most)};
+}
+
+static struct span extreme(LLVMBuilderRef builder, struct span a, struct span b, bool is_minimum)
+{
+    LLVMValueRef (*pick)(LLVMBuilderRef, LLVMValueRef, LLVMValueRef) = is_minimum ? smaller : larger;
+    return (struct span){pick(builder, a.low, b.low), pick(builder, a.high, b.high),
+                         is_minimum ? MIN(a.least, b.least) : MAX(a.least, b.least),
+                         is_minimum ? MIN(a.most, b.most) : MAX(a.most, b.most)};
 }
 
 static int64_t magnitude(struct span span)
@@ -156,7 +159,7 @@ static bool measure_parts(LLVMBuilderRef builder, struct range_builder *ranges, 
         for (unsigned i = 0; i < shape.operand_count; i++) {
             if (!measure_as(builder, ranges, parts[i], shape.kind == SCEV_SIGNED_EXTREME, &other))
                 return false;
-            *span = i ? hull(builder, *span, other) : other;
+            *span = i ? extreme(builder, *span, other, shape.is_minimum) : other;
         }
         return true;
     default:
@@ -173,6 +176,8 @@ static bool measure(LLVMBuilderRef builder, struct range_builder *ranges, const 
     LLVMValueRef value =
         shape.least == shape.most ? word(shape.least) : scev_expand(ranges->flow, scev, ranges->place);
     if (value) {
+        /* On a path that is not taken it may be poison, which would spoil the checks of the others. */
+        value = LLVMIsConstant(value) ? value : LLVMBuildFreeze(builder, value, "");
         value = is_word_sized(value) ? LLVMBuildSExtOrBitCast(builder, value, word_type, "")
                                      : emit_word(builder, value);
         *span = (struct span){value, value, shape.least, shape.most};
@@ -236,12 +241,12 @@ static struct span measure_set(LLVMBuilderRef builder, struct range_builder *ran
             LIST_ADD(ranges->conditions, LLVMConstNull(bit_type));
             span = between(0, 0);
         }
+        LLVMValueRef address = emit_word(builder, (*set->items)->base);
+        span.low = LLVMBuildAdd(builder, address, span.low, "");
+        span.high = LLVMBuildAdd(builder, address, span.high, "");
         whole = whole.low ? hull(builder, whole, span) : span;
     }
     free(families.items);
-    LLVMValueRef address = emit_word(builder, (*set->items)->base);
-    whole.low = LLVMBuildAdd(builder, address, whole.low, "");
-    whole.high = LLVMBuildAdd(builder, address, whole.high, "");
     return whole;
 }
 

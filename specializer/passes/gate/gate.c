@@ -1,6 +1,7 @@
 #include "specializer/passes/gate/gate.h"
 
-#include "specializer/model/root.h"
+#include "common/protocol/channel.h"
+#include "specializer/model/clone.h"
 
 #include <stdlib.h>
 
@@ -16,7 +17,15 @@ bool is_tally_access(LLVMValueRef instruction)
     if (!is_plain_access(instruction))
         return false;
     LLVMValueRef origin = access_origin(instruction);
-    return origin && strcmp(ir_name(origin), CLONE_TALLIES) == 0;
+    return origin && (strcmp(ir_name(origin), CLONE_TALLIES) == 0 || strcmp(ir_name(origin), CHANGING_WORDS) == 0);
+}
+
+void emit_count(LLVMBuilderRef builder, size_t field)
+{
+    _Static_assert(SHARDS == (int)TALLY_SHARDS, "tallies are sharded by emit_shard()");
+    LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
+    LLVMValueRef tallies = add_variable(module, CLONE_TALLIES, sizeof(struct tallies));
+    emit_add_to(builder, emit_shard(builder, tallies, sizeof(struct tally)), field, word(1));
 }
 
 static void list_accesses(struct gate *gate, LLVMValueRef instruction)
@@ -115,6 +124,28 @@ void gate_close(struct gate *gate)
     flow_close(gate->flow);
     free(gate->ranges.conditions.items);
     free(gate->accesses.items);
+}
+
+LLVMValueRef emit_no_aliases(LLVMBuilderRef builder)
+{
+    return LLVMBuildIsNull(builder, emit_clone_word(builder, offsetof(struct clone_words, has_aliases)), "");
+}
+
+void gate_require_no_aliases(LLVMValueRef function)
+{
+    BUILDER(builder);
+    emit_before(builder, first_after_allocas(function));
+    emit_require(builder, emit_no_aliases(builder));
+}
+
+LLVMValueRef emit_stack_has_room(LLVMBuilderRef builder, LLVMValueRef bytes)
+{
+    LLVMValueRef window = emit_offset(builder, emit_intrinsic(builder, "llvm.thread.pointer", pointer_type, NULL, 0),
+                                      emit_clone_word(builder, offsetof(struct clone_words, window_offset)));
+    LLVMValueRef here = emit_word(builder, emit_intrinsic(builder, "llvm.stacksave", pointer_type, NULL, 0));
+    LLVMValueRef height = LLVMBuildSub(builder, here, emit_load(builder, word_type, window, offsetof(struct stack_window, floor)), "");
+    return LLVMBuildICmp(builder, LLVMIntULT, emit_intrinsic(builder, "llvm.umax", word_type, VALUES(height, bytes)),
+                         emit_load(builder, word_type, window, offsetof(struct stack_window, span)), "");
 }
 
 void gate_lower(LLVMBuilderRef builder, LLVMValueRef function, LLVMBasicBlockRef miss)

@@ -22,8 +22,18 @@ LLVMValueRef gate_require_here(LLVMBuilderRef builder, LLVMValueRef condition);
 /* Whether the bytes from `start` to before `end`, as offsets from `base`, lie in one page. */
 LLVMValueRef emit_same_page(LLVMBuilderRef builder, LLVMValueRef base, int64_t start, int64_t end);
 
-/* The clone's own counters are out of the application's reach, so they are in no access's way. */
+/* Adds one to a field of the clone's struct tally. */
+void emit_count(LLVMBuilderRef builder, size_t field);
+
+/* The clone's own counters and words are out of the application's reach, so they are in no access's way. */
 bool is_tally_access(LLVMValueRef instruction);
+
+/* Whether different addresses are different memory. Every check of overlap, and all that reorders accesses, needs it. */
+LLVMValueRef emit_no_aliases(LLVMBuilderRef builder);
+void gate_require_no_aliases(LLVMValueRef function);
+
+/* Whether the thread is in the first quarter of its stack, and the next quarter holds this many bytes. */
+LLVMValueRef emit_stack_has_room(LLVMBuilderRef builder, LLVMValueRef bytes);
 
 /* Turns the function's requirements into branches to `miss`, and leaves the builder after the last. */
 void gate_lower(LLVMBuilderRef builder, LLVMValueRef function, LLVMBasicBlockRef miss);

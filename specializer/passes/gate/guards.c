@@ -1,7 +1,8 @@
 #include "specializer/passes/gate/guards.h"
 
-#include "common/base/options.h"
-#include "specializer/codegen/compile.h"
+#include "specializer/model/clone.h"
+#include "specializer/passes/gate/gate.h"
+#include "targets/x86_64/machine.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -139,14 +140,13 @@ static void expect_at_entry(const struct fact *fact, size_t index, LLVMValueRef 
 }
 
 /* The stand-in starts its block, and `generic` starts that block's twin. */
-static void guard_in_place(const struct fact *fact, LLVMValueRef stand_in, LLVMBasicBlockRef generic,
-                           LLVMValueRef tallies)
+static void guard_in_place(const struct fact *fact, LLVMValueRef stand_in, LLVMBasicBlockRef generic)
 {
     BUILDER(builder);
     LLVMValueRef function = function_of(stand_in);
     LLVMBasicBlockRef here = LLVMGetInstructionParent(stand_in), special = bridge_split_block(stand_in);
     LLVMBasicBlockRef exit = emit_block(builder, function);
-    emit_add_to(builder, emit_shard(builder, tallies), offsetof(struct tally, exits), word(1));
+    emit_count(builder, offsetof(struct tally, exits));
     LLVMBuildBr(builder, generic);
 
     LLVMValueRef actual = LLVMGetOperand(stand_in, 0),
@@ -172,8 +172,7 @@ void mark_cold(LLVMValueRef function, LLVMBasicBlockRef first)
 
 /* With every value in a stack slot, control can cross from the code to its twin anywhere; later passes
    rebuild the registers. */
-static void add_generic_twin(LLVMValueRef function, const struct plan_case *facts, LLVMValueRef *stand_ins,
-                             LLVMValueRef tallies)
+static void add_generic_twin(LLVMValueRef function, const struct plan_case *facts, LLVMValueRef *stand_ins)
 {
     size_t count = facts->facts.count;
     LLVMValueRef *twins = allocate(2 * count, sizeof *twins);
@@ -191,14 +190,13 @@ static void add_generic_twin(LLVMValueRef function, const struct plan_case *fact
         if (twins[i])
             resolve(twins[i], LLVMGetOperand(twins[i], 0));
         if (twins[count + i])
-            guard_in_place(&facts->facts.items[i], stand_ins[i], LLVMValueAsBasicBlock(twins[count + i]),
-                           tallies);
+            guard_in_place(&facts->facts.items[i], stand_ins[i], LLVMValueAsBasicBlock(twins[count + i]));
     }
     mark_cold(function, first_generic);
     free(twins);
 }
 
-LLVMValueRef guards_apply(LLVMValueRef function, const struct plan_case *facts, LLVMValueRef tallies)
+LLVMValueRef guards_apply(LLVMValueRef function, const struct plan_case *facts)
 {
     size_t count = facts->facts.count;
     struct point *points = allocate(count, sizeof *points);
@@ -206,8 +204,7 @@ LLVMValueRef guards_apply(LLVMValueRef function, const struct plan_case *facts, 
     for (size_t i = 0; i < count; i++)
         points[i] = facts->facts.items[i].point;
     LLVMValueRef copy = bridge_copy_function(function, (LLVMValueRef *)points, count * POINT_VALUES);
-    if (!options.debug)
-        bridge_strip_debug(copy);
+    
 
     bool in_place = false;
     for (size_t i = 0; i < count; i++) {
@@ -219,7 +216,7 @@ LLVMValueRef guards_apply(LLVMValueRef function, const struct plan_case *facts, 
         in_place |= fact->placement == IN_PLACE;
     }
     if (in_place)
-        add_generic_twin(copy, facts, stand_ins, tallies);
+        add_generic_twin(copy, facts, stand_ins);
     for (size_t i = 0; i < count; i++)
         if (stand_ins[i] && facts->facts.items[i].placement == AT_ENTRY)
             expect_at_entry(&facts->facts.items[i], i, stand_ins[i]);

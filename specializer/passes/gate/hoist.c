@@ -4,7 +4,7 @@
 #include "specializer/passes/gate/guards.h"
 #include "specializer/passes/gate/merge.h"
 #include "specializer/passes/gate/widen.h"
-#include "specializer/profile/demand.h"
+#include "common/ir/slice.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

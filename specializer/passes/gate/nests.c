@@ -1,7 +1,8 @@
 #include "specializer/passes/gate/nests.h"
 
 #include "common/ir/signature.h"
-#include "specializer/codegen/compile.h"
+#include "targets/x86_64/machine.h"
+#include "specializer/model/clone.h"
 #include "specializer/passes/gate/disjoint.h"
 #include "specializer/passes/gate/guards.h"
 #include "specializer/passes/gate/hoist.h"
@@ -95,7 +96,26 @@ static void relate_arguments(LLVMValueRef call)
         }
 }
 
-static bool add_gate(LLVMValueRef call, LLVMValueRef tallies)
+/* Inlining gives the nest's alias scopes new names. Without a declaration of their own, they would pass for valid across
+   visits, between which a `restrict` pointer may have changed. */
+static void declare_scopes(LLVMValueRef nest)
+{
+    BUILDER(builder);
+    emit_before(builder, first_after_allocas(nest));
+    struct value_map declared = {0};
+    FOR_BODY (access, nest) {
+        LLVMValueRef scopes = LLVMGetMetadata(access, metadata_kind("alias.scope"));
+        for (int i = 0; scopes && i < LLVMGetNumOperands(scopes); i++) {
+            LLVMMetadataRef scope = LLVMValueAsMetadata(LLVMGetOperand(scopes, i));
+            if (map_get(&declared, scope) == 0)
+                emit_scope(builder, scope);
+            map_set(&declared, scope, 1);
+        }
+    }
+    map_clear(&declared);
+}
+
+static bool add_gate(LLVMValueRef call)
 {
     BUILDER(builder);
     mark_results(call);
@@ -104,8 +124,9 @@ static bool add_gate(LLVMValueRef call, LLVMValueRef tallies)
     struct hoisting how = {.may_check_overlap = true, .is_nest = true};
     hoist_guards(&gated, &(struct plan_case){0}, &how);
     if (how.checks_overlap) {
+        gate_require_no_aliases(gated);
         LLVMBasicBlockRef miss = emit_block(builder, gated);
-        emit_add_to(builder, emit_shard(builder, tallies), offsetof(struct tally, exits), word(1));
+        emit_count(builder, offsetof(struct tally, exits));
         LLVMValueRef fallback = emit_call_like(builder, gated, plain, NULL);
         emit_return(builder, fallback);
         gate_lower(builder, gated, miss);
@@ -113,6 +134,7 @@ static bool add_gate(LLVMValueRef call, LLVMValueRef tallies)
         bridge_inline(fallback);
         LLVMSetOperand(call, LLVMGetNumOperands(call) - 1, gated);
     }
+    declare_scopes(ir_callee(call));
     if (!bridge_inline(call))
         abort();
     LLVMDeleteFunction(gated);
@@ -120,12 +142,12 @@ static bool add_gate(LLVMValueRef call, LLVMValueRef tallies)
     return how.checks_overlap;
 }
 
-bool gate_nests(LLVMValueRef function, LLVMValueRef tallies)
+bool gate_nests(LLVMValueRef function)
 {
     bool gated = false;
     LLVMValueRef call;
     for (unsigned tried = 0; tried < MOST_NESTS && (call = outline_next(function)); tried++) {
-        gated |= add_gate(call, tallies);
+        gated |= add_gate(call);
         run_passes(function, "sroa<modify-cfg>,simplifycfg");
     }
     return gated;

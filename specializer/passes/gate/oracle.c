@@ -19,13 +19,10 @@ static LLVMValueRef compute(struct oracle *oracle, struct value_map *known, cons
                             LLVMValueRef value)
 {
     LLVMTypeRef type = LLVMTypeOf(value);
-    for (unsigned i = 0; LLVMIsAArgument(value); i++)
-        if (LLVMGetParam(function_of(value), i) == value)
-            return constant_of(type, oracle->calls->harness->is_loop && i == 0
-                                         ? oracle->calls->loop_budget
-                                         : call_argument(oracle->calls, call, i, 64));
+    if (LLVMIsAArgument(value))
+        return constant_of(type, oracle->argument(oracle, call, argument_index(value)));
     if (LLVMIsAGlobalValue(value)) {
-        uint64_t address = closure_address(oracle->closure, ir_name(value));
+        uint64_t address = oracle->address(oracle, ir_name(value));
         return address ? emit_address(address) : LLVMIsAFunction(value) ? value : NULL;
     }
     if (!LLVMIsAInstruction(value) && !LLVMIsAConstantExpr(value))
@@ -38,12 +35,12 @@ static LLVMValueRef compute(struct oracle *oracle, struct value_map *known, cons
         if (!(operands[i] = evaluate(oracle, known, call, LLVMGetOperand(value, i))))
             return NULL;
     if (ir_opcode(value) != LLVMLoad)
-        return bridge_fold(closure_module(oracle->closure), value, operands);
-    uint64_t bits = 0, size = size_of(closure_module(oracle->closure), type);
+        return bridge_fold(oracle->module, value, operands);
+    uint64_t bits = 0, size = size_of(oracle->module, type);
     LLVMValueRef address = LLVMConstPtrToInt(operands[0], word_type);
-    address = bridge_fold(closure_module(oracle->closure), address, NULL);
-    bool read = size <= sizeof bits && call->snapshot && address && LLVMIsAConstantInt(address) &&
-                snapshot_read(call->snapshot, LLVMConstIntGetZExtValue(address), &bits, size) >= 0;
+    address = bridge_fold(oracle->module, address, NULL);
+    bool read = size <= sizeof bits && address && LLVMIsAConstantInt(address) &&
+                oracle->read(call, LLVMConstIntGetZExtValue(address), &bits, size);
     return read ? constant_of(type, bits) : NULL;
 }
 

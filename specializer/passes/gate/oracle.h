@@ -1,13 +1,18 @@
 /* Works out a gate's conditions on captured calls, so that checks which would fail are never compiled. */
 #pragma once
-#include "specializer/profile/planner.h"
+#include "common/ir/value_map.h"
+#include "specializer/model/fact.h"
 
 enum { ORACLE_CALLS = 4 };
 
 struct oracle {
-    const struct closure *closure;
-    const struct calls *calls;
     const struct plan_case *facts;
+    /* A call's argument, a symbol's address (0 if unknown), and a call's memory. */
+    uint64_t (*argument)(const struct oracle *oracle, const struct call *call, unsigned index);
+    uint64_t (*address)(const struct oracle *oracle, const char *name);
+    bool (*read)(const struct call *call, uint64_t address, void *buffer, size_t size);
+    const void *source;
+    LLVMModuleRef module;
     struct value_map known[ORACLE_CALLS]; /* constants by value, for each call that it consults */
 };
 

@@ -2,7 +2,7 @@
 
 #include "specializer/passes/gate/disjoint.h"
 #include "specializer/passes/gate/guards.h"
-#include "specializer/profile/demand.h"
+#include "common/ir/slice.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,7 @@
 #include "specializer/passes/prepare/devectorize.h"
 
-#include "common/ir/emit.h"
+#include "common/ir/slice.h"
+#include "common/base/options.h"
 
 #include <stdlib.h>
 
@@ -33,18 +34,91 @@ static bool resumes_at(struct loop *loop, LLVMBasicBlockRef join)
     return resumes;
 }
 
-static bool leads_to_vector_loop(struct flow *flow, LLVMBasicBlockRef way, struct loop *remainder)
+/* What a loop does, in terms that vectorizing leaves alone. */
+struct sketch {
+    struct value_map origins[2]; /* of its loads, and of its stores */
+    struct value_map bound;      /* what its exit compares with */
+    uint64_t operations;         /* a bit for each dear or floating-point opcode */
+    bool has_vectors, carries_floats;
+};
+
+static void add_to_sketch(struct sketch *sketch, struct flow *flow, struct loop *loop)
 {
-    size_t count;
-    struct loop **loops = flow_loops(flow, &count);
-    bool found = false;
-    for (size_t i = 0; i < count; i++) {
-        struct loop_shape shape = loop_shape(loops[i]);
-        if (loops[i] == remainder || !flow_dominates(flow, way, shape.header))
-            continue;
-        if (!loop_hint(loops[i], HINT_VECTORIZED) || shape.parent != loop_shape(remainder).parent)
+    FOR_NEST (instruction, loop) {
+        LLVMOpcode opcode = ir_opcode(instruction);
+        if (is_plain_access(instruction) && access_origin(instruction))
+            map_set(&sketch->origins[opcode == LLVMStore], access_origin(instruction), 1);
+        if (opcode == LLVMFAdd || opcode == LLVMFSub || opcode == LLVMFMul || opcode == LLVMFDiv || is_division(instruction))
+            sketch->operations |= 1ULL << opcode;
+        sketch->has_vectors |= ir_kind(instruction) == LLVMVectorTypeKind ||
+                               (opcode == LLVMStore && ir_kind(LLVMGetOperand(instruction, 0)) == LLVMVectorTypeKind);
+        sketch->carries_floats |= opcode == LLVMPHI && LLVMCanValueUseFastMathFlags(instruction);
+        if (instruction == exit_condition(flow, LLVMGetInstructionParent(instruction)))
+            for (int i = 0; i < LLVMGetNumOperands(instruction); i++) {
+                LLVMValueRef side = LLVMGetOperand(instruction, i);
+                if (!LLVMIsAInstruction(side) || !loop_holds(loop, LLVMGetInstructionParent(side)))
+                    slice_add(&sketch->bound, side, false);
+            }
+    }
+}
+
+static bool is_within(const struct value_map *part, const struct value_map *whole, bool only_leaves)
+{
+    for (size_t i = 0; i < part->capacity; i++) {
+        LLVMValueRef value = (LLVMValueRef)part->entries[i].key;
+        if (value && (!only_leaves || source_count(value) < 0 || ir_opcode(value) == LLVMPHI) && map_get(whole, value) == 0)
             return false;
-        found = true;
+    }
+    return true;
+}
+
+/* The precondition for skipping a vector loop: the remainder does the same work, towards the same end. A loop of the
+   program's own that comes before a vectorized one has another end, or a remainder of its own. Floats that are
+   carried along may have been taken in another order. */
+static bool is_twin(struct flow *flow, struct loop *loop, struct loop *remainder)
+{
+    struct sketch sketches[2] = {0}, *vector = sketches, *scalar = sketches + 1;
+    add_to_sketch(vector, flow, loop);
+    add_to_sketch(scalar, flow, remainder);
+    bool is_twin = loop_hint(loop, HINT_VECTORIZED) && loop_shape(loop).parent == loop_shape(remainder).parent &&
+                   (!vector->carries_floats || options.fast_math) &&
+                   !(vector->operations & ~scalar->operations) && is_within(&scalar->bound, &vector->bound, true) &&
+                   (scalar->bound.count || !vector->bound.count || !loop_most_trips(flow, remainder) || loop_most_trips(flow, remainder) > INT16_MAX);
+    for (unsigned stores = 0; stores < 2; stores++)
+        is_twin &= is_within(&vector->origins[stores], &scalar->origins[stores], false);
+    /* Only a vector loop counts from a constant. */
+    bool counts = false;
+    FOR_INSTRUCTIONS (phi, loop_shape(loop).header)
+        for (unsigned i = 0; ir_opcode(phi) == LLVMPHI && i < LLVMCountIncoming(phi); i++)
+            counts |= LLVMIsConstant(LLVMGetIncomingValue(phi, i));
+    is_twin &= vector->has_vectors || counts;
+    for (struct sketch *sketch = sketches; sketch < sketches + 2; sketch++) {
+        map_clear(&sketch->origins[0]);
+        map_clear(&sketch->origins[1]);
+        map_clear(&sketch->bound);
+    }
+    return is_twin;
+}
+
+/* Whether the way holds twins of the remainder, and nothing else that has an effect without vectors. */
+static bool leads_to_twins(struct flow *flow, LLVMBasicBlockRef way, struct loop *remainder)
+{
+    bool found = false;
+    size_t count;
+    LLVMBasicBlockRef *blocks = flow_blocks(flow, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct loop *loop = flow_loop_of(flow, blocks[i]);
+        if (!flow_dominates(flow, way, blocks[i]))
+            continue;
+        if (loop != loop_shape(remainder).parent) {
+            if (!loop || (loop_shape(loop).header == blocks[i] && !is_twin(flow, loop, remainder)))
+                return false;
+            found = true;
+            continue;
+        }
+        FOR_INSTRUCTIONS (instruction, blocks[i])
+            if (bridge_may_write(instruction) && !ir_calls(instruction, "llvm.") && !(ir_opcode(instruction) == LLVMStore && ir_kind(LLVMGetOperand(instruction, 0)) == LLVMVectorTypeKind))
+                return false;
     }
     return found;
 }
@@ -75,7 +149,7 @@ static bool bypass_vector_loop(struct flow *flow, struct loop *remainder)
         for (unsigned side = 0; side < 2; side++) {
             LLVMBasicBlockRef other = LLVMGetSuccessor(branch, !side);
             if (LLVMGetSuccessor(branch, side) == join && flow_dominator(flow, other) == check &&
-                leads_to_vector_loop(flow, other, remainder)) {
+                leads_to_twins(flow, other, remainder)) {
                 LLVMSetCondition(branch, LLVMConstInt(bit_type, side == 0, false));
                 return true;
             }

@@ -3,7 +3,7 @@
 #include <llvm-c/Types.h>
 #include <stdbool.h>
 
-/* Fixes whether a * b + c rounds once or twice, as the function's own target decided. */
+/* Spells out what the function's own target decided: whether a * b + c rounds once or twice, and which zero is larger. */
 void floats_fix_rounding(LLVMValueRef function);
 
 /* Hides every float that could become a constant operand of arithmetic. LLVM would fold it in the default
@@ -13,9 +13,16 @@ void floats_seal(LLVMValueRef function);
 /* Once constants have stopped spreading: those that were hidden become loads. */
 void floats_unseal(LLVMValueRef function);
 
-/* Whether it computes with floats in a program that traps on their exceptions or reads the flags. Vector code
-   also computes the lanes that the original skips. */
-bool floats_are_watched(LLVMValueRef function);
+bool floats_are_used(LLVMValueRef function);
+bool floats_round_freely(LLVMValueRef function); /* it has kept fast-math flags */
+
+/* Whether it is an fmax() or fmin(), and whether that could meet zeros of both signs. */
+bool floats_is_extreme(LLVMValueRef value);
+bool floats_order_matters(LLVMValueRef extreme);
+
+/* After a body was inlined into a `strictfp` function: each operation then stays where it is, runs only where the original
+   ran it, and rounds as the thread does at that time. */
+void floats_constrain(LLVMValueRef function);
 
 /* Whether unrolling it after that could still make a float constant. */
 struct loop;

@@ -1,7 +1,7 @@
 #include "specializer/passes/prepare/rejoin.h"
 
 #include "common/ir/emit.h"
-#include "specializer/codegen/compile.h"
+#include "targets/x86_64/machine.h"
 
 #include <stdlib.h>
 

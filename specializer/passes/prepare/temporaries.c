@@ -2,7 +2,6 @@
 
 #include "common/ir/emit.h"
 #include "common/ir/value_map.h"
-#include "patcher/app.h"
 
 #include <stdlib.h>
 
@@ -22,42 +21,36 @@ void keep_allocations(LLVMValueRef body)
     }
 }
 
-static bool calls_system(struct closure *closure, LLVMValueRef call, const char *const *names)
+static bool calls_system(LLVMValueRef call, const char *const *names)
 {
     LLVMValueRef callee = ir_callee(call);
     while (callee && *names && strcmp(*names, ir_name(callee)) != 0)
         names++;
-    if (!callee || !*names)
-        return false;
-    const struct function *allocator = function_at(app_facts()->runtime[RUNTIME_malloc]);
-    const struct function *target = closure_callee(closure, callee);
-    return allocator && target && strstr(image_path(allocator->image), "/libc.so.6") &&
-           (target->image == allocator->image || strstr(image_path(target->image), "/libstdc++.so.6"));
+    return callee && *names && *text_attribute(callee, SYSTEM_FUNCTION);
 }
 
-static bool allocates(struct closure *closure, LLVMValueRef call)
+static bool allocates(LLVMValueRef call)
 {
-    return calls_system(closure, call, (const char *[]){"malloc", "_Znwm", "_Znam", NULL});
+    return calls_system(call, (const char *[]){"malloc", "_Znwm", "_Znam", NULL});
 }
 
-static bool frees(struct closure *closure, LLVMValueRef call)
+static bool frees(LLVMValueRef call)
 {
-    return calls_system(closure, call,
+    return calls_system(call,
                         (const char *[]){"free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm", NULL});
 }
 
 struct temporary {
-    struct closure *closure;
     LLVMValueRef call;
     LIST(LLVMValueRef) releases; /* calls that free it, and phis that lead only to such */
 };
 
-static bool is_only_freed(struct closure *closure, LLVMValueRef phi, unsigned depth)
+static bool is_only_freed(LLVMValueRef phi, unsigned depth)
 {
     FOR_USES (use, phi) {
         LLVMValueRef user = LLVMGetUser(use);
-        if (!frees(closure, user) &&
-            !(ir_opcode(user) == LLVMPHI && depth && is_only_freed(closure, user, depth - 1)))
+        if (!frees(user) &&
+            !(ir_opcode(user) == LLVMPHI && depth && is_only_freed(user, depth - 1)))
             return false;
     }
     return true;
@@ -69,8 +62,8 @@ static bool stays_local(struct temporary *temporary, LLVMValueRef pointer)
         LLVMValueRef user = LLVMGetUser(use);
         LLVMOpcode opcode = ir_opcode(user);
         if (pointer == temporary->call &&
-            (frees(temporary->closure, user) ||
-             (opcode == LLVMPHI && is_only_freed(temporary->closure, user, 2)))) {
+            (frees(user) ||
+             (opcode == LLVMPHI && is_only_freed(user, 2)))) {
             LIST_ADD(temporary->releases, user);
             continue;
         }
@@ -109,13 +102,13 @@ static void erase_call(LLVMValueRef call)
 }
 
 /* A call marked `tail` promises to stay off the caller's stack, and a `delete` may promise a real block. */
-static void retract_promises(struct closure *closure, LLVMValueRef function)
+static void retract_promises(LLVMValueRef function)
 {
     static const char *const names[] = {"nonnull", "dereferenceable"};
     FOR_BODY (call, function) {
         if (LLVMIsAMemIntrinsic(call))
             LLVMSetTailCall(call, false);
-        for (size_t i = 0; i < COUNT_OF(names) && frees(closure, call); i++)
+        for (size_t i = 0; i < COUNT_OF(names) && frees(call); i++)
             LLVMRemoveCallSiteEnumAttribute(call, 1, ir_attribute_kind(names[i]));
     }
 }
@@ -123,7 +116,7 @@ static void retract_promises(struct closure *closure, LLVMValueRef function)
 static void move_to_stack(const struct temporary *temporary, LLVMValueRef function)
 {
     BUILDER(builder);
-    retract_promises(temporary->closure, function);
+    retract_promises(function);
     FOR_LIST (release, temporary->releases) {
         for (int i = 0; ir_opcode(*release) == LLVMPHI && i < LLVMGetNumOperands(*release); i++)
             if (LLVMGetOperand(*release, i) == temporary->call)
@@ -139,22 +132,22 @@ static void move_to_stack(const struct temporary *temporary, LLVMValueRef functi
     erase_call(temporary->call);
 }
 
-bool stack_temporaries(struct closure *closure, LLVMValueRef function)
+bool stack_temporaries(LLVMValueRef function)
 {
     LIST(struct temporary) found = {0};
     struct value_map going = {0};
     uint64_t bytes = 0;
     bool changed = false, undisturbed = true;
     FOR_BODY (call, function)
-        if (ir_opcode(call) == LLVMCall && frees(closure, call) && LLVMIsNull(LLVMGetOperand(call, 0))) {
+        if (ir_opcode(call) == LLVMCall && frees(call) && LLVMIsNull(LLVMGetOperand(call, 0))) {
             erase_call(call);
             changed = true;
         }
     FOR_BODY (call, function) {
-        if (!allocates(closure, call) || !LLVMIsAConstantInt(LLVMGetOperand(call, 0)))
+        if (!allocates(call) || !LLVMIsAConstantInt(LLVMGetOperand(call, 0)))
             continue;
         uint64_t size = LLVMConstIntGetZExtValue(LLVMGetOperand(call, 0));
-        struct temporary temporary = {.closure = closure, .call = call};
+        struct temporary temporary = {.call = call};
         if (size > LARGEST_BLOCK || bytes + size > MOST_BYTES || !stays_local(&temporary, call)) {
             free(temporary.releases.items);
             continue;

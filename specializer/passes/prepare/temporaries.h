@@ -1,6 +1,9 @@
 /* Moves a heap block to the stack once its size is a small constant and it lives within the clone. */
 #pragma once
-#include "lifter/closure/closure.h"
+#include "common/ir/emit.h"
+
+/* On a declaration that reaches the system's own C or C++ library, in a program that uses its allocator. */
+#define SYSTEM_FUNCTION "autojit-system"
 
 /* Hides the allocator from LLVM, which would remove or merge calls that a program can observe. */
 void keep_allocations(LLVMValueRef body);
@@ -11,4 +14,4 @@ bool fix_stack_arrays(LLVMValueRef function);
 
 /* Acts only where the allocator is the system's own, and no other block comes or goes in between, so the heap
    ends up as it would have. Returns whether it changed anything. */
-bool stack_temporaries(struct closure *closure, LLVMValueRef function);
+bool stack_temporaries( LLVMValueRef function);

@@ -1,7 +1,8 @@
 /* All that a worker and its stage share. They take turns: the worker gives an order, the stage replies.
    Any code may run on the stage, so the worker trusts nothing that the stage can write. */
 #pragma once
-#include "specializer/replay/snapshot.h"
+#include "common/protocol/channel.h"
+#include "specializer/replay/stage/run.h"
 #include "targets/freestanding/sys.h"
 
 #include <linux/futex.h>
@@ -72,7 +73,7 @@ struct replies {
     uint8_t needs_page, for_writing; /* else the run is over */
     uint64_t address;
     uint32_t end;
-    uint64_t detail, ticks;
+    uint64_t detail, effects, ticks;
     _Atomic uint64_t started;          /* the TSC at the run's start, plus its pauses; 0 between runs */
     uint64_t allocator[RUNTIME_COUNT]; /* the stage's stand-ins */
     uint64_t heap_used[HEAP_CLASSES];

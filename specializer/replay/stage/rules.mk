@@ -3,7 +3,7 @@
 STAGE_SOURCES := $(wildcard specializer/replay/stage/*.[cS])
 APART += $(STAGE_SOURCES)
 
-$(BUILD)/stage/image: $(STAGE_SOURCES) $(wildcard specializer/replay/stage/*.h) specializer/replay/snapshot.h common/protocol/channel.h targets/freestanding/sys.h
+$(BUILD)/stage/image: $(STAGE_SOURCES) $(wildcard specializer/replay/stage/*.h)  common/protocol/channel.h targets/freestanding/sys.h
 	@mkdir -p $(@D)
 	$(CC) -std=c17 $(WARNINGS) $(CPPFLAGS) -O2 -ffreestanding -fPIE -fvisibility=hidden -fno-stack-protector \
 	    -fno-asynchronous-unwind-tables -mgeneral-regs-only -nostdlib -static -fuse-ld=lld \

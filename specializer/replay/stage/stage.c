@@ -81,10 +81,16 @@ static void on_signal(int signal, void *information, void *interrupted)
         fetch_page((uint64_t)info->si_addr, registers[REG_ERR] & FAULT_WAS_WRITE))
         return;
 
+    if (signal == SIGSYS) {
+        registers[REG_RCX] = registers[REG_RIP];
+        registers[REG_RAX] = info->si_syscall;
+        registers[REG_RIP] = (greg_t)kernel_enter;
+        return;
+    }
     /* Leaving through the kernel unblocks the signals, and without saved state it resets the vector unit. */
     running = false;
-    replies->end = signal == SIGSYS ? RUN_SYSTEM_CALL : signal == SIGALRM ? RUN_TIMED_OUT : RUN_FAULTED;
-    replies->detail = signal == SIGSYS ? info->si_syscall : signal == SIGALRM ? 0 : signal;
+    replies->end = signal == SIGALRM ? RUN_TIMED_OUT : RUN_FAULTED;
+    replies->detail = signal == SIGALRM ? 0 : signal;
     registers[REG_RIP] = (greg_t)run_leave;
     registers[REG_EFL] = 0;
     context->fpregs = NULL;
@@ -99,6 +105,7 @@ static void reset_memory(void)
     fill_bytes((void *)(STORE_RANGE(stack).end - orders->stack_depth), orders->run.filler,
                orders->stack_depth);
     heap_reset();
+    kernel_reset();
 }
 
 static void adopt_thread(const struct hold *held)

@@ -9,6 +9,7 @@
 void run_enter(uint64_t entry, const uint64_t arguments[4], uint64_t stack_top, uint64_t filler_word);
 _Noreturn void run_leave(void); /* returns from run_enter(), from any depth */
 void return_from_signal(void);
+void kernel_enter(void); /* acts as a system call that returns to %rcx, through kernel_answer() */
 void fill_bytes(void *to, int byte, size_t size);
 
 /* confine.c: leaves the stage alone in its address space, and unable to affect anything outside. */
@@ -18,6 +19,10 @@ void require(bool condition);
 /* stage.c */
 _Noreturn void stage_main(void);
 _Noreturn void run_end(enum run_end end, uint64_t detail);
+
+/* kernel.c */
+void kernel_reset(void);
+long kernel_answer(long number, const uint64_t arguments[6]);
 
 /* heap.c */
 void heap_reset(void);

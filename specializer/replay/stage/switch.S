@@ -2,7 +2,7 @@
 #include <asm/unistd.h>
 
     .text
-    .globl _start, run_enter, run_leave, return_from_signal, copy_bytes, fill_bytes
+    .globl _start, run_enter, run_leave, return_from_signal, kernel_enter, copy_bytes, fill_bytes
 
 _start:
     lea own_stack_top(%rip), %rsp
@@ -36,6 +36,24 @@ return_from_signal:
     mov $__NR_rt_sigreturn, %eax
     syscall
     ud2
+
+kernel_enter:
+    lea -128(%rsp), %rsp /* the red zone */
+    .irp saved, rcx, r9, r8, r10, rdx, rsi, rdi
+    push %\saved
+    .endr
+    mov %rax, %rdi
+    mov %rsp, %rsi
+    push %rbp
+    mov %rsp, %rbp
+    and $-16, %rsp
+    call kernel_answer
+    leave
+    .irp saved, rdi, rsi, rdx, r10, r8, r9, rcx
+    pop %\saved
+    .endr
+    lea 128(%rsp), %rsp
+    jmp *%rcx
 
 copy_bytes:
     mov %rdx, %rcx

@@ -1,4 +1,4 @@
-#include "specializer/driver/counters.h"
+#include "specializer/verify/counters.h"
 
 #include "common/base/options.h"
 

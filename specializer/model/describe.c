@@ -1,7 +1,7 @@
-#include "specializer/profile/describe.h"
+#include "specializer/model/describe.h"
 
 #include "common/base/demangle.h"
-#include "specializer/profile/demand.h"
+#include "common/ir/slice.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,6 @@
-#include "specializer/codegen/compile.h"
+#include "targets/x86_64/machine.h"
 
 #include "common/base/options.h"
-#include "common/ir/emit.h"
 #include "targets/x86_64/levels.h"
 
 #include <llvm-c/Analysis.h>
@@ -11,9 +10,12 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/param.h>
 
 static LLVMTargetMachineRef machines[EFFORT_FULL + 1];
 static LLVMPassBuilderOptionsRef pass_options;
+
+enum { TRAP_MASKS = 0x1f80 }; /* in MXCSR */
 
 /* The supervisor reports a worker that dies. */
 static void die_on(bool failed, const char *message)
@@ -24,18 +26,41 @@ static void die_on(bool failed, const char *message)
     }
 }
 
+static uint64_t largest_frame;
+static void (*remark_listener)(const char *, void *);
+static void *remark_context;
+
 static void on_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *unused)
 {
     (void)unused;
-    if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError)
-        die_on(true, LLVMGetDiagInfoDescription(diagnostic));
+    LLVMDiagnosticSeverity severity = LLVMGetDiagInfoSeverity(diagnostic);
+    char *text = LLVMGetDiagInfoDescription(diagnostic);
+    die_on(severity == LLVMDSError, text);
+    const char *size = strstr(text, "stack frame size (");
+    if (size)
+        largest_frame = MAX(largest_frame, strtoull(strchr(size, '(') + 1, NULL, 10));
+    else if (severity == LLVMDSRemark && remark_listener)
+        remark_listener(text, remark_context);
+    LLVMDisposeMessage(text);
 }
 
-void compile_start(LLVMModuleRef module)
+void machine_listen(void (*listener)(const char *, void *), void *state)
 {
-    /* A request to vectorize must not become a licence to reorder sums. */
-    const char *flags[] = {"autojit", "-hints-allow-reordering=false", "-max-interleave-group-factor=32"};
-    LLVMParseCommandLineOptions(COUNT_OF(flags), flags, NULL);
+    remark_listener = listener;
+    remark_context = state;
+}
+
+uint64_t machine_large_frame(void)
+{
+    return largest_frame;
+}
+
+void machine_start(LLVMModuleRef module, bool remarks)
+{
+    /* A request to vectorize must not become a licence to reorder sums. A second vector loop for the remainder would
+       seldom be reached in rehearsal. */
+    const char *flags[] = {"autojit", "-hints-allow-reordering=false", "-max-interleave-group-factor=32", "-enable-epilogue-vectorization=false", "-pass-remarks-analysis=loop-vectorize"};
+    LLVMParseCommandLineOptions((int)COUNT_OF(flags) - !remarks, flags, NULL);
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
@@ -86,7 +111,7 @@ static bool passes_wide_vectors(LLVMValueRef function)
     return holds_wide_vector(module, LLVMGlobalGetValueType(function));
 }
 
-bool is_portable(LLVMValueRef function)
+bool machine_is_portable(LLVMValueRef function)
 {
     FOR_BODY (instruction, function)
         if (ir_calls(instruction, "llvm.x86.") && !ir_calls(instruction, "llvm.x86.sse.") &&
@@ -95,7 +120,7 @@ bool is_portable(LLVMValueRef function)
     return !passes_wide_vectors(function);
 }
 
-void retarget(LLVMValueRef function, unsigned vector_bits, bool gathers)
+void machine_retarget(LLVMValueRef function, unsigned vector_bits, bool gathers)
 {
     const struct target *target = clone_target();
     char *own = format("%s", text_attribute(function, "target-features"));
@@ -135,13 +160,14 @@ static void dump(LLVMModuleRef module, LLVMTargetMachineRef machine, const char 
     free(assembly);
 }
 
-LLVMMemoryBufferRef compile(LLVMValueRef *functions, size_t count, enum effort effort, const char *dump_name)
+LLVMMemoryBufferRef machine_compile(LLVMValueRef *functions, size_t count, enum effort effort, const char *dump_name)
 {
     for (size_t i = 0; i < count; i++) {
         LLVMSetLinkage(functions[i], LLVMExternalLinkage);
         LLVMSetVisibility(functions[i], LLVMHiddenVisibility);
         LLVMSetAlignment(functions[i], 64);
         set_attribute(functions[i], "uwtable");
+        set_text_attribute(functions[i], "warn-stack-size", "4096");
     }
     LLVMModuleRef module = bridge_copy_module(functions, count);
     if (!options.debug || effort == EFFORT_QUICK)
@@ -154,6 +180,7 @@ LLVMMemoryBufferRef compile(LLVMValueRef *functions, size_t count, enum effort e
     if (dump_name && options.dump)
         dump(module, machines[effort], dump_name);
 
+    largest_frame = 0;
     LLVMMemoryBufferRef object = NULL;
     broken = LLVMTargetMachineEmitToMemoryBuffer(machines[effort], module, LLVMObjectFile, &message, &object);
     die_on(broken, message);
@@ -161,12 +188,61 @@ LLVMMemoryBufferRef compile(LLVMValueRef *functions, size_t count, enum effort e
     return object;
 }
 
-bool compile_and_link(struct closure *closure, LLVMValueRef *functions, size_t count, enum effort effort,
-                      const struct symbol *extra, struct linked *linked, struct refusal *why)
+
+LLVMValueRef machine_emit_clock(LLVMBuilderRef builder, bool fenced)
 {
-    LLVMMemoryBufferRef object = compile(functions, count, effort, NULL);
-    *linked = (struct linked){0};
-    return resolve_and_link(
-        (struct bytes){(const uint8_t *)LLVMGetBufferStart(object), LLVMGetBufferSize(object)},
-        closure_bindings(closure), extra, linked, why);
+    if (fenced)
+        emit_intrinsic(builder, "llvm.x86.sse2.lfence", NULL, NULL, 0);
+    LLVMValueRef ticks = emit_intrinsic(builder, "llvm.x86.rdtsc", NULL, NULL, 0);
+    if (fenced)
+        emit_intrinsic(builder, "llvm.x86.sse2.lfence", NULL, NULL, 0);
+    return ticks;
+}
+
+static LLVMValueRef emit_assembly(LLVMBuilderRef builder, LLVMTypeRef result, const char *text, const char *constraints)
+{
+    LLVMTypeRef type = LLVMFunctionType(result, NULL, 0, false);
+    LLVMValueRef code = LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true, false, LLVMInlineAsmDialectATT, false);
+    LLVMValueRef call = LLVMBuildCall2(builder, type, code, NULL, 0, "");
+    LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, LLVMCreateEnumAttribute(context, ir_attribute_kind("memory"), MEMORY_INACCESSIBLE));
+    LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, LLVMCreateEnumAttribute(context, ir_attribute_kind("nounwind"), 0));
+    return call;
+}
+
+LLVMValueRef machine_emit_floats_are_quiet(LLVMBuilderRef builder, LLVMValueRef slot)
+{
+    emit_intrinsic(builder, "llvm.x86.sse.stmxcsr", NULL, VALUES(slot));
+    LLVMValueRef masks = LLVMConstInt(int_type, TRAP_MASKS, false);
+    return emit_equal(builder, LLVMBuildAnd(builder, emit_load(builder, int_type, slot, 0), masks, ""), masks);
+}
+
+bool machine_floats_trap(uint32_t control)
+{
+    return (control & TRAP_MASKS) != TRAP_MASKS;
+}
+
+/* `nopl DISPLACEMENT(%rax)`, with the checkpoint's number in the displacement's first byte. */
+static const uint8_t checkpoint[CHECKPOINT_SIZE] = {0x0f, 0x1f, 0x80, 0, 0xa7, 0x17, 0x4a};
+enum { CHECKPOINT_NUMBER = 3 };
+
+void machine_emit_checkpoint(LLVMBuilderRef builder, uint8_t number)
+{
+    char *text = format("nopl 0x4a17a7%02x(%%rax)", number);
+    emit_assembly(builder, void_type, text, "");
+    free(text);
+}
+
+int machine_checkpoint_at(const uint8_t *code)
+{
+    uint8_t expected[CHECKPOINT_SIZE];
+    memcpy(expected, checkpoint, sizeof expected);
+    expected[CHECKPOINT_NUMBER] = code[CHECKPOINT_NUMBER];
+    return memcmp(code, expected, sizeof expected) == 0 ? code[CHECKPOINT_NUMBER] : -1;
+}
+
+void machine_arm_checkpoint(uint8_t *code, uint64_t address, uint64_t flag)
+{
+    int32_t distance = (int32_t)(flag - (address + CHECKPOINT_SIZE));
+    memcpy(code, (uint8_t[CHECKPOINT_SIZE]){0xc6, 0x05, [6] = 1}, CHECKPOINT_SIZE); /* movb $1, flag(%rip) */
+    memcpy(code + 2, &distance, sizeof distance);
 }

@@ -1,0 +1,93 @@
+/* Every number that steers a decision about a root: type, name, value, unit and reason. A limit that belongs to
+   one pass or one mechanism stands beside its code. */
+#pragma once
+#include "common/base/base.h"
+
+// clang-format off
+#define TUNABLES(X) \
+    /* Sampling */ \
+    X(uint64_t, QUICK_SAMPLE_NS, 1 * MS, "ns", "The kernel rounds it up to its tick.") \
+    X(uint64_t, SLOW_SAMPLE_NS, 20 * MS, "ns", "While nothing happens; a new phase still shows.") \
+    X(uint64_t, QUIET_SPELL_NS, 250 * MS, "ns", "Without a job for this long, sampling slows.") \
+    X(uint64_t, BUSY_SPELL_NS, 30 * MS, "ns", "The same with no idle core, where each look costs the program.") \
+    X(uint64_t, EAGER_POLL_NS, 500 * US, "ns", "Between looks at a site or trial that has just been armed.") \
+    X(uint64_t, POLL_NS, 4 * MS, "ns", "Between looks while samples come quickly.") \
+    X(uint64_t, SLOW_POLL_NS, 50 * MS, "ns", "Between looks otherwise.") \
+    X(uint64_t, HEAT_PERIOD_NS, 40 * MS, "ns", "The longest that heat may be out of date.") \
+    /* Choosing roots */ \
+    X(double, MUCH_HEAT, 0.25, "share of time", "A root that is worth a bet.") \
+    X(double, SOME_HEAT, 0.08, "share of time", "A root that is worth tuning, or a second look.") \
+    X(double, TINY_CALL_NS, 80, "ns", "Such a call gains more from being inlined than from a clone.") \
+    X(double, SHORT_CALL_NS, 1000, "ns", "Such a call gains something from being inlined.") \
+    X(double, ATTEMPT_NS, 50 * MS, "ns", "What an attempt at a small function takes.") \
+    X(double, ATTEMPT_BYTE_NS, 10 * US, "ns", "What each byte of the original's code adds.") \
+    X(double, PATIENCE_RATIO, 4, "ratio", "An attempt may take this many times as long as its root has run.") \
+    X(uint64_t, SETTLING_NS, 5 * MS, "ns", "An entry that is not passed in this time yields to a running loop.") \
+    X(uint64_t, LONG_WAIT_NS, 30 * MS, "ns", "After this, one arrival will do, and none means one long call.") \
+    /* Workers */ \
+    X(unsigned, SPARE_WORKERS, 7, "processes", "Beyond one for each idle core; they keep armed roots' state.") \
+    X(uint64_t, SLOW_JOB_NS, 400 * MS, "ns", "A job that has run this long no longer holds up other roots.") \
+    X(uint64_t, IDLE_WORKER_NS, 1 * SECOND, "ns", "A worker that has waited this long gives its memory back.") \
+    /* Capturing */ \
+    X(unsigned, MOMENTS, 3, "held calls", "Two tell a constant from a counter; the third, from chance.") \
+    X(unsigned, WARY_MOMENTS, 6, "held calls", "Where values have changed before.") \
+    X(unsigned, CYCLE_MOMENTS, 20, "held calls", "Where values in memory may go round in a cycle.") \
+    X(uint64_t, HOLD_LIMIT_NS, 2 * MS, "ns", "The longest that a thread of the program is kept waiting.") \
+    X(uint64_t, NEIGHBOUR_SPAN_NS, 300 * US, "ns", "The calls of this long before a hold come with it.") \
+    X(unsigned, LEAST_NEIGHBOURS, 9, "calls", "Fewer cannot tell sets of values from chance.") \
+    X(unsigned, USUAL_NEIGHBOURS, 40, "calls", "More than the longest cycle that gets a case for each shape.") \
+    X(double, LONE_CALL_NS, 500 * US, "ns", "Such a call is too long to wait for its neighbours.") \
+    X(double, HEAVY_CALL_NS, 8 * MS, "ns", "Such a call is rehearsed on the first iterations of its loops.") \
+    X(double, HEAVY_ITERATION_NS, 300 * US, "ns", "The same for one iteration of a loop root.") \
+    /* Growing and planning */ \
+    X(unsigned, GROWTH_ROUNDS, 6, "probes", "Each round inlines one more level of hot calls.") \
+    X(unsigned, TREE_LIMIT, 4000, "IR instructions", "A larger tree takes too long to compile.") \
+    X(unsigned, SMALL_BODY, 60, "IR instructions", "Such a callee is always inlined.") \
+    X(unsigned, LARGE_BODY, 1500, "IR instructions", "The largest callee that is inlined.") \
+    X(double, RARE_CALL_NS, 4 * US, "ns", "Calls this far apart gain nothing by being inlined.") \
+    X(double, MAJOR_SCORE, 0.04, "share of work", "A value that shapes this much may split the calls into cases.") \
+    X(double, MINOR_SCORE, 0.002, "share of work", "A value that shapes less is not worth its guard.") \
+    X(double, LEAST_CASE, 0.08, "share of work", "A smaller case is compiled only as part of a whole cycle.") \
+    X(double, LEAST_COVERAGE, 0.4, "share of work", "Cases that take less do not repay their guards.") \
+    X(double, GOOD_COVERAGE, 0.9, "share of work", "Cases that take this much are the whole picture.") \
+    X(double, MAJOR_LOSS, 0.8, "share of coverage", "What a further major guard must leave.") \
+    X(double, MINOR_LOSS, 0.995, "share of coverage", "What any other guard must leave.") \
+    /* Trials */ \
+    X(double, LEAST_GAIN, 1.03, "ratio", "A batch is won by this much.") \
+    X(double, CLEAR_GAIN, 1.4, "ratio", "A batch that is this far from even counts double.") \
+    X(double, STUB_NS, 1, "ns", "What the jump to a clone adds to each call.") \
+    X(int, BATCHES_TO_WIN, 6, "batches", "The lead that ends a trial as won.") \
+    X(int, BATCHES_TO_LOSE, 4, "batches", "The deficit that ends it as lost.") \
+    X(double, REHEARSED_GAIN, 1.04, "ratio", "The least that a timing in snapshots can show.") \
+    X(double, HOPELESS_GAIN, 0.7, "ratio", "A clone this slow in snapshots gets no trial.") \
+    X(double, LOOP_RETURN_NS, 2 * MS, "ns", "A loop's clone returns this often, so that it can be replaced.") \
+    X(double, LOOP_RETURN_RATIO, 200, "ratio", "Or as seldom as this, since the original then runs one iteration.") \
+    /* Living with a clone */ \
+    X(uint64_t, REVIEW_NS, 8 * MS, "ns", "Between readings of a clone's misses.") \
+    X(double, FAILING_NS, 12 * MS, "ns", "Missed calls must add up to this before they are weighed.") \
+    X(double, RETRY_RATIO, 4, "ratio", "Of the program's age at a second try to that at the failure.") \
+    X(double, AUDIT_RATIO, 4, "ratio", "Of the program's age at an audit to that at the one before.") \
+    X(uint64_t, FIRST_AUDIT_NS, 500 * MS, "ns", "From going live; a program's blank start is often over by then.") \
+    X(double, LONGEST_AUDIT_NS, 200 * MS, "ns", "A longer call is not audited.") \
+    X(uint64_t, WARM_SPELL_NS, 1 * SECOND, "ns", "A shorter run with a warm cache compiles nothing.") \
+    /* The budget */ \
+    X(double, FREE_HARM_NS, 7 * MS, "ns", "What any run may lose.") \
+    X(double, HARM_SHARE, 0.006, "share of the run", "What it may lose beyond that.") \
+    X(double, SAVINGS_SHARE, 0.15, "share of savings", "What is put back into further attempts.") \
+    X(double, FREE_CPU_NS, 1 * SECOND, "ns", "The time on idle cores that any run may use.") \
+    X(double, CPU_SHARE, 0.5, "share of the run", "What it may use beyond that.") \
+    X(double, NEIGHBOUR_HARM, 0.005, "share of CPU time", "Work on an idle core competes for caches and power.") \
+    X(double, SIBLING_HARM, 0.15, "share of CPU time", "On another thread of a busy core, for much more.") \
+    X(double, JOB_NS, 4 * MS, "ns", "The price of any job.") \
+    X(double, PROBING_NS, 20 * US, "ns", "The price of profiling one IR instruction.") \
+    X(double, COMPILING_NS, 100 * US, "ns", "The price of compiling one.") \
+    X(double, GOOD_ODDS, 0.2, "share of time", "A plan that reshapes this much is likely to win.") \
+    X(double, LOOK_CREDIT_NS, 25 * MS, "ns", "With no idle core, what a hot root may overdraw to be profiled.") \
+    X(double, COMPILE_CREDIT_NS, 150 * MS, "ns", "And to be compiled, given good odds.") \
+    X(double, CREDIT_SHARE, 0.3, "share of its time", "Good odds get this much more credit as the root runs on.") \
+    X(double, TUNING_RESERVE_NS, 300 * MS, "ns", "With no idle core, tuning waits until this much is left.")
+// clang-format on
+
+#define X(type, name, value, unit, reason) static const type name = (value);
+TUNABLES(X)
+#undef X

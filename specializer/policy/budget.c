@@ -1,0 +1,71 @@
+#include "specializer/policy/budget.h"
+
+#include "specializer/model/tunables.h"
+
+#include <math.h>
+
+enum { LOAD_WINDOW_NS = 10 * MS, PATCHING_NS = 40 * US };
+static const double IDLE_ENOUGH = 0.6; /* of a core */
+
+void budget_observe(struct budget *budget, struct load_reading now)
+{
+    /* With no idle core, the keeper and the supervisor take their time from the application too. */
+    bool had_idle_core = budget_idle_cores(budget) || !budget->last.age_ns;
+    if (!had_idle_core)
+        budget->harm_ns += fmax(now.own_cpu_ns - budget->last.own_cpu_ns, 0) / now.cores;
+    budget->last = now;
+    if (budget->window.age_ns && now.age_ns - budget->window.age_ns < LOAD_WINDOW_NS)
+        return;
+    /* Our own work hides some of the application's, so the estimate falls slowly. */
+    double load = (now.app_cpu_ns - budget->window.app_cpu_ns) / (now.age_ns - budget->window.age_ns);
+    budget->load = fmax(load, 0.95 * budget->load + 0.05 * load);
+    budget->window = now;
+}
+
+unsigned budget_idle_cores(const struct budget *budget)
+{
+    return budget->last.cores > 1 ? (unsigned)fmax(budget->last.cores - budget->load + 1 - IDLE_ENOUGH, 0) : 0;
+}
+
+void budget_charge(struct budget *budget, double cpu_ns, enum seat seat)
+{
+    double harm = seat == SEAT_BUSY_CORE ? 1 / budget->last.cores : seat == SEAT_SIBLING ? SIBLING_HARM / fmax(budget->load, 1) : NEIGHBOUR_HARM;
+    budget->spent_ns += cpu_ns;
+    budget->harm_ns += PATCHING_NS + cpu_ns * harm;
+}
+
+double budget_left_ns(const struct budget *budget)
+{
+    const struct load_reading *now = &budget->last;
+    double left = FREE_HARM_NS + HARM_SHARE * now->age_ns + SAVINGS_SHARE * now->saved_ns / fmax(budget->load, 1) - budget->harm_ns;
+    if (!budget_idle_cores(budget))
+        return left * now->cores;
+    return left < 0 ? left : FREE_CPU_NS + CPU_SHARE * now->age_ns - budget->spent_ns;
+}
+
+static bool has_good_odds(const struct bid *bid)
+{
+    bool sheds_calls = bid->prospect.has_inlined && bid->heat >= 2 * MUCH_HEAT && !bid->is_loop;
+    return (bid->prospect.promise * bid->heat >= GOOD_ODDS || sheds_calls) && bid->prospect.coverage >= GOOD_COVERAGE;
+}
+
+bool budget_allows(const struct budget *budget, const struct bid *bid)
+{
+    double left = budget_left_ns(budget);
+    if (bid->listed && bid->purpose == PURPOSE_SPECIALIZE)
+        return true;
+    /* An attempt that has begun is finished, where that costs the application nothing. */
+    if (budget_idle_cores(budget) || bid->step == STEP_BASELINE || bid->step == STEP_AUDIT)
+        return left >= 0 || bid->is_under_way;
+    if (bid->purpose == PURPOSE_AUDIT)
+        return left >= JOB_NS + 4 * bid->call_ns;
+    if (bid->purpose == PURPOSE_TUNE)
+        return left >= TUNING_RESERVE_NS + (double)bid->prospect.size * COMPILING_NS;
+    if (bid->step == STEP_COMPILE) {
+        double credit = has_good_odds(bid) ? COMPILE_CREDIT_NS + CREDIT_SHARE * bid->cpu_ns : 0;
+        return left + credit >= JOB_NS + (double)bid->prospect.size * COMPILING_NS;
+    }
+    /* Only the hottest root is looked at on credit, so that the program's set-up cannot use that up. */
+    double credit = bid->heat >= MUCH_HEAT ? LOOK_CREDIT_NS + HARM_SHARE * bid->cpu_ns : 0;
+    return (bid->is_hottest || bid->is_under_way || left >= LOOK_CREDIT_NS) && left + credit >= JOB_NS + (double)bid->size * PROBING_NS;
+}

@@ -1,0 +1,45 @@
+/* Keeps what autojit costs the application to a small share of its time, or of the time that clones have saved. Pure. */
+#pragma once
+#include "specializer/model/job.h"
+
+struct load_reading {
+    double age_ns;
+    double app_cpu_ns;
+    double own_cpu_ns; /* of the supervisor and the keeper */
+    double cores;      /* that the application may use, within any quota */
+    double saved_ns;   /* of CPU time, by clones */
+};
+
+/* Start from {0}. */
+struct budget {
+    struct load_reading last, window; /* the latter from when the load was last worked out */
+    double load;                      /* the cores that the application keeps busy */
+    double spent_ns;                  /* the CPU time of all jobs */
+    double harm_ns;                   /* what all this has cost the application */
+};
+
+void budget_observe(struct budget *budget, struct load_reading now);
+unsigned budget_idle_cores(const struct budget *budget);
+
+/* Where a job ran. */
+enum seat { SEAT_IDLE_CORE, SEAT_SIBLING, SEAT_BUSY_CORE };
+void budget_charge(struct budget *budget, double cpu_ns, enum seat seat);
+
+/* The CPU time that jobs may use now; negative if the budget is overdrawn. */
+double budget_left_ns(const struct budget *budget);
+
+/* A job that waits for a worker. */
+struct bid {
+    enum step step;
+    enum purpose purpose;
+    bool listed, is_loop;
+    bool is_hottest;   /* no root that could still gain has more heat */
+    bool is_under_way; /* its worker has the captured calls */
+    bool has_clone;
+    double heat, cpu_ns; /* of the root: its share of recent time, and all its time */
+    double call_ns;
+    size_t code_bytes, size; /* of the original's code, and of its IR */
+    struct prospect prospect;
+};
+
+bool budget_allows(const struct budget *budget, const struct bid *bid);
