@@ -1,7 +1,7 @@
 #include "patcher/app.h"
 
-#include "patcher/link.h"
 #include "patcher/request.h"
+#include "patcher/turn.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -109,7 +109,7 @@ static bool is_intact(const struct text_segment *text)
 
 int app_connect(void)
 {
-    link_start();
+    turn_start();
     int result = ASK(facts, .answer = &facts, .capacity = sizeof facts);
     if (result < 0)
         return result;

@@ -26,14 +26,6 @@ int app_samples(struct sample *samples, int capacity);
 void app_set_sample_period(uint64_t period_ns);
 uint64_t process_cpu_ns(pid_t pid); /* 0 once it has ended */
 uint64_t app_cpu_ns(void);          /* of all its threads */
-static inline unsigned app_spare_processes(void)
-{
-    return 1000;
-} // TEMP
-static inline double app_cpu_quota(void)
-{
-    return 1000;
-} // TEMP
 
 /* How many processes autojit may have in all, the keeper included, without taking one that the program could
    need under RLIMIT_NPROC or a control group's pids.max. Over a thousand where no limit is near. */

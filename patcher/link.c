@@ -1,37 +1,11 @@
 #include "patcher/app.h"
 #include "patcher/relocate.h"
+#include "patcher/turn.h"
 
 #include <errno.h>
-#include <pthread.h>
+
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-
-enum { LINK_PATIENCE_SECONDS = 2 };
-
-/* The arena takes frames in the order of their addresses, so one object is linked at a time. */
-static pthread_mutex_t *turn;
-
-void link_start(void)
-{
-    turn = mmap(NULL, sizeof *turn, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (turn == MAP_FAILED)
-        abort();
-    pthread_mutexattr_t kind;
-    pthread_mutexattr_init(&kind);
-    pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
-    pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(turn, &kind);
-}
-
-static int take_turn(void)
-{
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += LINK_PATIENCE_SECONDS;
-    int error = pthread_mutex_clocklock(turn, CLOCK_MONOTONIC, &deadline);
-    return error == EOWNERDEAD ? pthread_mutex_consistent(turn) : -error;
-}
 
 static bool check(int result, struct refusal *why)
 {
@@ -51,7 +25,7 @@ bool link_object(struct bytes object, symbol_resolver resolve, void *context, st
                  struct refusal *why)
 {
     *linked = (struct linked){0};
-    if (!check(take_turn(), why))
+    if (!check(turn_take(), why))
         return false;
     struct relocator relocator = {resolve, reserve, context};
     struct relocated relocated;
@@ -64,7 +38,7 @@ bool link_object(struct bytes object, symbol_resolver resolve, void *context, st
            (!relocated.data_size ||
             check(app_write(block->data.start, relocated.data, relocated.data_size), why)) &&
            check(arena_commit(block, relocated.code, relocated.frames.items, relocated.frames.count), why);
-    pthread_mutex_unlock(turn);
+    turn_give();
     if (done) {
         *linked = relocated.linked;
         relocated.linked = (struct linked){0};

@@ -25,9 +25,6 @@ struct location {
 /* Gives the place of an undefined symbol. */
 typedef bool (*symbol_resolver)(const char *name, struct location *location, void *context);
 
-/* Any of the compiler's processes may link at any time, once one of their ancestors has called link_start().
- */
-void link_start(void);
 bool link_object(struct bytes object, symbol_resolver resolve, void *context, struct linked *linked,
                  struct refusal *why);
 

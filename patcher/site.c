@@ -3,6 +3,7 @@
 #include "common/base/options.h"
 #include "patcher/request.h"
 #include "patcher/space.h"
+#include "patcher/turn.h"
 #include "targets/entry_patch.h"
 
 #include <errno.h>
@@ -187,11 +188,15 @@ bool site_open_entry(struct site *site, struct range function, int fd, struct re
 {
     if (function.end - function.start > MAX_FUNCTION_SIZE)
         return refuse(why, REASON_TOO_LARGE, "over %d MB of machine code", MAX_FUNCTION_SIZE >> 20);
+    int result = turn_take();
+    if (result < 0)
+        return refuse_errno(why, result);
     struct space space = {0};
     uint8_t *bytes = allocate(function.end - function.start, 1);
-    int result = -EEXIST;
+    result = -EEXIST;
     for (int i = 0; i < ATTEMPTS && worth_retrying(result); i++)
         result = try_entry(site, &space, function, fd, bytes, why);
+    turn_give();
     free(bytes);
     space_free(&space);
     if (result)
@@ -202,12 +207,16 @@ bool site_open_entry(struct site *site, struct range function, int fd, struct re
 bool site_open_loop(struct site *site, uint64_t slot, struct refusal *why)
 {
     struct site_facts facts;
-    int result = -ESTALE;
+    int result = turn_take();
+    if (result < 0)
+        return refuse_errno(why, result);
+    result = -ESTALE;
     for (int i = 0; i < ATTEMPTS && worth_retrying(result); i++) {
         result = find(site, slot, &facts);
         if (result >= 0 && !facts.open)
             result = open_planned(site, last_unload_count(), &(struct site_plan){.key = slot}, NULL);
     }
+    turn_give();
     if (result < 0)
         *site = (struct site){0};
     return result >= 0 || refuse_errno(why, result);
@@ -235,11 +244,15 @@ int site_settle(struct site *site, uint64_t target)
 int site_count(struct site *site)
 {
     if (site->key && !site->counting_stub) {
+        int result = turn_take();
+        if (result < 0)
+            return result;
         struct space space = {0};
         struct code counter = entry_patch_counter(site->arrivals, site->original);
         uint64_t address = find_near(&space, counter.size, site->key);
         space_free(&space);
-        int result = place(address, &counter);
+        result = place(address, &counter);
+        turn_give();
         if (result < 0)
             return result;
         site->counting_stub = address;

@@ -9,9 +9,6 @@
 #include "plugin/pass.h"
 #include "targets/target.h"
 
-#define FOR_PHIS(item, block) \
-    FOR_CHAIN(LLVMValueRef, item, LLVMIsAPHINode(LLVMGetFirstInstruction(block)), next_phi)
-
 enum { MAX_DEPTH = 2 };
 
 typedef LIST(LLVMValueRef) value_list;

@@ -84,11 +84,6 @@ def commands(source: Path, build: Build, stretch: int) -> list[str]:
             *(control if "--no-clones" in checks else [])]
 
 
-def is_known_to_fail(source: Path) -> bool:
-    listed = CASES / "known-failures.txt"
-    return listed.exists() and (source.parent if build_script(source) else source).stem in listed.read_text().split()
-
-
 class Cases(lit.formats.ShTest):  # type: ignore[misc]
     """Compares each program, in each of several builds, plain and preloaded. docs/testing.md has the layout."""
 
@@ -105,15 +100,12 @@ class Cases(lit.formats.ShTest):  # type: ignore[misc]
 
     def execute(self, test: Case, lit_config: Any) -> Any:
         source, build = Path(test.getSourcePath()), self.builds[test.path_in_suite[-1]]
-        known_to_fail = is_known_to_fail(source)
         for stretch in STRETCHES:
             try:
                 script = commands(source, build, stretch)
             except Failure as failure:
                 return lit.Test.Result(lit.Test.FAIL, f"{source}: {failure}")
             result = lit.TestRunner.executeShTest(test, lit_config, True, preamble_commands=script)
-            if result.code != lit.Test.FAIL or known_to_fail or UNMET not in result.output:
+            if result.code != lit.Test.FAIL or UNMET not in result.output:
                 break
-        if known_to_fail and result.code == lit.Test.FAIL:
-            result.code = lit.Test.XFAIL
         return result

@@ -67,6 +67,11 @@ void log_enable(void)
     logging = true;
 }
 
+bool log_is_enabled(void)
+{
+    return logging;
+}
+
 void log_line(const char *pattern, ...)
 {
     if (!logging)

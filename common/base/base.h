@@ -32,4 +32,5 @@ void sleep_ns(uint64_t duration);
 
 /* One line on stderr per decision, once log_enable() has been called. */
 void log_enable(void);
+bool log_is_enabled(void);
 void log_line(const char *pattern, ...) PRINTF_LIKE(1);

@@ -2,8 +2,6 @@
 
 #include "common/protocol/channel.h"
 
-
-
 #include <llvm-c/Target.h>
 #include <stdlib.h>
 
@@ -230,7 +228,9 @@ void hint_every_loop(LLVMValueRef function, const char *name, unsigned value)
 double chance_taken(LLVMValueRef branch, unsigned successor)
 {
     LLVMValueRef node = LLVMGetMetadata(branch, metadata_kind("prof"));
-    int ways = ir_opcode(branch) == LLVMSelect ? 2 : LLVMIsATerminatorInst(branch) ? (int)LLVMGetNumSuccessors(branch) : 0;
+    int ways = ir_opcode(branch) == LLVMSelect ? 2
+               : LLVMIsATerminatorInst(branch) ? (int)LLVMGetNumSuccessors(branch)
+                                               : 0;
     if (!node || ways < 2 || LLVMGetNumOperands(node) != 1 + ways)
         return -1;
     double total = 0;
@@ -320,11 +320,11 @@ LLVMValueRef emit_clone_word(LLVMBuilderRef builder, size_t offset)
     const char *name = changes ? CHANGING_WORDS : CLONE_WORDS;
     LLVMValueRef words = LLVMGetNamedGlobal(current_module(builder), name);
     if (!words) {
-        words = LLVMAddGlobal(current_module(builder), LLVMArrayType2(byte_type, sizeof(struct clone_words)), name);
+        words = LLVMAddGlobal(current_module(builder), LLVMArrayType2(byte_type, sizeof(struct clone_words)),
+                              name);
         LLVMSetVisibility(words, LLVMHiddenVisibility);
         LLVMSetAlignment(words, sizeof(uint64_t));
         LLVMSetGlobalConstant(words, !changes);
     }
     return emit_load(builder, word_type, words, offset);
 }
-

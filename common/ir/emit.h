@@ -58,13 +58,14 @@ LLVMValueRef emit_shard(LLVMBuilderRef builder, LLVMValueRef shards, size_t size
 /* A field of the library's struct clone_words. */
 LLVMValueRef emit_clone_word(LLVMBuilderRef builder, size_t offset);
 
-#define FOR_LOOPS(item, flow) \
+#define FOR_LOOPS(item, flow)                       \
     for (size_t count_ = 0, at_ = 0; !at_; at_ = 1) \
         for (struct loop **all_ = flow_loops(flow, &count_), *item; at_ < count_ && (item = all_[at_]); at_++)
 
 /* The instructions of a loop and of those in it. */
-#define FOR_NEST(item, loop) \
-    for (LLVMBasicBlockRef *block_ = loop_shape(loop).blocks, *end_ = block_ + loop_shape(loop).block_count; block_ < end_; block_++) \
+#define FOR_NEST(item, loop)                                                                                 \
+    for (LLVMBasicBlockRef *block_ = loop_shape(loop).blocks, *end_ = block_ + loop_shape(loop).block_count; \
+         block_ < end_; block_++)                                                                            \
         FOR_INSTRUCTIONS (item, *block_)
 
 #define HINT_VECTORIZED "llvm.loop.isvectorized" /* on a vector loop and on its remainder */
@@ -94,7 +95,7 @@ unsigned argument_index(LLVMValueRef argument);
 bool has_attribute(LLVMValueRef function, const char *name);
 bool has_loop(LLVMValueRef function);
 LLVMValueRef phi_from(LLVMValueRef phi, LLVMBasicBlockRef block); /* NULL if that is no way to it */
-LLVMValueRef function_of(LLVMValueRef value); /* of an argument or an instruction */
+LLVMValueRef function_of(LLVMValueRef value);                     /* of an argument or an instruction */
 LLVMValueRef first_after_allocas(LLVMValueRef function);
 bool is_plain_access(LLVMValueRef instruction);   /* a load or store, neither volatile nor atomic */
 LLVMValueRef access_pointer(LLVMValueRef access); /* of a load or store */

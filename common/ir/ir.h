@@ -16,6 +16,8 @@
     FOR_CHAIN(LLVMBasicBlockRef, item, LLVMGetFirstBasicBlock(function), LLVMGetNextBasicBlock)
 #define FOR_INSTRUCTIONS(item, block) \
     FOR_CHAIN(LLVMValueRef, item, LLVMGetFirstInstruction(block), LLVMGetNextInstruction)
+#define FOR_PHIS(item, block) \
+    FOR_CHAIN(LLVMValueRef, item, ir_phi_or_null(LLVMGetFirstInstruction(block)), ir_next_phi)
 #define FOR_USES(item, value) FOR_CHAIN(LLVMUseRef, item, LLVMGetFirstUse(value), LLVMGetNextUse)
 #define FOR_BODY(item, function) FOR_CHAIN(LLVMValueRef, item, ir_first_in_body(function), ir_next_in_body)
 
@@ -24,6 +26,16 @@ static inline LLVMValueRef ir_first_from(LLVMBasicBlockRef block)
     while (block && !LLVMGetFirstInstruction(block))
         block = LLVMGetNextBasicBlock(block);
     return block ? LLVMGetFirstInstruction(block) : NULL;
+}
+
+static inline LLVMValueRef ir_phi_or_null(LLVMValueRef instruction)
+{
+    return instruction ? LLVMIsAPHINode(instruction) : NULL;
+}
+
+static inline LLVMValueRef ir_next_phi(LLVMValueRef phi)
+{
+    return ir_phi_or_null(LLVMGetNextInstruction(phi));
 }
 
 static inline LLVMValueRef ir_first_in_body(LLVMValueRef function)

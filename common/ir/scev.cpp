@@ -60,8 +60,8 @@ struct scev_shape scev_shape(flow *flow, const scev *scev)
             static_cast<unsigned>(value->operands().size()),
             reinterpret_cast<const struct scev *const *>(value->operands().data()),
             recurrence ? handle_of(recurrence->getLoop()) : nullptr,
- isa<SCEVUnknown>(value) ? wrap(cast<SCEVUnknown>(value)->getValue()) : nullptr,
- isa<SCEVSMinExpr, SCEVUMinExpr, SCEVSequentialUMinExpr>(value),
+            isa<SCEVUnknown>(value) ? wrap(cast<SCEVUnknown>(value)->getValue()) : nullptr,
+            isa<SCEVSMinExpr, SCEVUMinExpr, SCEVSequentialUMinExpr>(value),
             range.getSignedMin().getSExtValue(),
             range.getSignedMax().getSExtValue()};
 }
@@ -101,21 +101,6 @@ bool scev_distance(flow *flow, const scev *from, const scev *to, int64_t *distan
     return difference.has_value();
 }
 
-LLVMValueRef scev_expand(flow *flow, const scev *scev, LLVMValueRef place)
-{
-    SCEVExpander expander(*flow->evolution, "", false);
-    /* isSafeToExpandAt() refuses whatever is defined in the block of `place`. */
-    const auto comes_later = [&](const SCEV *part) {
-        const auto *leaf = dyn_cast<SCEVUnknown>(part);
-        const auto *recurrence = dyn_cast<SCEVAddRecExpr>(part);
-        return (recurrence && !recurrence->getLoop()->contains(instruction_of(place))) ||
-               (leaf && !flow->dominators.dominates(leaf->getValue(), instruction_of(place)));
-    };
-    if (SCEVExprContains(unwrap(scev), comes_later) || !expander.isSafeToExpand(unwrap(scev)))
-        return nullptr;
-    return wrap(expander.expandCodeFor(unwrap(scev), nullptr, instruction_of(place)->getIterator()));
-}
-
 const scev *scev_exit_count(flow *flow, loop *loop, LLVMBasicBlockRef exiting)
 {
     return handle_of(flow->evolution->getExitCount(unwrap(loop), unwrap(exiting)));
@@ -129,4 +114,35 @@ const scev *scev_minus(flow *flow, const scev *left, const scev *right)
 bool scev_is_invariant(flow *flow, const scev *scev, loop *loop)
 {
     return flow->evolution->isLoopInvariant(unwrap(scev), unwrap(loop));
+}
+
+const scev *scev_times(flow *flow, const scev *left, const scev *right)
+{
+    return handle_of(flow->evolution->getMulExpr(unwrap(left), unwrap(right)));
+}
+
+bool scev_is_multiple(flow *flow, const scev *scev, uint64_t power_of_two)
+{
+    return flow->evolution->getMinTrailingZeros(unwrap(scev)) >= Log2_64(power_of_two);
+}
+
+bool scev_is_available(flow *flow, const scev *scev, LLVMValueRef place)
+{
+    /* isSafeToExpandAt() refuses whatever is defined in the block of `place`. */
+    const auto comes_later = [&](const SCEV *part) {
+        const auto *leaf = dyn_cast<SCEVUnknown>(part);
+        const auto *recurrence = dyn_cast<SCEVAddRecExpr>(part);
+        return (recurrence && !recurrence->getLoop()->contains(instruction_of(place))) ||
+               (leaf && !flow->dominators.dominates(leaf->getValue(), instruction_of(place)));
+    };
+    return !SCEVExprContains(unwrap(scev), comes_later) &&
+           SCEVExpander(*flow->evolution, "", false).isSafeToExpand(unwrap(scev));
+}
+
+LLVMValueRef scev_expand(flow *flow, const scev *scev, LLVMValueRef place)
+{
+    if (!scev_is_available(flow, scev, place))
+        return nullptr;
+    SCEVExpander expander(*flow->evolution, "", false);
+    return wrap(expander.expandCodeFor(unwrap(scev), nullptr, instruction_of(place)->getIterator()));
 }

@@ -24,8 +24,8 @@ struct scev_shape {
     unsigned bits, operand_count;
     const struct scev *const *operands; /* of a recurrence: start, step */
     struct loop *loop;
-    LLVMValueRef value; /* that it stands for, where it knows no more */
-    bool is_minimum;    /* of the extremes */
+    LLVMValueRef value;  /* that it stands for, where it knows no more */
+    bool is_minimum;     /* of the extremes */
     int64_t least, most; /* whatever the inputs */
 };
 struct scev_shape scev_shape(struct flow *flow, const struct scev *scev);
@@ -39,6 +39,9 @@ const struct scev *scev_exact_backedges(struct flow *flow, struct loop *loop);
 /* How often the back edge is taken before this block would leave the loop; NULL if unknown. */
 const struct scev *scev_exit_count(struct flow *flow, struct loop *loop, LLVMBasicBlockRef exiting);
 const struct scev *scev_minus(struct flow *flow, const struct scev *left, const struct scev *right);
+const struct scev *scev_times(struct flow *flow, const struct scev *left, const struct scev *right);
+bool scev_is_multiple(struct flow *flow, const struct scev *scev, uint64_t power_of_two);
+bool scev_is_available(struct flow *flow, const struct scev *scev, LLVMValueRef place);
 bool scev_is_invariant(struct flow *flow, const struct scev *scev, struct loop *loop);
 bool scev_distance(struct flow *flow, const struct scev *from, const struct scev *to, int64_t *distance);
 /* Computes it before `place`; NULL if it is not known there. */

@@ -136,7 +136,9 @@ static uint64_t identity_within(LLVMValueRef value, unsigned depth)
     uint64_t parts[4] = {ir_opcode(value)};
     if (LLVMIsAArgument(value))
         parts[1] = 1 + argument_index(value);
-    for (int i = 0; depth && LLVMIsAUser(value) && ir_opcode(value) != LLVMPHI && i < MIN(LLVMGetNumOperands(value), 3); i++)
+    for (int i = 0;
+         depth && LLVMIsAUser(value) && ir_opcode(value) != LLVMPHI && i < MIN(LLVMGetNumOperands(value), 3);
+         i++)
         parts[1 + i] = identity_within(LLVMGetOperand(value, i), depth - 1);
     return XXH3_64bits(parts, sizeof parts);
 }

@@ -24,13 +24,16 @@ bool is_pointer_test(LLVMValueRef value); /* against a constant */
 /* How many operands flow into the result, if it is computed from nothing else; else -1. */
 int source_count(LLVMValueRef value);
 
-/* Adds the value and all that it is computed from, down to loads and arguments. It looks behind phis on request. */
+/* Adds the value and all that it is computed from, down to loads and arguments. It looks behind phis on
+ * request. */
 void slice_add(struct value_map *slice, LLVMValueRef value, bool through_phis);
 
-/* A hash of how the value is reached from the arguments and globals, which holds in any copy of the function. */
+/* A hash of how the value is reached from the arguments and globals, which holds in any copy of the function.
+ */
 uint64_t slice_identity(LLVMValueRef value);
 
 LLVMValueRef branch_condition(LLVMBasicBlockRef block); /* or NULL */
 
-/* Whether nothing but the back edge, which may have an empty block of its own, follows the block in its loop. */
+/* Whether nothing but the back edge, which may have an empty block of its own, follows the block in its loop.
+ */
 bool ends_iteration(struct flow *flow, struct loop *loop, LLVMBasicBlockRef block);

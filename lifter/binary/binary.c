@@ -281,7 +281,8 @@ static const char *check_file(struct binary *binary)
     if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
         return "not a linked program or shared library";
     binary->is_movable = header->e_type == ET_DYN;
-    return is_whole(binary, header) ? NULL : "truncated or corrupt";
+    bool is_aligned = (header->e_shoff | header->e_phoff) % sizeof(Elf64_Off) == 0;
+    return is_aligned && is_whole(binary, header) ? NULL : "truncated or corrupt";
 }
 
 const char *binary_open(struct binary *binary, int fd)

@@ -48,22 +48,18 @@ struct image *image_open_file(const char *path, const char **problem)
     return image;
 }
 
-/* The keeper's link reaches the program even after its file is deleted or replaced. */
+/* The keeper reaches the program even after its file is deleted or replaced. */
 static int open_mapped_file(const struct mapping *mapping)
 {
-    char *program = format("/proc/%d/exe", app_facts()->keeper_pid);
-    const char *paths[] = {mapping->path, program};
-    int fd = -1;
-    for (size_t i = 0; i < COUNT_OF(paths) && fd < 0; i++) {
+    for (int attempt = 0; attempt < 2; attempt++) {
         struct stat status;
-        fd = open_file(paths[i]);
-        if (fd >= 0 && (fstat(fd, &status) || status.st_ino != mapping->inode)) {
+        int fd = attempt == 0 ? open_file(mapping->path) : app_open(APP_PROGRAM);
+        if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == mapping->inode)
+            return fd;
+        if (fd >= 0)
             close(fd);
-            fd = -1;
-        }
     }
-    free(program);
-    return fd;
+    return -1;
 }
 
 static bool locate(struct image *image, const struct mapping *mapping)
@@ -279,6 +275,8 @@ bool image_is_fat(const struct image *image, struct refusal *why)
         *why = image->fault;
         return false;
     }
+    if (image->is_live && app_code_is_changed())
+        return refuse(why, REASON_CODE_CHANGED, "%s", image->nameless.name);
     if (!is_unchanged(image))
         return refuse(why, REASON_REPLACED, "%s", image->nameless.name);
     const struct modules *modules = image_modules(image->nameless.image);

@@ -122,7 +122,8 @@ static bool is_arithmetic(LLVMValueRef value)
 {
     LLVMOpcode opcode = ir_opcode(value);
     return opcode == LLVMFAdd || opcode == LLVMFSub || opcode == LLVMFMul || opcode == LLVMFDiv ||
-           ir_calls(value, "llvm.fmuladd.") || ir_calls(value, "llvm.fma.") || ir_calls(value, "llvm.vector.reduce.f");
+           ir_calls(value, "llvm.fmuladd.") || ir_calls(value, "llvm.fma.") ||
+           ir_calls(value, "llvm.vector.reduce.f");
 }
 
 /* Whether its result can meet more arithmetic in registers; with `sums`, only additions count. */
@@ -131,8 +132,9 @@ static bool feeds_arithmetic(LLVMValueRef value, bool sums, unsigned depth)
     FOR_USES (use, value) {
         LLVMValueRef user = LLVMGetUser(use);
         LLVMOpcode opcode = ir_opcode(user);
-        bool passes_on = opcode == LLVMPHI || opcode == LLVMSelect || opcode == LLVMFNeg || opcode == LLVMFPExt ||
-                         opcode == LLVMShuffleVector || opcode == LLVMExtractElement || opcode == LLVMInsertElement;
+        bool passes_on = opcode == LLVMPHI || opcode == LLVMSelect || opcode == LLVMFNeg ||
+                         opcode == LLVMFPExt || opcode == LLVMShuffleVector || opcode == LLVMExtractElement ||
+                         opcode == LLVMInsertElement;
         if (passes_on ? !depth || feeds_arithmetic(user, sums, depth - 1)
                       : is_arithmetic(user) && (!sums || (opcode != LLVMFMul && opcode != LLVMFDiv)))
             return true;
@@ -140,21 +142,27 @@ static bool feeds_arithmetic(LLVMValueRef value, bool sums, unsigned depth)
     return false;
 }
 
-/* The compiler's flag that may have changed this instruction's result in a way that its IR does not show, or NULL. */
+/* The compiler's flag that may have changed this instruction's result in a way that its IR does not show, or
+ * NULL. */
 static const char *flag_with_effect(LLVMValueRef instruction, bool has_fma)
 {
     enum { DEPTH = 4 };
-    LLVMFastMathFlags flags = LLVMCanValueUseFastMathFlags(instruction) ? LLVMGetFastMathFlags(instruction) : 0;
+    LLVMFastMathFlags flags =
+        LLVMCanValueUseFastMathFlags(instruction) ? LLVMGetFastMathFlags(instruction) : 0;
     bool is_call = ir_calls(instruction, "llvm.") && !ir_calls(instruction, "llvm.fabs.");
-    if (flags & LLVMFastMathAllowReassoc && is_arithmetic(instruction) && (is_call || feeds_arithmetic(instruction, false, DEPTH)))
+    if (flags & LLVMFastMathAllowReassoc && is_arithmetic(instruction) &&
+        (is_call || feeds_arithmetic(instruction, false, DEPTH)))
         return "-ffast-math or -fassociative-math";
     if (flags & LLVMFastMathAllowReciprocal && ir_opcode(instruction) == LLVMFDiv)
         return "-ffast-math or -freciprocal-math";
-    if (flags & LLVMFastMathApproxFunc && (is_call || (ir_callee(instruction) && name_is_library_function(ir_name(ir_callee(instruction))))))
+    if (flags & LLVMFastMathApproxFunc &&
+        (is_call || (ir_callee(instruction) && name_is_library_function(ir_name(ir_callee(instruction))))))
         return "-ffast-math or -fapprox-func";
-    if (flags & (LLVMFastMathNoSignedZeros | LLVMFastMathNoNaNs) && (ir_calls(instruction, "llvm.maxnum.") || ir_calls(instruction, "llvm.minnum.")))
+    if (flags & (LLVMFastMathNoSignedZeros | LLVMFastMathNoNaNs) &&
+        (ir_calls(instruction, "llvm.maxnum.") || ir_calls(instruction, "llvm.minnum.")))
         return "-ffast-math, -fno-signed-zeros or -ffinite-math-only";
-    if (flags & LLVMFastMathAllowContract && has_fma && ir_opcode(instruction) == LLVMFMul && feeds_arithmetic(instruction, true, DEPTH))
+    if (flags & LLVMFastMathAllowContract && has_fma && ir_opcode(instruction) == LLVMFMul &&
+        feeds_arithmetic(instruction, true, DEPTH))
         return "-ffp-contract=fast, on a target with FMA";
     return NULL;
 }

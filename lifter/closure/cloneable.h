@@ -1,7 +1,7 @@
 /* Whether a copy of a function, compiled again and placed elsewhere, would do just what the original does. */
 #pragma once
-#include "lifter/closure/closure.h"
 #include "common/base/reasons.h"
+#include "lifter/closure/closure.h"
 
 #include <llvm-c/Core.h>
 

@@ -8,8 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An entry is a summary, and then, oldest first, each live clone with its object and its bindings. If there are none, the
-   bindings follow on which its reason rests. The index is stored under `setting`, so a start never lists the directory. */
+/* An entry is a summary, and then, oldest first, each live clone with its object and its bindings. If there
+   are none, the bindings follow on which its reason rests. The index is stored under `setting`, so a start
+   never lists the directory. */
 enum { INDEX_PATIENCE_NS = 200 * MS, ALIGNMENT = 16 };
 
 static struct store *store;
@@ -106,7 +107,9 @@ void cache_save(const struct root *root, struct bytes grounds)
     unsigned count = store ? list_chain(root, chain) : 0;
     if (!count && (!store || root->known.is_tuning || !is_worth_remembering(root->why.reason)))
         return;
-    struct cache_summary summary = {function_identify(root->function), {command.high, command.low}, root->why, "", root->known, count, count ? chain[count - 1]->hash : 0};
+    struct cache_summary summary = {
+        function_identify(root->function), {command.high, command.low}, root->why, "", root->known, count,
+        count ? chain[count - 1]->hash : 0};
     memcpy(summary.notes, root->notes, sizeof summary.notes);
     char *bytes = NULL;
     size_t size = 0;
@@ -163,11 +166,13 @@ bool cache_entry_open(struct cache_entry *entry, struct function_id id, const st
 {
     struct bytes rest = {0};
     entry->offer_count = 0;
-    const struct cache_summary *summary = entry->summary = store ? store_get(store, key_of(id), &rest.size) : NULL;
+    const struct cache_summary *summary = entry->summary =
+        store ? store_get(store, key_of(id), &rest.size) : NULL;
     rest.data = (const uint8_t *)summary;
     if (!summary || !take(&rest, sizeof *summary) || memcmp(&summary->id, &id, sizeof id) != 0)
         return false;
-    /* What tells of failure holds only for the same command, as other arguments may well bring other values. */
+    /* What tells of failure holds only for the same command, as other arguments may well bring other values.
+     */
     entry->same_command = summary->command[0] == command.high && summary->command[1] == command.low;
     if (!entry->same_command && (!summary->clone_count || summary->known.probes > options.max_probes))
         return false;
@@ -184,9 +189,11 @@ bool cache_entry_open(struct cache_entry *entry, struct function_id id, const st
         if (!stored_clone)
             return false;
         memcpy(clone, stored_clone, sizeof *clone);
-        if (!(clone->object.data = take(&rest, clone->object.size)) || !(clone->bindings.data = take(&rest, clone->bindings.size)))
+        if (!(clone->object.data = take(&rest, clone->object.size)) ||
+            !(clone->bindings.data = take(&rest, clone->bindings.size)))
             return false;
-        offer->bindings = has_had(root, clone) ? NULL : bindings_load(clone->bindings.data, clone->bindings.size);
+        offer->bindings =
+            has_had(root, clone) ? NULL : bindings_load(clone->bindings.data, clone->bindings.size);
         entry->offer_count += offer->bindings != NULL;
     }
     if (entry->offer_count)

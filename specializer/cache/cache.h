@@ -1,5 +1,5 @@
-/* Keeps what is known of each root between runs, and shares it among processes that run at once (docs/cache.md). Without
-   a cache, each of these does nothing. Supervisor only. */
+/* Keeps what is known of each root between runs, and shares it among processes that run at once
+   (docs/cache.md). Without a cache, each of these does nothing. Supervisor only. */
 #pragma once
 #include "lifter/closure/closure.h"
 #include "specializer/model/root.h"
@@ -31,17 +31,20 @@ struct cache_entry {
     } *summary;
     bool same_command;
     struct cache_offer {
-        struct clone clone; /* its bytes last as long as the entry; of its addresses, only whether `fallback` is 0 counts */
+        struct clone clone; /* its bytes last as long as the entry; of its addresses, only whether `fallback`
+                               is 0 counts */
         struct bindings *bindings;
     } offers[MAX_STORED];
     unsigned offer_count;
 };
 
-/* Offers the clones that are new to `root` (which may be NULL), and whose binaries are the same. Close it in any case. */
+/* Offers the clones that are new to `root` (which may be NULL), and whose binaries are the same. Close it in
+ * any case. */
 bool cache_entry_open(struct cache_entry *entry, struct function_id id, const struct root *root);
 void cache_entry_close(struct cache_entry *entry);
 
-/* Writes the root's entry: its live clones, or else why it has none. That rests on the saved bindings in `grounds`. */
+/* Writes the root's entry: its live clones, or else why it has none. That rests on the saved bindings in
+ * `grounds`. */
 void cache_save(const struct root *root, struct bytes grounds);
 void cache_forget(const struct root *root);
 

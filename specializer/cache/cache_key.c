@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { MAX_COMMAND_SIZE = 16 << 20 };
 
@@ -81,13 +82,13 @@ static void add_marks(struct store_key *key)
    fits is up to its bindings. */
 static void add_program(struct store_key *key)
 {
-    char *path = format("/proc/%d/exe", app_facts()->keeper_pid);
+    int program = app_open(APP_PROGRAM);
     struct stat status = {0};
-    (void)stat(path, &status);
+    (void)fstat(program, &status);
     add_number(key, status.st_size);
     add_number(key, status.st_mtim.tv_sec);
     add_number(key, status.st_mtim.tv_nsec);
-    free(path);
+    close(program);
 }
 
 struct store_key key_of_setting(void)
@@ -106,11 +107,12 @@ struct store_key key_of_setting(void)
 
 struct store_key key_of_command(void)
 {
-    char *path = format("/proc/%d/cmdline", app_facts()->keeper_pid), *words = NULL;
+    int command = app_open(APP_COMMAND_LINE);
+    char *words = NULL;
     size_t size = 0;
-    (void)file_load(path, MAX_COMMAND_SIZE, &words, &size);
+    (void)file_read(command, MAX_COMMAND_SIZE, &words, &size);
     struct store_key key = store_hash((struct store_key){0}, words, size);
     free(words);
-    free(path);
+    close(command);
     return key;
 }

@@ -2,7 +2,6 @@
 
 #include "common/base/options.h"
 #include "common/ir/signature.h"
-#include "specializer/replay/load.h"
 #include "specializer/passes/gate/gate.h"
 #include "specializer/passes/gate/guards.h"
 #include "specializer/passes/gate/hoist.h"
@@ -11,6 +10,7 @@
 #include "specializer/passes/optimize.h"
 #include "specializer/passes/prepare/floats.h"
 #include "specializer/passes/prepare/temporaries.h"
+#include "specializer/replay/load.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,12 +31,15 @@ struct maker {
 static uint64_t argument_in(const struct oracle *oracle, const struct call *call, unsigned index)
 {
     const struct calls *calls = ((const struct maker *)oracle->source)->recipe.calls;
-    return calls->harness->is_loop && index == LOOP_BUDGET ? calls->loop_budget : call_argument(calls, call, index, 64);
+    return calls->harness->is_loop && index == LOOP_BUDGET ? calls->loop_budget
+                                                           : call_argument(calls, call, index, 64);
 }
 
 static uint64_t address_in(const struct oracle *oracle, const char *name)
 {
-    return strcmp(name, CLONE_WORDS) == 0 ? app_facts()->clone_words : closure_address(((const struct maker *)oracle->source)->tree->closure, name);
+    return strcmp(name, CLONE_WORDS) == 0
+               ? app_facts()->clone_words
+               : closure_address(((const struct maker *)oracle->source)->tree->closure, name);
 }
 
 static bool read_in(const struct call *call, uint64_t address, void *buffer, size_t size)
@@ -77,8 +80,10 @@ static LLVMValueRef build_case(const struct maker *maker, struct plan_case *fact
     const struct tree *tree = maker->tree;
     struct built *built = maker->built;
     struct variant variant = maker->recipe.variant;
-    struct oracle oracle = {facts, argument_in, address_in, read_in, maker, closure_module(tree->closure), {{0}}};
-    struct hoisting hoisting = {.may_check_overlap = variant.settings[KNOB_CHECKS] != CHECKS_NONE, .oracle = &oracle};
+    struct oracle oracle = {facts, argument_in, address_in, read_in, maker, closure_module(tree->closure),
+                            {{0}}};
+    struct hoisting hoisting = {.may_check_overlap = variant.settings[KNOB_CHECKS] != CHECKS_NONE,
+                                .oracle = &oracle};
     LLVMValueRef function = NULL;
     do {
         if (function)
@@ -107,7 +112,8 @@ static LLVMValueRef build_case(const struct maker *maker, struct plan_case *fact
         optimize_edges(function);
     if (variant.settings[KNOB_CHECKS] == CHECKS_ALL)
         built->gates_nests |= gate_nests(function);
-    struct finishing finishing = {variant, tree->cautious, tree->root->loop, maker->recipe.reach, maker->recipe.explains ? built->clone.loops : NULL, 0, 0};
+    struct finishing finishing = {
+        variant, tree->cautious, tree->root->loop, maker->recipe.reach, built->clone.loops, 0, 0};
     optimize_finish(function, &finishing);
     built->traits |= finishing.traits;
     built->least_budget = MAX(built->least_budget, finishing.least_budget);
@@ -236,14 +242,16 @@ static size_t build_functions(const struct maker *maker, struct plan *plan, LLVM
     return count;
 }
 
-/* Inlining makes frames grow, which a deep recursion may have no room for; and vector code computes lanes that the original
-   skips. Where either is in doubt, the clone is entered through this. */
+/* Inlining makes frames grow, which a deep recursion may have no room for; and vector code computes lanes
+   that the original skips. Where either is in doubt, the clone is entered through this. */
 static LLVMValueRef build_guarded(const struct maker *maker, LLVMValueRef entry)
 {
     BUILDER(builder);
-    LLVMValueRef guarded = add_function_like(builder, entry, ""), slot = LLVMBuildAlloca(builder, int_type, "");
+    LLVMValueRef guarded = add_function_like(builder, entry, ""),
+                 slot = LLVMBuildAlloca(builder, int_type, "");
     LLVMValueRef size = emit_load(builder, word_type, maker->tallies, offsetof(struct tallies, frame_size));
-    LLVMValueRef is_safe = LLVMBuildOr(builder, LLVMBuildIsNull(builder, size, ""), emit_stack_has_room(builder, size), "");
+    LLVMValueRef is_safe =
+        LLVMBuildOr(builder, LLVMBuildIsNull(builder, size, ""), emit_stack_has_room(builder, size), "");
     if (maker->recipe.checks_traps)
         is_safe = LLVMBuildAnd(builder, is_safe, machine_emit_floats_are_quiet(builder, slot), "");
     LLVMBasicBlockRef miss = emit_if(builder, is_safe);
@@ -268,7 +276,8 @@ static void list_guards(const struct plan *plan, char *text, size_t capacity)
     }
 }
 
-bool clone_link(const struct function *root, const struct bindings *bindings, struct clone *clone, struct linked *linked, struct refusal *why)
+bool clone_link(const struct function *root, const struct bindings *bindings, struct clone *clone,
+                struct linked *linked, struct refusal *why)
 {
     struct symbol fallback = {CLONE_FALLBACK, {clone->fallback, clone->fallback}};
     if (!resolve_and_link(clone->object, bindings, &fallback, linked, why))
@@ -279,17 +288,20 @@ bool clone_link(const struct function *root, const struct bindings *bindings, st
     clone->code = (struct range){UINT64_MAX, 0};
     FOR_LIST (symbol, linked->symbols)
         if (strncmp(symbol->name, name, strlen(name)) == 0)
-            clone->code = (struct range){MIN(clone->code.start, symbol->range.start), MAX(clone->code.end, symbol->range.end)};
+            clone->code = (struct range){MIN(clone->code.start, symbol->range.start),
+                                         MAX(clone->code.end, symbol->range.end)};
     free(guarded);
     free(name);
     if (!clone->entry || !clone->tallies)
         return refuse(why, REASON_LINK_FAILED, "no entry");
     if (clone->frame_size)
-        app_write(clone->tallies + offsetof(struct tallies, frame_size), &clone->frame_size, sizeof clone->frame_size);
+        app_write(clone->tallies + offsetof(struct tallies, frame_size), &clone->frame_size,
+                  sizeof clone->frame_size);
     return true;
 }
 
-bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recipe, struct built *built, struct refusal *why)
+bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recipe, struct built *built,
+                 struct refusal *why)
 {
     uint64_t start = now_ns();
     *built = (struct built){.clone = {.fallback = recipe.fallback,
@@ -298,7 +310,9 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
                                       .counts_hits = recipe.explains,
                                       .rounds_freely = floats_round_freely(tree->function)}};
     struct clone *clone = &built->clone;
-    struct maker maker = {tree, recipe, add_variable(closure_module(tree->closure), CLONE_TALLIES, sizeof(struct tallies)), built};
+    struct maker maker = {tree, recipe,
+                          add_variable(closure_module(tree->closure), CLONE_TALLIES, sizeof(struct tallies)),
+                          built};
     LLVMValueRef *functions = allocate(plan->cases.count + 2, sizeof *functions);
     recipe.reach->checkpoints.count = 0;
     size_t count = build_functions(&maker, plan, functions);
@@ -307,8 +321,9 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
     bool calls_out = false;
     for (size_t i = 0; i <= count; i++) {
         calls_out |= i < plan->cases.count && tree_calls_out(functions[i]);
-        char *name = i + 1 < count ? format("%s" CLONE_SUFFIX ".%zu", root->name, i + 1)
-                                   : format("%s" CLONE_SUFFIX "%s", root->name, i == count ? GUARDED_SUFFIX : "");
+        char *name = i + 1 < count
+                         ? format("%s" CLONE_SUFFIX ".%zu", root->name, i + 1)
+                         : format("%s" CLONE_SUFFIX "%s", root->name, i == count ? GUARDED_SUFFIX : "");
         ir_rename(functions[i], name);
         free(name);
     }
@@ -332,4 +347,3 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
     clone->compile_ns = now_ns() - start;
     return clone_link(root, closure_bindings(tree->closure), clone, &built->linked, why);
 }
-

@@ -31,4 +31,5 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
                  struct refusal *why);
 
 /* Loads `clone->object`, and fills in where its parts are. */
-bool clone_link(const struct function *root, const struct bindings *bindings, struct clone *clone, struct linked *linked, struct refusal *why);
+bool clone_link(const struct function *root, const struct bindings *bindings, struct clone *clone,
+                struct linked *linked, struct refusal *why);

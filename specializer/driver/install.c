@@ -8,7 +8,8 @@
 
 static struct bytes copy_of(struct bytes bytes)
 {
-    return (struct bytes){bytes.size ? memcpy(allocate(bytes.size, 1), bytes.data, bytes.size) : NULL, bytes.size};
+    return (struct bytes){bytes.size ? memcpy(allocate(bytes.size, 1), bytes.data, bytes.size) : NULL,
+                          bytes.size};
 }
 
 static void log_live(const struct root *root, const struct clone *clone)
@@ -19,8 +20,15 @@ static void log_live(const struct root *root, const struct clone *clone)
     if (clone->cached)
         root_log(root->function, "live (%s, from the cache)", clone->variant);
     else
-        root_log(root->function, "live (%s, compiled in %.0f ms): %s", clone->variant, (double)clone->compile_ns / MS, *guards ? guards : "no values");
+        root_log(root->function, "live (%s, compiled in %.0f ms): %s", clone->variant,
+                 (double)clone->compile_ns / MS, *guards ? guards : "no values");
     free(guards);
+    for (const char *line = clone->loops; *line && !clone->cached; line = strchr(line, '\n') + 1) {
+        char *rest;
+        unsigned long number = strtoul(line, &rest, 10);
+        root_log(root->function, "the loop at line %lu: %.*s", number, (int)strcspn(rest + 3, "\n"),
+                 rest + 3);
+    }
 }
 
 struct clone *install_add(struct root *root, const struct clone *clone)
@@ -90,11 +98,16 @@ void install_conclude(struct root *root, const struct refusal *why)
     world.has_news = true;
     if (head || !why->reason)
         return;
-    bool unsafe = why->reason <= REASON_NEVER || why->reason == REASON_DIFFERS || why->reason == REASON_COMPILER_FAILED;
+    bool unsafe =
+        why->reason <= REASON_NEVER || why->reason == REASON_DIFFERS || why->reason == REASON_COMPILER_FAILED;
     root->why = *why;
     root->state = root->clones.count ? ROOT_REVERTED : unsafe ? ROOT_DECLINED : ROOT_GENERIC;
     char *text = refusal_text(why);
-    root_log(root->function, "%s: %s", root->clones.count ? "reverted" : unsafe ? "declined" : "generic", text);
+    root_log(root->function, "%s: %s",
+             root->clones.count ? "reverted"
+             : unsafe           ? "declined"
+                                : "generic",
+             text);
     free(text);
 }
 

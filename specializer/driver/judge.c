@@ -46,10 +46,12 @@ static enum trial_result take_batch(struct root *root)
     if (candidate->trial.calls > calls)
         candidate->called_at_ns = now_ns();
     if (has_batch)
-        return verdict_add_batch(&candidate->score, ns[ARM_BEFORE], ns[ARM_AFTER], root_chain(root).count == 1);
+        return verdict_add_batch(&candidate->score, ns[ARM_BEFORE], ns[ARM_AFTER],
+                                 root_chain(root).count == 1);
     /* A ledger means that the author asked for the clone, and may be waiting for it. */
     bool is_wanted = root->footing.ledger.entry && root->life->purpose == PURPOSE_SPECIALIZE;
-    if (!root->footing.ledger.entry || !(world.app_waits || (is_wanted && now_ns() - candidate->called_at_ns > LEDGER_PATIENCE_NS)))
+    if (!root->footing.ledger.entry ||
+        !(world.app_waits || (is_wanted && now_ns() - candidate->called_at_ns > LEDGER_PATIENCE_NS)))
         return TRIAL_UNDECIDED;
     root_log(root->function, "no calls for a trial; %.2f times as fast in rehearsal", candidate->speed);
     return verdict_without_calls(candidate->speed, candidate->speed_is_rough, is_wanted);
@@ -68,11 +70,14 @@ static void note_costs(struct root *root)
     double budget = (double)loop_budget(root);
     clone->before.ns = verdict_median(candidate->score.before_ns, candidate->score.batches) / budget;
     clone->after.ns = verdict_median(candidate->score.after_ns, candidate->score.batches) / budget;
-    root_log(root->function, "trial %s: %.1f ns before, %.1f ns after", candidate->result == TRIAL_WON ? "won" : "lost", clone->before.ns, clone->after.ns);
-    double lost_ns = candidate->trial.calls * MAX((clone->after.ns - clone->before.ns) * budget / 2 + HARNESS_NS, 0);
+    root_log(root->function, "trial %s: %.1f ns before, %.1f ns after",
+             candidate->result == TRIAL_WON ? "won" : "lost", clone->before.ns, clone->after.ns);
+    double lost_ns =
+        candidate->trial.calls * MAX((clone->after.ns - clone->before.ns) * budget / 2 + HARNESS_NS, 0);
     world.budget.harm_ns += lost_ns / MAX(world.budget.load, 1);
     /* The report compares each clone with the original, also where its rival did the work in the trial. */
-    if (rival && rival->after.ns > 0 && count_failures(rival, candidate->rival_failures) < candidate->trial.calls / 8) {
+    if (rival && rival->after.ns > 0 &&
+        count_failures(rival, candidate->rival_failures) < candidate->trial.calls / 8) {
         double before_ns = clone->before.ns * rival->before.ns / rival->after.ns;
         clone->before = rival->before;
         clone->before.ns = before_ns;
@@ -98,7 +103,10 @@ enum life_event judge_review(struct root *root, struct refusal *why)
         bool is_outdated = count_failures(clone, candidate->failures) > candidate->trial.calls / 4;
         install_withdraw(clone);
         refuse(why, is_outdated ? REASON_GUARDS_FAIL : REASON_NOT_FASTER, "%s", "");
-        return is_outdated && root->life->purpose == PURPOSE_SPECIALIZE && root->known.probes <= options.max_probes ? EVENT_CHANGED : EVENT_REFUSED;
+        return is_outdated && root->life->purpose == PURPOSE_SPECIALIZE &&
+                       root->known.probes <= options.max_probes
+                   ? EVENT_CHANGED
+                   : EVENT_REFUSED;
     }
     clone->loop_budget = verdict_loop_budget(root->known.call_ns, clone->after.ns, loop_budget(root));
     install_settle(root, clone, root->life->purpose == PURPOSE_TUNE ? candidate->rival : NULL);

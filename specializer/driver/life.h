@@ -7,10 +7,10 @@
 struct world {
     struct roots roots;
     struct budget budget;
-    const char *report;  /* its path, or NULL */
-    bool has_news;       /* for the report, and for heat */
-    bool has_queue;      /* a first attempt waits for a core */
-    bool app_waits;      /* in autojit_wait() */
+    const char *report; /* its path, or NULL */
+    bool has_news;      /* for the report, and for heat */
+    bool has_queue;     /* a first attempt waits for a core */
+    bool app_waits;     /* in autojit_wait() */
 };
 extern struct world world;
 
@@ -61,8 +61,10 @@ struct life {
 
 static inline bool step_is_job(enum step step)
 {
-    return step == STEP_VET || step == STEP_PREPARE || step == STEP_PROFILE || step == STEP_COMPILE || step == STEP_BASELINE || step == STEP_AUDIT;
+    return step == STEP_VET || step == STEP_PREPARE || step == STEP_PROFILE || step == STEP_COMPILE ||
+           step == STEP_BASELINE || step == STEP_AUDIT;
 }
 
-/* Whether a first or further attempt to specialize it has begun, and is not merely waiting for the program. */
+/* Whether a first or further attempt to specialize it has begun, and is not merely waiting for the program.
+ */
 bool life_is_active(const struct root *root);

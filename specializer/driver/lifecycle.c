@@ -62,8 +62,10 @@ bool life_is_active(const struct root *root)
     const struct life *life = root->life;
     uint64_t armed_at_ns = root->step == STEP_TRY ? life->candidate.called_at_ns : life->since_ns;
     bool is_armed = root->step == STEP_CAPTURE || root->step == STEP_TRY || root->step == STEP_WATCH;
-    double patience_ns = root->step == STEP_WATCH ? (double)SETTLING_NS : (double)LONG_WAIT_NS + 4 * root->known.call_ns;
-    return life->purpose == PURPOSE_SPECIALIZE && (step_is_job(root->step) || (is_armed && (double)(now_ns() - armed_at_ns) < patience_ns));
+    double patience_ns =
+        root->step == STEP_WATCH ? (double)SETTLING_NS : (double)LONG_WAIT_NS + 4 * root->known.call_ns;
+    return life->purpose == PURPOSE_SPECIALIZE &&
+           (step_is_job(root->step) || (is_armed && (double)(now_ns() - armed_at_ns) < patience_ns));
 }
 
 /* Entering a step */
@@ -86,7 +88,10 @@ static struct clone *superseded(const struct root *root)
 {
     struct clone *head = root_head(root);
     enum purpose purpose = root->life->purpose;
-    return head && (purpose == PURPOSE_TUNE || (purpose == PURPOSE_SPECIALIZE && root->footing.ledger.entry && !head->cached)) ? head : NULL;
+    return head && (purpose == PURPOSE_TUNE ||
+                    (purpose == PURPOSE_SPECIALIZE && root->footing.ledger.entry && !head->cached))
+               ? head
+               : NULL;
 }
 
 static void send_order(struct root *root)
@@ -96,25 +101,32 @@ static void send_order(struct root *root)
     bool is_tuning = life->purpose == PURPOSE_TUNE;
     /* A trial of a long call is dear, so one that is sure to be lost is not held. */
     bool is_long = options.trial && !options.eager && !root->function->loop && root->known.call_ns > MS;
-    struct order order = {
-        .step = root->step,
-        .purpose = life->purpose,
-        .footing = root->footing,
-        .known = root->known,
-        .listed = root->listed,
-        .has_report = world.report,
-        .has_cache = cache_is_open(),
-        .capture = choice_capture((struct capture_case){life->purpose, &root->known, root->listed, options.eager, life->seeks_cycle, world.has_queue, (double)program_age_ns()}),
-        .variant = life->candidate.variant,
-        .chain = root_chain(root),
-        .fallback = old ? old->fallback : head ? head->entry : footing_generic(&root->footing),
-        .rival = is_tuning && head ? head->entry : 0,
-        .rival_hash = is_tuning && root->clones.count ? (head ? head : root->clones.items[root->clones.count - 1])->hash : 0,
-        .serial = root->clones.count + 1,
-        .times_it = is_tuning || is_long || root->footing.ledger.entry,
-        .rounds_freely = head && head->rounds_freely};
+    struct order order = {.step = root->step,
+                          .purpose = life->purpose,
+                          .footing = root->footing,
+                          .known = root->known,
+                          .listed = root->listed,
+                          .has_report = world.report,
+                          .has_cache = cache_is_open(),
+                          .capture = choice_capture((struct capture_case){
+                              life->purpose, &root->known, root->listed, options.eager, life->seeks_cycle,
+                              world.has_queue, (double)program_age_ns()}),
+                          .variant = life->candidate.variant,
+                          .chain = root_chain(root),
+                          .fallback = old    ? old->fallback
+                                      : head ? head->entry
+                                             : footing_generic(&root->footing),
+                          .rival = is_tuning && head ? head->entry : 0,
+                          .rival_hash = is_tuning && root->clones.count
+                                            ? (head ? head : root->clones.items[root->clones.count - 1])->hash
+                                            : 0,
+                          .serial = root->clones.count + 1,
+                          .times_it = is_tuning || is_long || root->footing.ledger.entry,
+                          .rounds_freely = head && head->rounds_freely};
     order.chain.count -= old != NULL;
-    life->worker->seat = !budget_idle_cores(&world.budget) ? SEAT_BUSY_CORE : placement_shares_core() ? SEAT_SIBLING : SEAT_IDLE_CORE;
+    life->worker->seat = !budget_idle_cores(&world.budget) ? SEAT_BUSY_CORE
+                         : placement_shares_core()         ? SEAT_SIBLING
+                                                           : SEAT_IDLE_CORE;
     pool_order(life->worker, &order);
 }
 
@@ -179,11 +191,15 @@ void lifecycle_fire(struct root *root, enum life_event event, const struct refus
 
 /* Outcomes */
 
-/* An attempt ends for want of calls or of a worker. With a clone or a ledger in place, nothing needs watching. */
+/* An attempt ends for want of calls or of a worker. With a clone or a ledger in place, nothing needs
+ * watching. */
 static void give_up(struct root *root)
 {
     bool rests = root_head(root) || root->footing.ledger.entry || root->life->purpose != PURPOSE_SPECIALIZE;
-    struct refusal why = {root->clones.count ? REASON_NONE : root->step == STEP_CAPTURE ? REASON_NOT_CALLED : root->why.reason, ""};
+    struct refusal why = {root->clones.count           ? REASON_NONE
+                          : root->step == STEP_CAPTURE ? REASON_NOT_CALLED
+                                                       : root->why.reason,
+                          ""};
     stop_worker(root);
     lifecycle_fire(root, rests ? EVENT_SERVED : EVENT_NOT_CALLED, root->footing.ledger.entry ? NULL : &why);
 }
@@ -192,7 +208,8 @@ static bool choose_variant(struct root *root)
 {
     struct knowledge *known = &root->known;
     root->life->candidate.variant = known->variant;
-    return known->is_tuning = variant_next(&root->life->candidate.variant, known->traits, &known->next_variant);
+    return known->is_tuning =
+               variant_next(&root->life->candidate.variant, known->traits, &known->next_variant);
 }
 
 static enum life_event take_profile(struct root *root, const struct outcome *outcome, struct refusal *why)
@@ -203,15 +220,19 @@ static enum life_event take_profile(struct root *root, const struct outcome *out
     if (life->purpose == PURPOSE_TUNE)
         return choose_variant(root) ? EVENT_DONE : EVENT_SERVED;
     bool has_idle_core = budget_idle_cores(&world.budget);
-    if (life->prospect.may_cycle && !life->seeks_cycle && !root->listed && has_idle_core && heat_of_root(root) >= MUCH_HEAT && root->known.call_ns < MS) {
+    if (life->prospect.may_cycle && !life->seeks_cycle && !root->listed && has_idle_core &&
+        heat_of_root(root) >= MUCH_HEAT && root->known.call_ns < MS) {
         life->seeks_cycle = true;
         return EVENT_UNSURE;
     }
     root->known.history = outcome->known.history;
     memcpy(root->values, outcome->values, sizeof root->values);
     /* Without facts, its build has unrolled what was worth it. */
-    life->candidate.variant = life->prospect.has_major_fact ? root->known.variant : (struct variant){.settings[KNOB_UNROLL] = UNROLL_LESS};
-    why->reason = root->listed ? REASON_NONE : choice_compile(life->prospect, root->known.call_ns, has_idle_core);
+    life->candidate.variant = life->prospect.has_major_fact
+                                  ? root->known.variant
+                                  : (struct variant){.settings[KNOB_UNROLL] = UNROLL_LESS};
+    why->reason =
+        root->listed ? REASON_NONE : choice_compile(life->prospect, root->known.call_ns, has_idle_core);
     return why->reason ? EVENT_REFUSED : EVENT_DONE;
 }
 
@@ -220,7 +241,9 @@ static void end_trial(struct root *root, bool won)
 {
     struct life *life = root->life;
     struct knowledge *known = &root->known;
-    bool has_hope = !root_head(root) && (life->prospect.has_major_fact || life->prospect.promise >= GOOD_ODDS) && heat_of_root(root) >= MUCH_HEAT;
+    bool has_hope = !root_head(root) &&
+                    (life->prospect.has_major_fact || life->prospect.promise >= GOOD_ODDS) &&
+                    heat_of_root(root) >= MUCH_HEAT;
     bool is_first = life->purpose == PURPOSE_SPECIALIZE;
     if (!won && !(is_first && has_hope))
         return;
@@ -235,10 +258,15 @@ static enum life_event take_clone(struct root *root, const struct outcome *outco
     struct life *life = root->life;
     struct candidate *candidate = &life->candidate;
     bool is_variant = life->purpose == PURPOSE_TUNE, is_loop = root->function->loop;
-    *candidate = (struct candidate){.variant = outcome->known.variant, .traits = outcome->traits * !outcome->clone.cautious, .speed = outcome->speed, .speed_is_rough = outcome->speed_is_rough};
+    *candidate = (struct candidate){.variant = outcome->known.variant,
+                                    .traits = outcome->traits * !outcome->clone.cautious,
+                                    .speed = outcome->speed,
+                                    .speed_is_rough = outcome->speed_is_rough};
     if (is_variant)
-        root_log(root->function, "variant %s: %.2f times as fast in rehearsal", outcome->clone.variant, outcome->speed);
-    if ((is_variant || !root->footing.ledger.entry) && !verdict_deserves_trial(outcome->speed, outcome->speed_is_rough, is_variant)) {
+        root_log(root->function, "variant %s: %.2f times as fast in rehearsal", outcome->clone.variant,
+                 outcome->speed);
+    if ((is_variant || !root->footing.ledger.entry) &&
+        !verdict_deserves_trial(outcome->speed, outcome->speed_is_rough, is_variant)) {
         arena_discard(&outcome->block);
         end_trial(root, false);
         refuse(why, REASON_NOT_FASTER, "in rehearsal");
@@ -250,7 +278,8 @@ static enum life_event take_clone(struct root *root, const struct outcome *outco
     if (!is_loop || root->footing.built_loop || !options.trial || options.eager)
         return EVENT_DONE;
     /* A likely winner need not wait for its rival to be compiled. */
-    install_set_loop_budget(candidate->clone, (root->known.call_ns < HEAVY_ITERATION_NS ? 256 : 4) * root->known.hints.loop_budget);
+    install_set_loop_budget(candidate->clone, (root->known.call_ns < HEAVY_ITERATION_NS ? 256 : 4) *
+                                                  root->known.hints.loop_budget);
     if (life->prospect.promise >= GOOD_ODDS)
         site_divert(&root->footing.site, candidate->clone->entry);
     return EVENT_NO_RIVAL;
@@ -284,7 +313,9 @@ static void adopt(struct root *root, const struct outcome *outcome)
     free(notes);
     if (outcome->clone.bindings.size) {
         size_t size = outcome->clone.bindings.size;
-        life->grounds = (struct bytes){memcpy(reallocate((void *)life->grounds.data, size, 1), outcome->clone.bindings.data, size), size};
+        life->grounds = (struct bytes){
+            memcpy(reallocate((void *)life->grounds.data, size, 1), outcome->clone.bindings.data, size),
+            size};
     }
     world.budget.harm_ns += (double)outcome->held_ns;
 }
@@ -311,7 +342,8 @@ static void take_outcome(struct root *root, const struct outcome *outcome)
         event = take_clone(root, outcome, &why);
     else if (event == EVENT_DONE && root->step == STEP_AUDIT)
         root_head(root)->audits++;
-    if (!life->worker->pid || (life->purpose == PURPOSE_TUNE && root->step != STEP_COMPILE && event != EVENT_DONE))
+    if (!life->worker->pid ||
+        (life->purpose == PURPOSE_TUNE && root->step != STEP_COMPILE && event != EVENT_DONE))
         root->known.is_tuning = life->has_profile = false;
     lifecycle_fire(root, event, event == EVENT_REFUSED || root->step == STEP_AUDIT ? &why : NULL);
 }
@@ -331,7 +363,8 @@ static void review_worker(struct root *root)
     if (root->step == STEP_CAPTURE && root->footing.ledger.entry && world.app_waits)
         app_release(HARNESS_FIELD(&root->footing.harness, hold));
     /* A program that is ten times as old may have steps that are ten times as long. */
-    uint64_t idle_ns = IDLE_WORKER_NS + (uint64_t)(4 * root->known.call_ns) + (root->step == STEP_CAPTURE ? program_age_ns() / 4 : 0);
+    uint64_t idle_ns = IDLE_WORKER_NS + (uint64_t)(4 * root->known.call_ns) +
+                       (root->step == STEP_CAPTURE ? program_age_ns() / 4 : 0);
     bool computes = was_busy && root->step != STEP_CAPTURE;
     if (computes && waited_ns > 3 * (uint64_t)options.max_compile_seconds * SECOND)
         lifecycle_fire(root, EVENT_REFUSED, &(struct refusal){REASON_COMPILER_FAILED, "it did not answer"});
@@ -342,7 +375,8 @@ static void review_worker(struct root *root)
 void lifecycle_evict(struct root *root)
 {
     enum step step = root->step;
-    if (step == STEP_CAPTURE || (step_is_job(step) && step != STEP_VET && step != STEP_PREPARE && step != STEP_BASELINE))
+    if (step == STEP_CAPTURE ||
+        (step_is_job(step) && step != STEP_VET && step != STEP_PREPARE && step != STEP_BASELINE))
         give_up(root);
     else
         stop_worker(root);
@@ -360,9 +394,10 @@ static struct guard_window read_window(struct root *root, struct tally *failures
         failures->misses += is_oldest ? tally.misses : 0;
         is_oldest &= (*clone)->withdrawn_at_ns != 0;
     }
-    return (struct guard_window){((double)failures->misses - (double)life->failures.misses) * root->known.call_ns,
-                                 ((double)failures->exits - (double)life->failures.exits) * root->known.call_ns,
-                                 root->cpu_ns - heat_own_ns(root->function) - life->clone_ns, heat_all_ns() - life->all_ns};
+    return (struct guard_window){
+        ((double)failures->misses - (double)life->failures.misses) * root->known.call_ns,
+        ((double)failures->exits - (double)life->failures.exits) * root->known.call_ns,
+        root->cpu_ns - heat_own_ns(root->function) - life->clone_ns, heat_all_ns() - life->all_ns};
 }
 
 static void review_guards(struct root *root)
@@ -370,7 +405,8 @@ static void review_guards(struct root *root)
     struct life *life = root->life;
     struct tally failures = {0};
     struct guard_window window = read_window(root, &failures);
-    enum guard_verdict verdict = life->reviewed_at_ns ? verdict_on_guards(window, options.hot_percent / 100.0) : GUARDS_HOLD;
+    enum guard_verdict verdict =
+        life->reviewed_at_ns ? verdict_on_guards(window, options.hot_percent / 100.0) : GUARDS_HOLD;
     life->reviewed_at_ns = now_ns();
     if (verdict == GUARDS_TOO_EARLY)
         return;
@@ -386,14 +422,16 @@ static void review_guards(struct root *root)
         /* The last attempt is one without values. */
         install_withdraw_all(root);
         root->known.is_tuning = false;
-        lifecycle_fire(root, root->known.probes == options.max_probes ? EVENT_CHANGED : EVENT_REFUSED, &(struct refusal){REASON_GUARDS_FAIL, ""});
+        lifecycle_fire(root, root->known.probes == options.max_probes ? EVENT_CHANGED : EVENT_REFUSED,
+                       &(struct refusal){REASON_GUARDS_FAIL, ""});
     }
 }
 
 static void review_failure(struct root *root)
 {
     struct life *life = root->life;
-    if (!verdict_is_outdated(root->why.reason, (double)life->failed_at_ns, (double)program_age_ns(), heat_of_root(root)))
+    if (!verdict_is_outdated(root->why.reason, (double)life->failed_at_ns, (double)program_age_ns(),
+                             heat_of_root(root)))
         return;
     /* A clone that has lost is still in the arena, so trying it again costs no compile. */
     if (root->why.reason == REASON_NOT_FASTER && life->candidate.clone && !root->footing.ledger.is_wanted) {
@@ -402,7 +440,8 @@ static void review_failure(struct root *root)
         life->candidate.rival = NULL;
         life->candidate.clone = install_add(root, life->candidate.clone);
         lifecycle_fire(root, EVENT_RETRY, NULL);
-    } else if (root->why.reason != REASON_NOT_FASTER && root->known.probes < options.max_probes && root->footing.site.key) {
+    } else if (root->why.reason != REASON_NOT_FASTER && root->known.probes < options.max_probes &&
+               root->footing.site.key) {
         lifecycle_fire(root, EVENT_CHANGED, NULL);
     }
 }
@@ -463,7 +502,8 @@ static bool may_tune(const struct root *root)
 {
     struct knowledge known = root->known;
     const struct clone *head = root_head(root);
-    return known.is_tuning && !(head && head->cached && program_age_ns() < WARM_SPELL_NS) && variant_next(&known.variant, known.traits, &known.next_variant);
+    return known.is_tuning && !(head && head->cached && program_age_ns() < WARM_SPELL_NS) &&
+           variant_next(&known.variant, known.traits, &known.next_variant);
 }
 
 bool lifecycle_bid(const struct root *root, struct bid *bid)
@@ -471,20 +511,26 @@ bool lifecycle_bid(const struct root *root, struct bid *bid)
     const struct life *life = root->life;
     const struct function *function = root->function;
     bool rests = root->step == STEP_REST, tunes = rests && may_tune(root) && heat_of_root(root) >= SOME_HEAT;
-    if ((life->worker && life->worker->is_busy) || !(rests ? tunes || may_audit(root) : step_is_job(root->step)))
+    if ((life->worker && life->worker->is_busy) ||
+        !(rests ? tunes || may_audit(root) : step_is_job(root->step)))
         return false;
-    *bid = (struct bid){.step = !rests ? root->step : tunes && life->has_profile ? STEP_COMPILE : STEP_PREPARE,
-                        .purpose = !rests ? life->purpose : tunes ? PURPOSE_TUNE : PURPOSE_AUDIT,
-                        .listed = root->listed,
-                        .is_loop = function->loop,
-                        .is_under_way = !rests && root->step > STEP_CAPTURE,
-                        .has_clone = root_head(root),
-                        .heat = heat_of_root(root),
-                        .cpu_ns = root->cpu_ns + (function->loop ? heat_own_ns(function_at(function->code.start)) : 0),
-                        .call_ns = root->known.call_ns,
-                        .code_bytes = function_is_main(function) ? 0 : function->code.end - function->code.start,
-                        .size = root->known.size,
-                        .prospect = life->prospect};
+    *bid = (struct bid){
+        .step = !rests                       ? root->step
+                : tunes && life->has_profile ? STEP_COMPILE
+                                             : STEP_PREPARE,
+        .purpose = !rests  ? life->purpose
+                   : tunes ? PURPOSE_TUNE
+                           : PURPOSE_AUDIT,
+        .listed = root->listed,
+        .is_loop = function->loop,
+        .is_under_way = !rests && root->step > STEP_CAPTURE,
+        .has_clone = root_head(root),
+        .heat = heat_of_root(root),
+        .cpu_ns = root->cpu_ns + (function->loop ? heat_own_ns(function_at(function->code.start)) : 0),
+        .call_ns = root->known.call_ns,
+        .code_bytes = function_is_main(function) ? 0 : function->code.end - function->code.start,
+        .size = root->known.size,
+        .prospect = life->prospect};
     return true;
 }
 
@@ -497,7 +543,8 @@ void lifecycle_start_job(struct root *root, const struct bid *bid)
         life->purpose = bid->purpose;
         if (bid->purpose == PURPOSE_AUDIT)
             life->audit_at_ns = verdict_next_audit_ns(program_age_ns());
-        lifecycle_fire(root, bid->step == STEP_COMPILE && choose_variant(root) ? EVENT_TUNE : EVENT_RECAPTURE, NULL);
+        lifecycle_fire(root, bid->step == STEP_COMPILE && choose_variant(root) ? EVENT_TUNE : EVENT_RECAPTURE,
+                       NULL);
     }
     if (root->why.reason == REASON_NO_BUDGET)
         root->why.reason = REASON_PENDING;

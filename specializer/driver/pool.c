@@ -5,6 +5,7 @@
 #include "specializer/driver/worker.h"
 
 #include <errno.h>
+#include <execinfo.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -54,11 +55,21 @@ static uint8_t *post(struct mailbox *mailbox, uint8_t *place, struct bytes *byte
     return place + bytes->size;
 }
 
+/* For a bug report. The signal comes again on return, and then ends the worker. */
+static void log_crash(int number)
+{
+    (void)number;
+    void *frames[32];
+    backtrace_symbols_fd(frames, backtrace(frames, COUNT_OF(frames)), STDERR_FILENO);
+}
+
 static _Noreturn void serve(const struct worker *worker, int fd, const struct roots *roots)
 {
     struct mailbox *mailbox = worker->mailbox;
     struct outcome *outcome = &mailbox->outcome;
     cap(RLIMIT_CORE, 0);
+    if (log_is_enabled())
+        sigaction(SIGSEGV, &(struct sigaction){.sa_handler = log_crash, .sa_flags = SA_RESETHAND}, NULL);
     cap(RLIMIT_DATA, (rlim_t)options.max_memory_mb << 20);
     app_take_lane(1 + (worker - workers));
     for (char turn; TEMP_FAILURE_RETRY(read(fd, &turn, 1)) == 1;) {
@@ -83,7 +94,8 @@ struct worker *pool_start(struct root *root, const struct roots *roots)
     while (workers[last].root);
     struct worker *worker = &workers[last];
     *worker = (struct worker){.root = root, .fd = ends[0], .since_ns = now_ns()};
-    worker->mailbox = mmap(NULL, sizeof *worker->mailbox, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    worker->mailbox = mmap(NULL, sizeof *worker->mailbox, PROT_READ | PROT_WRITE,
+                           MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     pid_t parent = getpid(), pid = worker->mailbox == MAP_FAILED ? -1 : fork();
     if (pid == 0) {
         if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
@@ -122,8 +134,10 @@ const struct outcome *pool_collect(struct worker *worker, uint64_t *cpu_ns)
         worker->pid = 0;
         const struct order *order = &worker->mailbox->order;
         *outcome = (struct outcome){.event = EVENT_REFUSED, .footing = order->footing, .known = order->known};
-        outcome->cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * (uint64_t)SECOND + (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * US;
-        refuse(&outcome->why, REASON_COMPILER_FAILED, "%s", WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it gave up");
+        outcome->cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * (uint64_t)SECOND +
+                          (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * US;
+        refuse(&outcome->why, REASON_COMPILER_FAILED, "%s",
+               WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it gave up");
     }
     *cpu_ns = outcome->cpu_ns - MIN(worker->cpu_ns, outcome->cpu_ns);
     worker->cpu_ns = outcome->cpu_ns;

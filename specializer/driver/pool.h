@@ -1,5 +1,5 @@
-/* The workers. Each is a process that serves one root and keeps its IR, calls and profile from one job to the next, so a
-   crash or a runaway compile loses nothing else. */
+/* The workers. Each is a process that serves one root and keeps its IR, calls and profile from one job to the
+   next, so a crash or a runaway compile loses nothing else. */
 #pragma once
 #include "specializer/model/job.h"
 #include "specializer/policy/budget.h"
@@ -29,9 +29,8 @@ size_t pool_size(void);
 struct worker *pool_start(struct root *root, const struct roots *roots);
 void pool_order(struct worker *worker, const struct order *order);
 
-/* The outcome of its job, which lasts until the next order; NULL if there is none yet. A worker that has died gives a
-   refusal. `cpu_ns` is the job's own. */
+/* The outcome of its job, which lasts until the next order; NULL if there is none yet. A worker that has died
+   gives a refusal. `cpu_ns` is the job's own. */
 const struct outcome *pool_collect(struct worker *worker, uint64_t *cpu_ns);
-
 
 void pool_stop(struct worker *worker);

@@ -29,9 +29,12 @@ static bool install(struct root *root, struct cache_offer *offer)
     struct footing *footing = &root->footing;
     struct clone *clone = &offer->clone, *head = root_head(root), *replaced = live_relative(root, clone);
     /* A clone that has another in front cannot be swapped, and one that a ledger fed has to stay in front. */
-    bool has_place = replaced ? replaced == head : !(head && footing->ledger.entry && !head->cached) && root_chain(root).count < MAX_STORED;
+    bool has_place =
+        replaced ? replaced == head
+                 : !(head && footing->ledger.entry && !head->cached) && root_chain(root).count < MAX_STORED;
     struct refusal why;
-    if (!has_place || !(footing->site.key || site_open_entry(&footing->site, function->code, image_fd(function->image), &why)))
+    if (!has_place || !(footing->site.key ||
+                        site_open_entry(&footing->site, function->code, image_fd(function->image), &why)))
         return false;
     uint64_t fallback = replaced ? replaced->fallback : head ? head->entry : footing_generic(footing);
     if (!fallback != !clone->fallback)
@@ -72,7 +75,8 @@ static bool take_entry(struct root *root, struct cache_entry *entry)
     const struct cache_summary *summary = entry->summary;
     struct knowledge *known = &root->known;
     if (!summary->clone_count) {
-        /* A root that has had clones, has a ledger or is having a second look knows of values that the entry may not. */
+        /* A root that has had clones, has a ledger or is having a second look knows of values that the entry
+         * may not. */
         if (root->clones.count || root->footing.ledger.entry || known->probes || root->life->failed_at_ns)
             return false;
         learn(root, entry);
@@ -90,8 +94,8 @@ static bool take_entry(struct root *root, struct cache_entry *entry)
         known->next_variant = 0;
         known->is_tuning = false;
     }
-    /* Tuning is about the head, so its progress counts where that is the entry's last clone. A ledger has no calls for the
-       cases that came from the cache, so tuning would lose them. */
+    /* Tuning is about the head, so its progress counts where that is the entry's last clone. A ledger has no
+       calls for the cases that came from the cache, so tuning would lose them. */
     const struct clone *head = root_head(root);
     if ((installed || was_tuning) && head && head->hash == summary->head_hash) {
         known->is_tuning = summary->known.is_tuning && !(root->footing.ledger.entry && head->cached);
@@ -112,7 +116,8 @@ static bool is_open_to_cache(const struct root *root)
     /* A marked function's clone leads to its ledger, which has to be there first. */
     bool waits = root->step == STEP_VET || root->step == STEP_PREPARE || root->step == STEP_WATCH ||
                  (root->step == STEP_REST && (root->known.is_tuning || root->footing.ledger.entry));
-    return waits && !(life->worker && life->worker->is_busy) && root->footing.ledger.is_wanted == (root->footing.ledger.entry != 0);
+    return waits && !(life->worker && life->worker->is_busy) &&
+           root->footing.ledger.is_wanted == (root->footing.ledger.entry != 0);
 }
 
 bool recall_root(struct root *root)
@@ -120,7 +125,8 @@ bool recall_root(struct root *root)
     if (!cache_is_open() || !is_open_to_cache(root))
         return false;
     struct cache_entry entry;
-    bool settled = cache_entry_open(&entry, function_identify(root->function), root) && take_entry(root, &entry);
+    bool settled =
+        cache_entry_open(&entry, function_identify(root->function), root) && take_entry(root, &entry);
     cache_entry_close(&entry);
     if (settled)
         cache_release(root);
@@ -149,7 +155,8 @@ void recall_all(void)
         restore(*id);
 }
 
-/* The binary may have been opened since the start, or the loader may have bound a symbol that a clone rests on. */
+/* The binary may have been opened since the start, or the loader may have bound a symbol that a clone rests
+ * on. */
 static void restore_beside(const struct function *function)
 {
     struct cache_index index = cache_index();
@@ -175,7 +182,8 @@ void recall_review(void)
     if (is_due)
         due_ns = now_ns() + MAX(LEAST_POLL_NS, program_age_ns() / 8);
     FOR_ROOTS (root, &world.roots)
-        if (root->step != STEP_WATCH && (is_due || (root->footing.ledger.entry && !root->life->has_recalled))) {
+        if (root->step != STEP_WATCH &&
+            (is_due || (root->footing.ledger.entry && !root->life->has_recalled))) {
             root->life->has_recalled = root->footing.ledger.entry;
             recall_root(root);
         }

@@ -5,7 +5,8 @@
 /* Installs the clones of every binary that is loaded now. */
 void recall_all(void);
 
-/* Installs what belongs to binaries that have a new root, and what other processes have made for roots that wait. */
+/* Installs what belongs to binaries that have a new root, and what other processes have made for roots that
+ * wait. */
 void recall_review(void);
 
 /* Brings one root up to date with its entry. True if that leaves it nothing to do for now. */

@@ -178,7 +178,7 @@ static void add_cases(json_t *cases, const struct clone *clone, unsigned number)
 /* A line of a root's `values`. */
 static json_t *describe_value(const char *line)
 {
-    static const char *const keys[] = {"name", "seen", "why_not"};
+    static const char *const keys[] = {"value", "seen", "why_not"};
     char *copy = format("%s", line), *rest = copy;
     long number = strtol(rest, &rest, 10), is_fixed = strtol(rest, &rest, 10);
     json_t *value = json_pack("{sb}", "fixed", is_fixed != 0);

@@ -62,7 +62,8 @@ static struct root *choose(struct root *root)
     struct root *chosen = index ? agenda_add(watch->loops[index - 1], root->listed) : root;
     if (!chosen)
         return NULL;
-    chosen->known.call_ns = (double)MIN(watched_ns, SECOND) * MAX(heat_of_root(chosen), 0.01) / (double)ways[index].arrivals;
+    chosen->known.call_ns =
+        (double)MIN(watched_ns, SECOND) * MAX(heat_of_root(chosen), 0.01) / (double)ways[index].arrivals;
     chosen->hidden = false;
     root->heir = index ? chosen : root->heir;
     root->hidden |= index && !root->clones.count && root->state == ROOT_GENERIC;
@@ -71,7 +72,8 @@ static struct root *choose(struct root *root)
 
 static bool loops_may_help(enum reason reason)
 {
-    return reason == REASON_UNSUPPORTED || reason == REASON_NO_SITE || reason == REASON_UNBOUND || reason == REASON_TOO_LARGE || reason == REASON_FAST_MATH;
+    return reason == REASON_UNSUPPORTED || reason == REASON_NO_SITE || reason == REASON_UNBOUND ||
+           reason == REASON_TOO_LARGE || reason == REASON_FAST_MATH;
 }
 
 /* Nothing has arrived for a while. */
@@ -102,7 +104,8 @@ struct root *watch_review(struct root *root)
         heat_reset(root->function);
     watch->loop_was_pending = loop_is_pending;
     bool is_hot = root->listed || heat_of_root(root) * 200 >= options.hot_percent;
-    if (!loop_is_pending && !watch->since_ns && is_hot && (root->step == STEP_WATCH || loops_may_help(root->why.reason)))
+    if (!loop_is_pending && !watch->since_ns && is_hot &&
+        (root->step == STEP_WATCH || loops_may_help(root->why.reason)))
         start(root);
     struct root *chosen = watch->since_ns ? choose(root) : NULL;
     if (watch->since_ns && now_ns() - watch->since_ns >= LONG_WAIT_NS && root->why.reason == REASON_PENDING)

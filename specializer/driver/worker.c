@@ -63,11 +63,14 @@ static enum life_event vet(struct workshop *shop)
 {
     struct outcome *outcome = shop->outcome;
     const struct function *function = shop->function;
-    if (!lift(shop) || !site_open_entry(&outcome->footing.site, function->code, image_fd(function->image), &outcome->why))
+    if (!lift(shop) ||
+        !site_open_entry(&outcome->footing.site, function->code, image_fd(function->image), &outcome->why))
         return EVENT_REFUSED;
     if (!outcome->footing.ledger.is_wanted)
         return EVENT_DONE;
-    return ledger_open(shop->closure, function, &outcome->footing, outcome->notes, &outcome->why) ? EVENT_SERVED : EVENT_REFUSED;
+    return ledger_open(shop->closure, function, &outcome->footing, outcome->notes, &outcome->why)
+               ? EVENT_SERVED
+               : EVENT_REFUSED;
 }
 
 static uint64_t load_loop(struct workshop *shop, enum effort effort)
@@ -84,7 +87,8 @@ static enum life_event prepare(struct workshop *shop)
 {
     struct footing *footing = &shop->outcome->footing;
     bool is_loop = shop->function->loop;
-    if (!footing->harness.data && !(lift(shop) && harness_build(shop->closure, is_loop, &footing->harness, &shop->outcome->why)))
+    if (!footing->harness.data &&
+        !(lift(shop) && harness_build(shop->closure, is_loop, &footing->harness, &shop->outcome->why)))
         return EVENT_REFUSED;
     if (is_loop && !footing->plain_loop && !(footing->plain_loop = load_loop(shop, EFFORT_QUICK)))
         return EVENT_REFUSED;
@@ -92,7 +96,9 @@ static enum life_event prepare(struct workshop *shop)
     shop->harness = footing->harness;
     shop->calls = (struct calls){.harness = &shop->harness,
                                  .code = shop->function->code.start,
-                                 .original = !is_loop ? footing->site.original : footing->built_loop ? footing->built_loop : footing->plain_loop};
+                                 .original = !is_loop              ? footing->site.original
+                                             : footing->built_loop ? footing->built_loop
+                                                                   : footing->plain_loop};
     return EVENT_DONE;
 }
 
@@ -100,7 +106,8 @@ static void note_call_time(struct workshop *shop)
 {
     struct calls *calls = &shop->calls;
     double *call_ns = &shop->outcome->known.call_ns;
-    *call_ns = MAX(*call_ns * !calls->typical_is_exact, (double)calls->typical_ns / (double)calls->loop_budget);
+    *call_ns =
+        MAX(*call_ns * !calls->typical_is_exact, (double)calls->typical_ns / (double)calls->loop_budget);
     calls->typical_ns = MAX((uint64_t)*call_ns, calls->typical_ns);
 }
 
@@ -108,8 +115,9 @@ static enum life_event capture(struct workshop *shop)
 {
     struct ledger *ledger = &shop->outcome->footing.ledger;
     shop->calls.held_ns = 0;
-    bool captured = ledger->entry && shop->order->purpose != PURPOSE_AUDIT ? ledger_capture(&shop->calls, ledger, shop->order->capture)
-                                                                         : calls_capture(&shop->calls, shop->order->capture);
+    bool captured = ledger->entry && shop->order->purpose != PURPOSE_AUDIT
+                        ? ledger_capture(&shop->calls, ledger, shop->order->capture)
+                        : calls_capture(&shop->calls, shop->order->capture);
     shop->outcome->held_ns = shop->calls.held_ns;
     if (!captured)
         return EVENT_NOT_CALLED;
@@ -123,7 +131,8 @@ static bool drop_handled_calls(struct workshop *shop)
     const struct order *order = shop->order;
     size_t kept = 0;
     FOR_LIST (call, shop->calls.list)
-        if (!order->chain.count || order->footing.ledger.entry || !rehearse_is_handled(&shop->calls, call, &order->chain, order->fallback))
+        if (!order->chain.count || order->footing.ledger.entry ||
+            !rehearse_is_handled(&shop->calls, call, &order->chain, order->fallback))
             shop->calls.list.items[kept++] = *call;
     shop->calls.list.count = kept;
     return kept > 0;
@@ -146,11 +155,13 @@ static bool grow_tree(struct workshop *shop, bool is_strict)
                           .root = shop->function,
                           .roots = shop->roots,
                           .notes = shop->outcome->notes,
-                          .cautious = shop->order->known.cautious || (options.rehearse && !shop->calls.can_run) || has_aliases(),
+                          .cautious = shop->order->known.cautious ||
+                                      (options.rehearse && !shop->calls.can_run) || has_aliases(),
                           .is_strict = is_strict};
     if (!tree_plant(tree, why))
         return false;
-    uint64_t limit_ns = shop->order->listed ? 400 * MS : MIN(12 * (uint64_t)MS + program_age_ns() / 50, 200 * (uint64_t)MS);
+    uint64_t limit_ns =
+        shop->order->listed ? 400 * MS : MIN(12 * (uint64_t)MS + program_age_ns() / 50, 200 * (uint64_t)MS);
     for (unsigned round = 1;; round++) {
         profile_clear(&shop->profile);
         if (!probe_run(shop->closure, tree->function, &shop->calls, limit_ns, &shop->profile, why))
@@ -168,13 +179,16 @@ static enum life_event profile(struct workshop *shop)
     struct outcome *outcome = shop->outcome;
     if (!drop_handled_calls(shop))
         return EVENT_SERVED;
-    if (!lift(shop) || !grow_tree(shop, shop->calls.traps_floats || program_imports(flag_readers, COUNT_OF(flag_readers))))
+    if (!lift(shop) ||
+        !grow_tree(shop, shop->calls.traps_floats || program_imports(flag_readers, COUNT_OF(flag_readers))))
         return EVENT_REFUSED;
     profile_annotate(&shop->profile, &shop->calls);
     struct plan_options how = {.at_once = options.eager || order->listed,
                                .doubts_tables = !options.eager && !order->footing.ledger.entry,
                                .no_values = order->known.probes > options.max_probes,
-                               .max_cases = options.eager ? MIN(options.max_cases, 4) : order->listed ? MAX_LISTED_CASES : options.max_cases,
+                               .max_cases = options.eager   ? MIN(options.max_cases, 4)
+                                            : order->listed ? MAX_LISTED_CASES
+                                                            : options.max_cases,
                                .values = order->has_report ? outcome->values : NULL,
                                .rule = ledger_rule(shop->function, &order->footing.ledger)};
     struct plan *plan = &shop->plan;
@@ -184,8 +198,13 @@ static enum life_event profile(struct workshop *shop)
     outcome->known.ends_chain = shop->tree.fusion.is_done && !shop->tree.fusion.count;
     outcome->known.hints = (struct trial_hints){shop->calls.loop_budget, plan->sizing};
     outcome->footing.ledger.is_full = plan->cases.count == MAX_LISTED_CASES;
-    outcome->prospect = (struct prospect){ir_size(shop->tree.function) * plan->cases.count, plan->promise, plan->coverage, plan->has_major_fact,
-                                          has_loop(shop->tree.function), *shop->tree.inlined, plan->may_cycle};
+    outcome->prospect = (struct prospect){ir_size(shop->tree.function) * plan->cases.count,
+                                          plan->promise,
+                                          plan->coverage,
+                                          plan->has_major_fact,
+                                          has_loop(shop->tree.function),
+                                          *shop->tree.inlined,
+                                          plan->may_cycle};
     /* A fusion rule is its author's promise; the fused code allocates otherwise than the original. */
     shop->reference = shop->tree.fusion.reference;
     shop->is_cut = false;
@@ -264,13 +283,14 @@ static bool may_enable_traps(const struct workshop *shop)
            (shop->calls.typical_ns >= LONG_ENOUGH_NS || program_imports(enablers, COUNT_OF(enablers)));
 }
 
-/* A clone comes out of here only if it matched the original and all its vector loops ran, or if it is cautious and could
-   not be checked. */
+/* A clone comes out of here only if it matched the original and all its vector loops ran, or if it is
+   cautious and could not be checked. */
 static enum life_event build_trusted(struct workshop *shop, struct built *built)
 {
     const struct order *order = shop->order;
     struct outcome *outcome = shop->outcome;
-    struct recipe recipe = {order->variant, &shop->calls, &shop->reach, order->has_report, may_enable_traps(shop), order->fallback, order->serial};
+    struct recipe recipe = {order->variant,         &shop->calls,    &shop->reach, order->has_report,
+                            may_enable_traps(shop), order->fallback, order->serial};
     if (has_aliases())
         recipe.variant.settings[KNOB_CHECKS] = CHECKS_NONE;
     if (options.rehearse && !shop->is_cut && is_heavy(shop))
@@ -283,15 +303,15 @@ static enum life_event build_trusted(struct workshop *shop, struct built *built)
         if (!options.rehearse)
             return EVENT_DONE;
         enum verdict verdict = rehearse_built(shop, built, &rehearsal);
-        if ((verdict == VERDICT_MATCHED && !bar_unreached(shop, &rehearsal)) || (verdict == VERDICT_IMPOSSIBLE && shop->tree.cautious))
+        if ((verdict == VERDICT_MATCHED && !bar_unreached(shop, &rehearsal)) ||
+            (verdict == VERDICT_IMPOSSIBLE && shop->tree.cautious))
             return EVENT_DONE;
         arena_discard(&built->linked.block);
         if (verdict == VERDICT_MATCHED) {
             root_log(shop->function, "some vector code was not reached in rehearsal");
         } else if (verdict == VERDICT_MISSED) {
             root_log(shop->function, "the guards failed in rehearsal");
-            if (!relax_guards(shop, &recipe.variant, built))
-                {
+            if (!relax_guards(shop, &recipe.variant, built)) {
                 outcome->why.reason = REASON_GUARDS_FAIL;
                 return EVENT_REFUSED;
             }
@@ -299,8 +319,9 @@ static enum life_event build_trusted(struct workshop *shop, struct built *built)
             cut_tree(shop);
         } else {
             if (verdict == VERDICT_DIFFERED)
-                root_note(shop->function, outcome->notes, "discarded a %s clone that differed in rehearsal (%s)",
-                          shop->tree.cautious ? "cautious" : built->clone.variant, rehearsal.difference.detail);
+                root_note(
+                    shop->function, outcome->notes, "discarded a %s clone that differed in rehearsal (%s)",
+                    shop->tree.cautious ? "cautious" : built->clone.variant, rehearsal.difference.detail);
             break;
         }
     }
@@ -326,10 +347,14 @@ static enum life_event compile(struct workshop *shop)
         struct calls timed = shop->calls;
         timed.cut = shop->is_cut ? CUT_OUTER : CUT_NONE;
         timed.loop_budget = outcome->known.hints.loop_budget;
-        outcome->speed = rehearse_speed(&timed, &shop->plan, order->rival ? order->rival : timed.original, built.clone.entry);
+        outcome->speed = rehearse_speed(&timed, &shop->plan, order->rival ? order->rival : timed.original,
+                                        built.clone.entry);
         /* The processor learns the branches of a call that is repeated, so only a trial can tell. */
-        bool unbranches = order->variant.settings[KNOB_BRANCHLESS] > order->known.variant.settings[KNOB_BRANCHLESS] && timed.typical_ns < 100 * US;
-        outcome->speed_is_rough = shop->is_cut || unbranches || (order->purpose == PURPOSE_SPECIALIZE && calls_are_short(&timed));
+        bool unbranches =
+            order->variant.settings[KNOB_BRANCHLESS] > order->known.variant.settings[KNOB_BRANCHLESS] &&
+            timed.typical_ns < 100 * US;
+        outcome->speed_is_rough =
+            shop->is_cut || unbranches || (order->purpose == PURPOSE_SPECIALIZE && calls_are_short(&timed));
     }
     profilers_announce(&built.linked, built.clone.object.data, built.clone.object.size);
     return EVENT_DONE;
@@ -351,20 +376,28 @@ static enum life_event baseline(struct workshop *shop)
 static enum life_event audit(struct workshop *shop)
 {
     const struct order *order = shop->order;
-    struct rehearsal rehearsal = {.calls = shop->calls, .entry = order->fallback, .chain = order->chain, .rounds_freely = order->rounds_freely};
+    struct rehearsal rehearsal = {.calls = shop->calls,
+                                  .entry = order->fallback,
+                                  .chain = order->chain,
+                                  .rounds_freely = order->rounds_freely};
     rehearsal.calls.loop_budget = MAX(shop->calls.loop_budget, order->known.hints.loop_budget);
     enum verdict verdict = rehearse_call(&rehearsal, shop->calls.list.items);
     if (verdict == VERDICT_DIFFERED)
-        root_note(shop->function, shop->outcome->notes, "withdrew a clone that differed in an audit (%s)", rehearsal.difference.detail);
+        root_note(shop->function, shop->outcome->notes, "withdrew a clone that differed in an audit (%s)",
+                  rehearsal.difference.detail);
     shop->outcome->why = rehearsal.difference;
-    return verdict == VERDICT_DIFFERED ? EVENT_DIFFERED : verdict == VERDICT_MATCHED ? EVENT_DONE : EVENT_SERVED;
+    return verdict == VERDICT_DIFFERED  ? EVENT_DIFFERED
+           : verdict == VERDICT_MATCHED ? EVENT_DONE
+                                        : EVENT_SERVED;
 }
 
-void worker_do(const struct function *function, const struct roots *roots, const struct order *order, struct outcome *outcome)
+void worker_do(const struct function *function, const struct roots *roots, const struct order *order,
+               struct outcome *outcome)
 {
     static enum life_event (*const jobs[STEP_COUNT])(struct workshop *) = {
-        [STEP_VET] = vet, [STEP_PREPARE] = prepare, [STEP_CAPTURE] = capture, [STEP_PROFILE] = profile,
-        [STEP_COMPILE] = compile, [STEP_BASELINE] = baseline, [STEP_AUDIT] = audit};
+        [STEP_VET] = vet,         [STEP_PREPARE] = prepare, [STEP_CAPTURE] = capture,
+        [STEP_PROFILE] = profile, [STEP_COMPILE] = compile, [STEP_BASELINE] = baseline,
+        [STEP_AUDIT] = audit};
     static struct workshop shop;
     shop.function = function;
     shop.roots = roots;
@@ -373,7 +406,8 @@ void worker_do(const struct function *function, const struct roots *roots, const
     *outcome = (struct outcome){.footing = order->footing, .known = order->known};
     outcome->event = jobs[order->step](&shop);
     if (order->has_cache && shop.closure && (order->step == STEP_PROFILE || order->step == STEP_COMPILE))
-        outcome->clone.bindings.data = bindings_save(closure_bindings(shop.closure), &outcome->clone.bindings.size);
+        outcome->clone.bindings.data =
+            bindings_save(closure_bindings(shop.closure), &outcome->clone.bindings.size);
     else
         outcome->clone.object.size = 0;
     outcome->cpu_ns = process_cpu_ns(0) + calls_cpu_ns(&shop.calls);

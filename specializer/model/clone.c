@@ -7,7 +7,8 @@ struct tally tallies_sum(const struct tallies *tallies)
 {
     struct tally sum = {0};
     for (const struct tally *shard = tallies->shards; shard < tallies->shards + TALLY_SHARDS; shard++)
-        sum = (struct tally){sum.hits + shard->hits, sum.misses + shard->misses, sum.exits + shard->exits, sum.strays + shard->strays};
+        sum = (struct tally){sum.hits + shard->hits, sum.misses + shard->misses, sum.exits + shard->exits,
+                             sum.strays + shard->strays};
     return sum;
 }
 
@@ -20,4 +21,3 @@ void add_line(char *lines, size_t capacity, const char *line)
     if (used + length + 2 <= capacity)
         (void)snprintf(lines + used, capacity - used, "%s\n", line);
 }
-

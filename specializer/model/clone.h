@@ -16,7 +16,7 @@ struct tally {
     _Alignas(64) uint64_t hits; /* only if there is a report */
     uint64_t misses;            /* calls that it passed on */
     uint64_t exits;             /* times that it went on in generic code */
-    uint64_t strays; /* times that it entered a loop which no captured call had run */
+    uint64_t strays;            /* times that it entered a loop which no captured call had run */
 };
 
 #define CLONE_TALLIES "autojit.tallies"
@@ -30,27 +30,30 @@ struct tallies {
 struct clone {
     char guards[GUARD_TEXT_SIZE]; /* a line per guard; an empty line between cases */
     char inlined[NOTE_TEXT_SIZE]; /* a symbol per line */
-    char loops[GUARD_TEXT_SIZE];  /* a line per loop: its source line, 1 if it was transformed or 0, and how or why */
+    char loops[GUARD_TEXT_SIZE]; /* a line per loop: its source line, 1 if it was transformed or 0, and how or
+                                    why */
     char variant[96];
     uint64_t entry;
     uint64_t fallback; /* takes the calls that it misses: an older clone, or the original */
     struct range code;
-    uint64_t tallies; /* in the application: a struct tallies */
+    uint64_t tallies;                 /* in the application: a struct tallies */
     uint64_t loop_budget, frame_size; /* as it has them there */
-    uint64_t hash;    /* of its object file */
-    uint64_t lineage; /* the hash of the clone from which tuning led to this one */
-    uint64_t hits, misses;           /* as last read */
-    uint64_t compile_ns, live_at_ns; /* the latter since the program's start */
-    uint64_t withdrawn_at_ns;        /* 0 while it is live */
-    struct cost before, after;       /* of the original, and of this */
-    unsigned rehearsals, audits;     /* the calls on which it matched the original before it went live, and after */
+    uint64_t hash;                    /* of its object file */
+    uint64_t lineage;                 /* the hash of the clone from which tuning led to this one */
+    uint64_t hits, misses;            /* as last read */
+    uint64_t compile_ns, live_at_ns;  /* the latter since the program's start */
+    uint64_t withdrawn_at_ns;         /* 0 while it is live */
+    struct cost before, after;        /* of the original, and of this */
+    unsigned rehearsals,
+        audits; /* the calls on which it matched the original before it went live, and after */
     unsigned fusions;
     bool is_guarded; /* it is entered through checks of the stack or of floating-point traps */
     bool cautious, cached, counts_hits, rounds_freely;
     struct bytes object, bindings; /* for the cache; empty without one */
 };
 
-/* The tallies of a root's live clones, oldest first. Each passes the calls that it misses to the one before. */
+/* The tallies of a root's live clones, oldest first. Each passes the calls that it misses to the one before.
+ */
 enum { MAX_CHAIN = 16 };
 struct clone_chain {
     unsigned count;

@@ -9,7 +9,6 @@ void fact_demote(struct fact *fact)
     fact->placement = pays && fact->placement == AT_ENTRY ? IN_PLACE : NOWHERE;
 }
 
-
 void plan_clear(struct plan *plan)
 {
     FOR_LIST (facts, plan->cases) {

@@ -40,18 +40,18 @@ struct outcome {
     enum life_event event;
     struct refusal why;
     char notes[NOTE_TEXT_SIZE];
-    /* A line for each value that was watched: its source line, 1 if it was fixed or 0, and, between tabs, its name,
-       what was seen, and why it was not fixed. */
+    /* A line for each value that was watched: its source line, 1 if it was fixed or 0, and, between tabs, its
+       name, what was seen, and why it was not fixed. */
     char values[VALUE_TEXT_SIZE];
     struct footing footing;
     struct knowledge known;
     struct prospect prospect;
-    
+
     struct clone clone; /* its bytes are the worker's, and last until the next order */
     struct block block; /* of the clone */
     unsigned traits;
-    double speed;           /* of the clone against its rival in the snapshots; 0 if unknown */
+    double speed;        /* of the clone against its rival in the snapshots; 0 if unknown */
     bool speed_is_rough; /* the calls are too short or too long for it to say much */
-    uint64_t held_ns;       /* how long the program was kept waiting */
-    uint64_t cpu_ns;        /* of the worker and its stages, so far */
+    uint64_t held_ns;    /* how long the program was kept waiting */
+    uint64_t cpu_ns;     /* of the worker and its stages, so far */
 };

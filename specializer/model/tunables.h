@@ -1,5 +1,5 @@
-/* Every number that steers a decision about a root: type, name, value, unit and reason. A limit that belongs to
-   one pass or one mechanism stands beside its code. */
+/* Every number that steers a decision about a root: type, name, value, unit and reason. A limit that belongs
+   to one pass or one mechanism stands beside its code. */
 #pragma once
 #include "common/base/base.h"
 

@@ -2,7 +2,20 @@
 #pragma once
 #include "common/base/base.h"
 
-enum knob { KNOB_WIDTH, KNOB_LOOPS, KNOB_UNROLL, KNOB_STRAIGHT, KNOB_TAIL, KNOB_GATHER, KNOB_BRANCHLESS, KNOB_CHECKS, KNOB_LANES, KNOB_ORDER, KNOB_TILE, KNOB_COUNT };
+enum knob {
+    KNOB_WIDTH,
+    KNOB_LOOPS,
+    KNOB_UNROLL,
+    KNOB_STRAIGHT,
+    KNOB_TAIL,
+    KNOB_GATHER,
+    KNOB_BRANCHLESS,
+    KNOB_CHECKS,
+    KNOB_LANES,
+    KNOB_ORDER,
+    KNOB_TILE,
+    KNOB_COUNT
+};
 enum { LOOPS_BY_COST, LOOPS_SCALAR, LOOPS_FORCED };
 enum { UNROLL_USUAL, UNROLL_LESS, UNROLL_MORE };
 enum { CHECKS_ALL, CHECKS_AT_ENTRY, CHECKS_NONE }; /* of overlap */
@@ -31,8 +44,8 @@ enum trait {
     JAMS = 1 << 12,          /* scalar lanes may beat the vector ones */
 };
 
-/* Goes on from the `*next`th possible change to the first that could alter code with these traits, and makes it.
-   False if there is none. */
+/* Goes on from the `*next`th possible change to the first that could alter code with these traits, and makes
+   it. False if there is none. */
 bool variant_next(struct variant *variant, unsigned traits, unsigned *next);
 
 void variant_name(struct variant variant, char *name, size_t capacity);

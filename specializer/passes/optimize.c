@@ -1,12 +1,13 @@
 #include "specializer/passes/optimize.h"
 
-#include "targets/x86_64/machine.h"
+#include "specializer/model/hints.h"
 #include "specializer/passes/gate/widen.h"
+#include "specializer/passes/lanes/lanes.h"
 #include "specializer/passes/loops/edges.h"
 #include "specializer/passes/loops/unroll.h"
 #include "specializer/passes/prepare/floats.h"
-#include "specializer/model/hints.h"
 #include "targets/x86_64/levels.h"
+#include "targets/x86_64/machine.h"
 
 #include <stdio.h>
 #include <sys/param.h>
@@ -176,6 +177,11 @@ void optimize_finish(LLVMValueRef function, struct finishing *how)
     floats_unseal(function);
     run_passes(function, ROTATE);
     restore_casts(function);
+    if (!cautious && lanes_apply(function, how)) {
+        run_passes(function, "jump-threading,simplifycfg,early-cse<memssa>," ROTATE "," COMBINE
+                             ",simplifycfg,loop-simplify");
+        restore_casts(function);
+    }
     unsigned traits = hint_loops(function, variant) | (ir_size(function) > LARGE_FUNCTION ? LARGE : 0);
     if (!cautious && variant.settings[KNOB_LOOPS] != LOOPS_SCALAR) {
         reach_count_unseen(function);
@@ -205,4 +211,3 @@ unsigned variant_vector_bits(struct variant variant)
 {
     return MAX(clone_target()->vector_bits >> variant.settings[KNOB_WIDTH], 128);
 }
-

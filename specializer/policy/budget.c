@@ -24,12 +24,15 @@ void budget_observe(struct budget *budget, struct load_reading now)
 
 unsigned budget_idle_cores(const struct budget *budget)
 {
-    return budget->last.cores > 1 ? (unsigned)fmax(budget->last.cores - budget->load + 1 - IDLE_ENOUGH, 0) : 0;
+    return budget->last.cores > 1 ? (unsigned)fmax(budget->last.cores - budget->load + 1 - IDLE_ENOUGH, 0)
+                                  : 0;
 }
 
 void budget_charge(struct budget *budget, double cpu_ns, enum seat seat)
 {
-    double harm = seat == SEAT_BUSY_CORE ? 1 / budget->last.cores : seat == SEAT_SIBLING ? SIBLING_HARM / fmax(budget->load, 1) : NEIGHBOUR_HARM;
+    double harm = seat == SEAT_BUSY_CORE ? 1 / budget->last.cores
+                  : seat == SEAT_SIBLING ? SIBLING_HARM / fmax(budget->load, 1)
+                                         : NEIGHBOUR_HARM;
     budget->spent_ns += cpu_ns;
     budget->harm_ns += PATCHING_NS + cpu_ns * harm;
 }
@@ -37,7 +40,8 @@ void budget_charge(struct budget *budget, double cpu_ns, enum seat seat)
 double budget_left_ns(const struct budget *budget)
 {
     const struct load_reading *now = &budget->last;
-    double left = FREE_HARM_NS + HARM_SHARE * now->age_ns + SAVINGS_SHARE * now->saved_ns / fmax(budget->load, 1) - budget->harm_ns;
+    double left = FREE_HARM_NS + HARM_SHARE * now->age_ns +
+                  SAVINGS_SHARE * now->saved_ns / fmax(budget->load, 1) - budget->harm_ns;
     if (!budget_idle_cores(budget))
         return left * now->cores;
     return left < 0 ? left : FREE_CPU_NS + CPU_SHARE * now->age_ns - budget->spent_ns;
@@ -46,7 +50,8 @@ double budget_left_ns(const struct budget *budget)
 static bool has_good_odds(const struct bid *bid)
 {
     bool sheds_calls = bid->prospect.has_inlined && bid->heat >= 2 * MUCH_HEAT && !bid->is_loop;
-    return (bid->prospect.promise * bid->heat >= GOOD_ODDS || sheds_calls) && bid->prospect.coverage >= GOOD_COVERAGE;
+    return (bid->prospect.promise * bid->heat >= GOOD_ODDS || sheds_calls) &&
+           bid->prospect.coverage >= GOOD_COVERAGE;
 }
 
 bool budget_allows(const struct budget *budget, const struct bid *bid)
@@ -67,5 +72,6 @@ bool budget_allows(const struct budget *budget, const struct bid *bid)
     }
     /* Only the hottest root is looked at on credit, so that the program's set-up cannot use that up. */
     double credit = bid->heat >= MUCH_HEAT ? LOOK_CREDIT_NS + HARM_SHARE * bid->cpu_ns : 0;
-    return (bid->is_hottest || bid->is_under_way || left >= LOOK_CREDIT_NS) && left + credit >= JOB_NS + (double)bid->size * PROBING_NS;
+    return (bid->is_hottest || bid->is_under_way || left >= LOOK_CREDIT_NS) &&
+           left + credit >= JOB_NS + (double)bid->size * PROBING_NS;
 }

@@ -1,4 +1,5 @@
-/* Keeps what autojit costs the application to a small share of its time, or of the time that clones have saved. Pure. */
+/* Keeps what autojit costs the application to a small share of its time, or of the time that clones have
+ * saved. Pure. */
 #pragma once
 #include "specializer/model/job.h"
 

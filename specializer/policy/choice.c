@@ -9,7 +9,11 @@ double choice_heat(double samples, double all, bool has_idle_core)
 {
     double share = samples / all;
     /* The first sample of all is a bet worth making where a core is idle. */
-    double needed = !has_idle_core ? (share >= 0.4 ? 6 : 10) : all == 1 ? 0 : share >= 0.4 ? 2 : share >= 0.1 ? 3 : 4;
+    double needed = !has_idle_core ? (share >= 0.4 ? 6 : 10)
+                    : all == 1     ? 0
+                    : share >= 0.4 ? 2
+                    : share >= 0.1 ? 3
+                                   : 4;
     return samples >= needed ? share : 0;
 }
 
@@ -26,18 +30,25 @@ double choice_urgency(const struct bid *bid, double age_ns, double least_heat)
     enum { AUDITS, TUNING, ATTEMPTS, LOOPS, LISTED, UNDER_WAY };
     if (bid->purpose == PURPOSE_AUDIT)
         return bid->is_under_way ? UNDER_WAY : bid->heat >= least_heat ? AUDITS + bid->heat / 2 : 0;
-    /* After a lost first guess the program still has nothing, so the next variant is as urgent as the first. */
+    /* After a lost first guess the program still has nothing, so the next variant is as urgent as the first.
+     */
     if (bid->purpose == PURPOSE_TUNE)
         return bid->heat >= SOME_HEAT ? (bid->has_clone ? TUNING : ATTEMPTS) + bid->heat / 2 : 0;
     if (bid->is_under_way || bid->listed || bid->is_loop)
-        return (bid->is_under_way ? UNDER_WAY : bid->listed ? LISTED : LOOPS) + (bid->heat + (bid->step != STEP_VET)) / 3;
+        return (bid->is_under_way ? UNDER_WAY
+                : bid->listed     ? LISTED
+                                  : LOOPS) +
+               (bid->heat + (bid->step != STEP_VET)) / 3;
     /* A long attempt would keep out the roots that a young program has yet to show. */
     double attempt_ns = ATTEMPT_NS + ATTEMPT_BYTE_NS * (double)bid->code_bytes;
     if (bid->heat < least_heat / 2 || attempt_ns > PATIENCE_RATIO * (ATTEMPT_NS + bid->heat * age_ns))
         return 0;
-    /* The most heat for the time goes first. Tiny calls count half, whatever their size: their callers have at least
-       their heat, and may leave them nothing to do. A root that has been vetted already has its worker. */
-    double weight = bid->call_ns > 0 && bid->call_ns <= TINY_CALL_NS ? 0.5 : ATTEMPT_NS / attempt_ns * (bid->step == STEP_VET ? 1 : 1.5);
+    /* The most heat for the time goes first. Tiny calls count half, whatever their size: their callers have
+       at least their heat, and may leave them nothing to do. A root that has been vetted already has its
+       worker. */
+    double weight = bid->call_ns > 0 && bid->call_ns <= TINY_CALL_NS
+                        ? 0.5
+                        : ATTEMPT_NS / attempt_ns * (bid->step == STEP_VET ? 1 : 1.5);
     return ATTEMPTS + bid->heat * weight / 2;
 }
 
@@ -69,12 +80,15 @@ struct capture choice_capture(struct capture_case given)
     double call_ns = given.known->call_ns;
     /* Values that have changed once may go round in a cycle, which a longer look can show. */
     bool is_wary = given.known->probes && given.purpose == PURPOSE_SPECIALIZE && !given.is_eager;
-    unsigned moments = given.purpose == PURPOSE_AUDIT ? 1
-                       : given.seeks_cycle ? CYCLE_MOMENTS
+    unsigned moments = given.purpose == PURPOSE_AUDIT              ? 1
+                       : given.seeks_cycle                         ? CYCLE_MOMENTS
                        : given.is_eager || call_ns > HEAVY_CALL_NS ? 2
-                       : is_wary ? WARY_MOMENTS : MOMENTS;
-    double spacing_ns = given.seeks_cycle ? 0 : fmin(given.age_ns / (is_wary ? 16 : 64), (given.has_queue ? 2.0 : 8.0) * MS);
-    return (struct capture){moments, count_neighbours(given), (uint64_t)spacing_ns, (uint64_t)(20.0 * MS + 3 * call_ns)};
+                       : is_wary                                   ? WARY_MOMENTS
+                                                                   : MOMENTS;
+    double spacing_ns =
+        given.seeks_cycle ? 0 : fmin(given.age_ns / (is_wary ? 16 : 64), (given.has_queue ? 2.0 : 8.0) * MS);
+    return (struct capture){moments, count_neighbours(given), (uint64_t)spacing_ns,
+                            (uint64_t)(20.0 * MS + 3 * call_ns)};
 }
 
 /* With no stable value, the host's instructions, the profile and inlining may still pay. */

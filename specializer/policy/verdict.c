@@ -11,7 +11,8 @@ enum { LONG_CALL_NS = 10 * MS };
 
 static int by_size(const void *left, const void *right)
 {
-    return (*(const double *)left > *(const double *)right) - (*(const double *)left < *(const double *)right);
+    return (*(const double *)left > *(const double *)right) -
+           (*(const double *)left < *(const double *)right);
 }
 
 double verdict_median(const double *times, unsigned count)
@@ -25,13 +26,17 @@ enum trial_result verdict_add_batch(struct score *score, double before_ns, doubl
 {
     double gain = before_ns / (after_ns + adds_stub * STUB_NS), distance = fmax(gain, 1 / gain);
     /* A trial of long calls is dear, and chance moves them less. */
-    int weight = distance < CLEAR_GAIN ? 1 : before_ns < LONG_CALL_NS ? 2 : gain < 2 * CLEAR_GAIN ? 3 : BATCHES_TO_WIN;
+    int weight = distance < CLEAR_GAIN      ? 1
+                 : before_ns < LONG_CALL_NS ? 2
+                 : gain < 2 * CLEAR_GAIN    ? 3
+                                            : BATCHES_TO_WIN;
     score->lead += gain > LEAST_GAIN ? weight : -weight;
     score->before_ns[score->batches] = before_ns;
     score->after_ns[score->batches++] = after_ns;
     if (score->lead < BATCHES_TO_WIN && score->lead > -BATCHES_TO_LOSE && score->batches < MOST_BATCHES)
         return TRIAL_UNDECIDED;
-    bool is_faster = verdict_median(score->after_ns, score->batches) < verdict_median(score->before_ns, score->batches);
+    bool is_faster =
+        verdict_median(score->after_ns, score->batches) < verdict_median(score->before_ns, score->batches);
     return score->lead >= BATCHES_TO_WIN / 2 && is_faster ? TRIAL_WON : TRIAL_LOST;
 }
 
@@ -42,7 +47,9 @@ bool verdict_deserves_trial(double speed, bool is_rough, bool is_variant)
 
 enum trial_result verdict_without_calls(double speed, bool is_rough, bool is_wanted)
 {
-    return (is_wanted ? is_rough || speed == 0 || speed > 1 / REHEARSED_GAIN : speed > REHEARSED_GAIN) ? TRIAL_WON : TRIAL_LOST;
+    return (is_wanted ? is_rough || speed == 0 || speed > 1 / REHEARSED_GAIN : speed > REHEARSED_GAIN)
+               ? TRIAL_WON
+               : TRIAL_LOST;
 }
 
 enum guard_verdict verdict_on_guards(struct guard_window window, double least_heat)
@@ -53,13 +60,17 @@ enum guard_verdict verdict_on_guards(struct guard_window window, double least_he
     /* The window may have opened long before the values changed; the next one tells. */
     if (failing_ns < window.serving_ns / 2 || failing_ns < window.all_ns * least_heat)
         return GUARDS_HOLD;
-    return window.serving_ns - window.exiting_ns <= failing_ns / 16 && window.missing_ns > 0 ? GUARDS_FAIL_ALWAYS : GUARDS_FAIL_OFTEN;
+    return window.serving_ns - window.exiting_ns <= failing_ns / 16 && window.missing_ns > 0
+               ? GUARDS_FAIL_ALWAYS
+               : GUARDS_FAIL_OFTEN;
 }
 
 bool verdict_is_outdated(enum reason reason, double failed_at_ns, double age_ns, double heat)
 {
-    bool may_pass = reason == REASON_NOTHING_STABLE || reason == REASON_GUARDS_FAIL || reason == REASON_NOT_FASTER;
-    return may_pass && age_ns > RETRY_RATIO * failed_at_ns && heat >= (reason == REASON_NOT_FASTER ? MUCH_HEAT : SOME_HEAT);
+    bool may_pass =
+        reason == REASON_NOTHING_STABLE || reason == REASON_GUARDS_FAIL || reason == REASON_NOT_FASTER;
+    return may_pass && age_ns > RETRY_RATIO * failed_at_ns &&
+           heat >= (reason == REASON_NOT_FASTER ? MUCH_HEAT : SOME_HEAT);
 }
 
 uint64_t verdict_next_audit_ns(uint64_t age_ns)
@@ -69,5 +80,6 @@ uint64_t verdict_next_audit_ns(uint64_t age_ns)
 
 uint64_t verdict_loop_budget(double before_ns, double after_ns, uint64_t least)
 {
-    return MAX(1 + (uint64_t)(fmax(LOOP_RETURN_NS, LOOP_RETURN_RATIO * before_ns) / fmax(after_ns, 0.1)), 8 * least);
+    return MAX(1 + (uint64_t)(fmax(LOOP_RETURN_NS, LOOP_RETURN_RATIO * before_ns) / fmax(after_ns, 0.1)),
+               8 * least);
 }

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-enum { SHORT_LOOP_TRIPS = 64, LONG_LOOP_TRIPS = 256,  DEAR_WEIGHT = 20 };
+enum { SHORT_LOOP_TRIPS = 64, LONG_LOOP_TRIPS = 256, DEAR_WEIGHT = 20 };
 enum { MUCH_CODE = 120, NEAR_DEPTH = 4 };
 
 static bool is_step(LLVMValueRef value)
@@ -46,12 +46,14 @@ static bool follows_long_loop(const struct search *search, LLVMValueRef value, u
 static void want(const struct search *search, LLVMValueRef value, enum role role, double score)
 {
     /* An offset is worth its best use; anything else, the sum of its uses. */
-    struct value_map *best = role == ROLE_OFFSET ? &search->demand->scores[role] : &search->one_use->scores[role];
+    struct value_map *best =
+        role == ROLE_OFFSET ? &search->demand->scores[role] : &search->one_use->scores[role];
     double earlier = map_get(best, value);
     if (LLVMIsConstant(value) || earlier >= score)
         return;
     if (role != ROLE_OFFSET)
-        map_set(&search->demand->scores[role], value, map_get(&search->demand->scores[role], value) + score - earlier);
+        map_set(&search->demand->scores[role], value,
+                map_get(&search->demand->scores[role], value) + score - earlier);
     map_set(best, value, score);
     int count = is_input(value) ? 0 : source_count(value);
     LLVMOpcode opcode = ir_opcode(value);
@@ -158,11 +160,14 @@ static bool is_regular(struct flow *flow, struct loop *loop)
 {
     bool computes = false;
     FOR_NEST (instruction, loop) {
-        if (ir_is_call(instruction) && !ir_calls(instruction, "llvm.") && !ir_calls(instruction, "autojit.") && !ir_calls(instruction, "sqrt"))
+        if (ir_is_call(instruction) && !ir_calls(instruction, "llvm.") &&
+            !ir_calls(instruction, "autojit.") && !ir_calls(instruction, "sqrt"))
             return false;
-        computes |= ir_opcode(instruction) == LLVMFMul || ir_opcode(instruction) == LLVMFAdd || ir_opcode(instruction) == LLVMMul;
+        computes |= ir_opcode(instruction) == LLVMFMul || ir_opcode(instruction) == LLVMFAdd ||
+                    ir_opcode(instruction) == LLVMMul;
     }
-    return computes && loop_shape(loop).innermost && loop_shape(loop).block_count <= 4 && scev_max_backedges(flow, loop);
+    return computes && loop_shape(loop).innermost && loop_shape(loop).block_count <= 4 &&
+           scev_max_backedges(flow, loop);
 }
 
 double demand_promise(LLVMValueRef function, const struct value_map *counts, const struct value_map *fixed)
@@ -175,7 +180,8 @@ double demand_promise(LLVMValueRef function, const struct value_map *counts, con
         if (condition && ends_iteration(flow, loop, block) && becomes_constant(condition, fixed) &&
             map_get(counts, block) <= SHORT_LOOP_TRIPS * map_get(counts, loop_shape(loop).preheader))
             map_set(&vanishing, loop, 1);
-        else if (loop && loop_shape(loop).header == block && map_get(&vanishing, loop) == 0 && is_regular(flow, loop))
+        else if (loop && loop_shape(loop).header == block && map_get(&vanishing, loop) == 0 &&
+                 is_regular(flow, loop))
             map_set(&vanishing, loop, 0.5);
     }
     double work = 0;

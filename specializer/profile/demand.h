@@ -16,7 +16,7 @@ enum role {
 
 struct demand {
     struct value_map scores[ROLE_COUNT]; /* instructions saved, roughly */
-    struct value_map bounds; /* all on which the length of a loop that ran depends */
+    struct value_map bounds;             /* all on which the length of a loop that ran depends */
 };
 
 /* `counts` says how often each block runs. A branch counts only if it would fold, given the values in
@@ -25,5 +25,6 @@ void demand_find(struct demand *demand, struct flow *flow, const struct value_ma
                  const struct value_map *steady);
 void demand_clear(struct demand *demand);
 
-/* The work that the `fixed` inputs would reshape: short loops, divisions and copies. Loops that only vectors could help count half. */
+/* The work that the `fixed` inputs would reshape: short loops, divisions and copies. Loops that only vectors
+ * could help count half. */
 double demand_promise(LLVMValueRef function, const struct value_map *counts, const struct value_map *fixed);

@@ -2,10 +2,10 @@
 
 #include "common/base/options.h"
 #include "common/ir/signature.h"
-#include "specializer/replay/load.h"
 #include "specializer/passes/prepare/floats.h"
 #include "specializer/profile/chains.h"
 #include "specializer/profile/tree.h"
+#include "specializer/replay/load.h"
 
 #include <stdlib.h>
 
@@ -191,7 +191,8 @@ static bool keeps_its_promise(const struct tree *tree, struct rule *rule, const 
         compared++;
     }
     if (compared)
-        root_note(tree->root, tree->notes, "the fusion rule %s gave the same results as its calls", rule->name);
+        root_note(tree->root, tree->notes, "the fusion rule %s gave the same results as its calls",
+                  rule->name);
     return compared || rule_reject(rule, "check-fusion could not run any of its chains");
 }
 
@@ -223,7 +224,7 @@ bool fusion_apply(struct tree *tree, const struct calls *calls, bool has_grown)
     FOR_LIST (rule, rules->list)
         if (applies(tree, rule, &resolver))
             apply_rule(tree, rule, calls, &resolver);
-    
+
     if (fusion->count)
         fusion->reference = tree_load_plainly(tree, bridge_copy_function(tree->function, NULL, 0));
     tree_tidy(tree);

@@ -1,15 +1,21 @@
 #include "specializer/profile/planner.h"
 
-#include "specializer/profile/demand.h"
 #include "specializer/model/describe.h"
 #include "specializer/model/tunables.h"
+#include "specializer/profile/demand.h"
 #include "specializer/replay/ledger.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <limits.h>
 
-enum { UNCOVERED = -1, MAX_FACTS = 48, MOST_VISITED_OBJECTS = 16, SIGHTINGS_FOR_PROPERTY = 16, FEW_CASES = 4 };
+enum {
+    UNCOVERED = -1,
+    MAX_FACTS = 48,
+    MOST_VISITED_OBJECTS = 16,
+    SIGHTINGS_FOR_PROPERTY = 16,
+    FEW_CASES = 4
+};
 
 /* The sightings that agree on every value chosen so far share a group. */
 struct grouping {
@@ -108,7 +114,8 @@ static struct grouping split(const struct planner *planner, const struct groupin
     while (new.count < MIN(planner->options.max_cases, takes_all ? UINT_MAX : FEW_CASES)) {
         struct group *best = NULL;
         for (struct group *group = groups; group < groups + used; group++)
-            if (group->rank == UNCOVERED && recurs(planner, group, takes_all ? MINOR_SCORE : LEAST_CASE) && (!best || group->work > best->work))
+            if (group->rank == UNCOVERED && recurs(planner, group, takes_all ? MINOR_SCORE : LEAST_CASE) &&
+                (!best || group->work > best->work))
                 best = group;
         if (!best)
             break;
@@ -163,7 +170,8 @@ static bool is_short_walk(const struct profile *profile, struct flow *flow, cons
            follows_from(LLVMGetOperand(point->value, 0), point->base, steady);
 }
 
-static struct candidate *rank_candidates(const struct planner *planner, const struct grouping *all, uint64_t *sizing)
+static struct candidate *rank_candidates(const struct planner *planner, const struct grouping *all,
+                                         uint64_t *sizing)
 {
     const struct profile *profile = planner->profile;
     struct value_map steady = {0};
@@ -194,10 +202,13 @@ static struct candidate *rank_candidates(const struct planner *planner, const st
                                         score >= MAJOR_SCORE,
                                         walks || is_anchored(point->value),
                                         scores[ROLE_DIVISOR] >= MAJOR_SCORE,
-                                        scores[ROLE_SHAPE] >= MAJOR_SCORE, false, "it shapes too little of the work"};
+                                        scores[ROLE_SHAPE] >= MAJOR_SCORE,
+                                        false,
+                                        "it shapes too little of the work"};
         if (!candidate->anchored && (shaping < MAJOR_SCORE || (point->base && !is_word_sized(point->base))))
             candidate->score = 0;
-        if (LLVMIsAArgument(point->value) && argument_index(point->value) < 64 && map_get(&demand.bounds, point->value) != 0)
+        if (LLVMIsAArgument(point->value) && argument_index(point->value) < 64 &&
+            map_get(&demand.bounds, point->value) != 0)
             *sizing |= (uint64_t)1 << argument_index(point->value);
         /* Without a table, it must be one value throughout. */
         if (point->base && !walks)
@@ -288,7 +299,8 @@ static bool is_fixed_in_each_call(const struct profile *profile, size_t point)
     return is_fixed;
 }
 
-static void explain(const struct profile *profile, const struct candidate *candidate, struct plan_options options)
+static void explain(const struct profile *profile, const struct candidate *candidate,
+                    struct plan_options options)
 {
     enum { MOST_SHOWN = 4 };
     struct fact fact = {.point = profile->points.items[candidate->point]};
@@ -309,9 +321,13 @@ static void explain(const struct profile *profile, const struct candidate *candi
     if (!*seen)
         return;
     char *name = describe(fact.point.value);
-    char *line = format("%u %d\t%.200s\t%.*s%s\t%s", LLVMIsAInstruction(fact.point.value) ? LLVMGetDebugLocLine(fact.point.value) : 0, candidate->chosen, name,
-                        (int)strlen(seen) - 2, seen + 1, shown > MOST_SHOWN ? ", ..." : "",
-                        candidate->chosen ? "" : options.no_values ? "its function's values have changed too often" : candidate->objection);
+    char *line =
+        format("%u %d\t%.200s\t%.*s%s\t%s",
+               LLVMIsAInstruction(fact.point.value) ? LLVMGetDebugLocLine(fact.point.value) : 0,
+               candidate->chosen, name, (int)strlen(seen) - 2, seen + 1, shown > MOST_SHOWN ? ", ..." : "",
+               candidate->chosen   ? ""
+               : options.no_values ? "its function's values have changed too often"
+                                   : candidate->objection);
     add_line(options.values, VALUE_TEXT_SIZE, line);
     free(line);
     free(name);
@@ -338,10 +354,14 @@ void plan_make(struct plan *plan, const struct profile *profile, struct plan_opt
         double loss = !chosen && leading ? LEAST_COVERAGE : leading ? MAJOR_LOSS : MINOR_LOSS;
         bool is_stable = finer.count && finer.coverage >= MAX(loss * grouping.coverage, LEAST_COVERAGE);
         next->objection = !is_stable ? "it takes too many values"
-                          : !leading && finer.count != grouping.count ? "it matters too little to get cases of its own"
-                          : has_drifted(history, profile->points.items[next->point].value, &seen, leading) ? "it has kept changing" : NULL;
+                          : !leading && finer.count != grouping.count
+                              ? "it matters too little to get cases of its own"
+                          : has_drifted(history, profile->points.items[next->point].value, &seen, leading)
+                              ? "it has kept changing"
+                              : NULL;
         next->chosen = !next->objection;
-        plan->may_cycle |= leading && finer.coverage < GOOD_COVERAGE && is_fixed_in_each_call(profile, next->point);
+        plan->may_cycle |=
+            leading && finer.coverage < GOOD_COVERAGE && is_fixed_in_each_call(profile, next->point);
         free(next->chosen ? grouping.groups : finer.groups);
         grouping = next->chosen ? finer : grouping;
         chosen += next->chosen;

@@ -2,12 +2,12 @@
 
 #include "common/ir/signature.h"
 #include "lifter/binary/packed.h"
-#include "specializer/replay/load.h"
+#include "specializer/passes/loops/cut.h"
 #include "specializer/passes/prepare/floats.h"
 #include "specializer/profile/builtins.h"
 #include "specializer/profile/demand.h"
 #include "specializer/profile/recorder.h"
-#include "specializer/passes/loops/cut.h"
+#include "specializer/replay/load.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -119,7 +119,8 @@ static void find_points(struct profile *profile, struct flow *flow, bool is_loop
 static void emit_most(LLVMBuilderRef builder, LLVMValueRef tally, LLVMValueRef trips)
 {
     LLVMValueRef most = emit_load(builder, word_type, tally, offsetof(struct block_tally, most_trips));
-    emit_store(builder, emit_intrinsic(builder, "llvm.umax", word_type, VALUES(trips, most)), tally, offsetof(struct block_tally, most_trips));
+    emit_store(builder, emit_intrinsic(builder, "llvm.umax", word_type, VALUES(trips, most)), tally,
+               offsetof(struct block_tally, most_trips));
 }
 
 static void count_blocks(LLVMValueRef function, const cut_loops *cuts)
@@ -204,7 +205,8 @@ const struct symbol *probe_recorder(struct closure *closure, const char *name, s
     };
     static struct linked linked;
     if (!linked.symbols.count)
-        resolve_and_link((struct bytes){(const uint8_t *)object, sizeof object}, closure_bindings(closure), NULL, &linked, why);
+        resolve_and_link((struct bytes){(const uint8_t *)object, sizeof object}, closure_bindings(closure),
+                         NULL, &linked, why);
     FOR_LIST (symbol, linked.symbols)
         if (strcmp(symbol->name, name) == 0)
             return symbol;
@@ -222,7 +224,8 @@ static struct observation *keep(const struct observation *seen)
 /* Returns the instructions that the last call ran, or would have run uncut. */
 static double add_counts(struct profile *profile, struct flow *flow)
 {
-    const struct block_tally *tallies = (const void *)((const uint8_t *)scratch_memory() + TALLIES_OFFSET), *tally = tallies;
+    const struct block_tally *tallies = (const void *)((const uint8_t *)scratch_memory() + TALLIES_OFFSET),
+                             *tally = tallies;
     struct value_map shrunk = {0};
     FOR_BLOCKS (block, profile->function) {
         if (tally->given)
@@ -248,7 +251,8 @@ static double add_counts(struct profile *profile, struct flow *flow)
 }
 
 /* Arguments are known from the record even where the call cannot run. */
-static void add_sighting(struct profile *profile, struct flow *flow, const struct calls *calls, struct call *call, bool ran)
+static void add_sighting(struct profile *profile, struct flow *flow, const struct calls *calls,
+                         struct call *call, bool ran)
 {
     const uint8_t *scratch = scratch_memory();
     const struct observation *observations = (const void *)(scratch + SCRATCH_FREE);
@@ -268,7 +272,7 @@ static void add_sighting(struct profile *profile, struct flow *flow, const struc
 }
 
 static struct run_result run_probe(struct profile *profile, const struct calls *calls,
-                                const struct call *call, uint64_t entry, uint64_t limit_ns)
+                                   const struct call *call, uint64_t entry, uint64_t limit_ns)
 {
     uint8_t *scratch = scratch_memory();
     for (size_t i = 0; i < profile->points.count; i++)
@@ -280,9 +284,12 @@ static struct run_result run_probe(struct profile *profile, const struct calls *
     for (cut.cut = is_long(calls) ? CUT_OUTER : CUT_NONE; cut.cut < CUT_COUNT; cut.cut++) {
         result = call_run(&cut, call, entry, limit_ns, 0, 1);
         /* A probe is slow, and slowest with cold caches. */
-        profile->run_ns += result.end == RUN_RETURNED ? (double)calls->typical_ns * (double)cut.loop_budget / (double)calls->loop_budget : (double)result.duration_ns;
+        profile->run_ns += result.end == RUN_RETURNED ? (double)calls->typical_ns * (double)cut.loop_budget /
+                                                            (double)calls->loop_budget
+                                                      : (double)result.duration_ns;
         profile->runs++;
-        profile->is_endless |= calls->harness->is_loop && result.end == RUN_RETURNED && *(const int32_t *)(scratch + SCRATCH_RESULT) == LOOP_UNFINISHED;
+        profile->is_endless |= calls->harness->is_loop && result.end == RUN_RETURNED &&
+                               *(const int32_t *)(scratch + SCRATCH_RESULT) == LOOP_UNFINISHED;
         if (!cut.cut || result.end != RUN_RETURNED || result.duration_ns > limit_ns / 4)
             break;
         if (calls->harness->is_loop)
@@ -292,7 +299,8 @@ static struct run_result run_probe(struct profile *profile, const struct calls *
 }
 
 /* Every held call runs; each moment's neighbours run while its share of the time lasts. */
-static void run_calls(struct profile *profile, struct flow *flow, const struct calls *calls, uint64_t entry, uint64_t limit_ns)
+static void run_calls(struct profile *profile, struct flow *flow, const struct calls *calls, uint64_t entry,
+                      uint64_t limit_ns)
 {
     uint64_t share = limit_ns / calls->moments, deadline = 0;
     profile->complete = true;
@@ -312,7 +320,7 @@ static void run_calls(struct profile *profile, struct flow *flow, const struct c
 }
 
 bool probe_run(struct closure *closure, LLVMValueRef function, const struct calls *calls, uint64_t limit_ns,
-           struct profile *profile, struct refusal *why)
+               struct profile *profile, struct refusal *why)
 {
     *profile = (struct profile){.function = function};
     if (TALLIES_OFFSET + LLVMCountBasicBlocks(function) * sizeof(struct block_tally) > SCRATCH_SIZE)
@@ -321,7 +329,9 @@ bool probe_run(struct closure *closure, LLVMValueRef function, const struct call
     find_points(profile, flow, calls->harness->is_loop);
     const struct symbol *recorder = probe_recorder(closure, RECORD_VALUE, why);
     struct block block;
-    uint64_t entry = recorder ? load_function(closure, instrument(profile, calls), EFFORT_QUICK, recorder, &block, why) : 0;
+    uint64_t entry =
+        recorder ? load_function(closure, instrument(profile, calls), EFFORT_QUICK, recorder, &block, why)
+                 : 0;
     if (entry) {
         run_calls(profile, flow, calls, entry, limit_ns);
         arena_discard(&block);
@@ -361,7 +371,8 @@ static unsigned line_of(struct loop *loop)
     for (size_t i = 0; i < loop_shape(loop).block_count; i++) {
         LLVMValueRef end = LLVMGetBasicBlockTerminator(loop_shape(loop).blocks[i]);
         for (unsigned way = 0; way < LLVMGetNumSuccessors(end); way++)
-            if (!loop_holds(loop, LLVMGetSuccessor(end, way)) && LLVMGetDebugLocLine(end) && (!line || LLVMGetDebugLocLine(end) < line))
+            if (!loop_holds(loop, LLVMGetSuccessor(end, way)) && LLVMGetDebugLocLine(end) &&
+                (!line || LLVMGetDebugLocLine(end) < line))
                 line = LLVMGetDebugLocLine(end);
     }
     return line;
@@ -380,7 +391,8 @@ void profile_annotate(const struct profile *profile, const struct calls *calls)
     FOR_LOOPS (loop, flow) {
         struct loop_shape shape = loop_shape(loop);
         double trips = map_get(&profile->trips, shape.header);
-        double mean = map_get(&profile->counts, shape.header) / MAX(map_get(&profile->counts, shape.preheader), 1);
+        double mean =
+            map_get(&profile->counts, shape.header) / MAX(map_get(&profile->counts, shape.preheader), 1);
         if (profile->is_endless && !shape.parent && trips > 0)
             trips = mean = MAX(trips, ENDLESS_TRIPS);
         loop_set_hint(loop, HINT_ID, ++id);

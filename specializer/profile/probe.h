@@ -15,15 +15,15 @@ struct profile {
     LLVMValueRef function;
     LIST(struct point) points;
     LIST(struct sighting) sightings;
-    struct value_map counts; /* by block, over all sightings */
-    struct value_map trips; /* by loop header: the most */
+    struct value_map counts;  /* by block, over all sightings */
+    struct value_map trips;   /* by loop header: the most */
     struct value_map reached; /* by block */
     double work;
     double run_ns; /* of all sightings, roughly */
     unsigned runs;
     bool has_neighbours; /* some calls came just before a held one */
-    bool is_endless; /* a loop root went on beyond its budget */
-    bool complete; /* the calls ran to their end, so a block with no count is cold */
+    bool is_endless;     /* a loop root went on beyond its budget */
+    bool complete;       /* the calls ran to their end, so a block with no count is cold */
 };
 
 /* What probes link against; NULL on failure. */
@@ -31,7 +31,7 @@ const struct symbol *probe_recorder(struct closure *closure, const char *name, s
 
 /* A long call is run by the first iterations of its loops, and its counts are scaled up. */
 bool probe_run(struct closure *closure, LLVMValueRef function, const struct calls *calls, uint64_t limit_ns,
-           struct profile *profile, struct refusal *why);
+               struct profile *profile, struct refusal *why);
 
 /* Leaves branch weights and loop hints in the function. */
 void profile_annotate(const struct profile *profile, const struct calls *calls);

@@ -7,7 +7,18 @@
 void autojit_record_value(struct observation *seen, uint64_t value, int64_t offset);
 
 /* What a byte of memory is to the call that reads it. Of two uses, the later in this list counts. */
-enum use { USE_NONE, USE_COPIED, USE_INT8, USE_INT16, USE_INT32, USE_INT64, USE_FLOAT, USE_DOUBLE, USE_BOUND, USE_CONTROL };
+enum use {
+    USE_NONE,
+    USE_COPIED,
+    USE_INT8,
+    USE_INT16,
+    USE_INT32,
+    USE_INT64,
+    USE_FLOAT,
+    USE_DOUBLE,
+    USE_BOUND,
+    USE_CONTROL
+};
 
 /* A hash table of pages, with a use for each byte. */
 enum { SHADOW_BITS = 11, SHADOW_SLOTS = 1 << SHADOW_BITS, MOST_SHADOW_PAGES = SHADOW_SLOTS / 2 };

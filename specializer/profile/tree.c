@@ -1,11 +1,10 @@
 #include "specializer/profile/tree.h"
 
 #include "common/base/options.h"
-#include "specializer/replay/load.h"
-#include "specializer/passes/prepare/devectorize.h"
 #include "common/ir/bitcode.h"
 #include "common/ir/signature.h"
 #include "patcher/app.h"
+#include "specializer/passes/prepare/devectorize.h"
 #include "specializer/passes/prepare/early.h"
 #include "specializer/passes/prepare/floats.h"
 #include "specializer/passes/prepare/promises.h"
@@ -13,6 +12,7 @@
 #include "specializer/passes/prepare/temporaries.h"
 #include "specializer/profile/builtins.h"
 #include "specializer/profile/demand.h"
+#include "specializer/replay/load.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -27,8 +27,11 @@ static void mark_system_functions(const struct tree *tree, LLVMValueRef body)
         return;
     FOR_BODY (call, body) {
         LLVMValueRef callee = ir_callee(call);
-        const struct function *target = callee && name_is_library_function(ir_name(callee)) ? closure_callee(tree->closure, callee) : NULL;
-        if (target && (target->image == allocator->image || strstr(image_path(target->image), "/libstdc++.so.6")))
+        const struct function *target = callee && name_is_library_function(ir_name(callee))
+                                            ? closure_callee(tree->closure, callee)
+                                            : NULL;
+        if (target &&
+            (target->image == allocator->image || strstr(image_path(target->image), "/libstdc++.so.6")))
             set_text_attribute(callee, SYSTEM_FUNCTION, "true");
     }
 }
@@ -66,7 +69,8 @@ static const struct root *root_of_callee(const struct tree *tree, LLVMValueRef c
 static bool is_better_alone(const struct tree *tree, LLVMValueRef callee)
 {
     const struct root *root = root_of_callee(tree, callee);
-    return (root && root->function == tree->root) || (root && root_head(root) && root_head(root)->after.ns > SLOW_CALL_NS);
+    return (root && root->function == tree->root) ||
+           (root && root_head(root) && root_head(root)->after.ns > SLOW_CALL_NS);
 }
 
 /* Another target is safe to mix in only where it cannot change how values are passed or what may be run. */
@@ -89,7 +93,10 @@ bool tree_calls_out(LLVMValueRef function)
 {
     FOR_BODY (call, function) {
         LLVMValueRef callee = ir_callee(call);
-        if (ir_is_call(call) && !ir_calls(call, "llvm.") && !ir_calls(call, "autojit.") && !LLVMIsAInlineAsm(LLVMGetCalledValue(call)) && !(callee && !LLVMIsDeclaration(callee)) && !(callee && (has_attribute(callee, "noreturn") || (name_is_library_function(ir_name(callee)) && !ir_calls(call, "qsort")))))
+        if (ir_is_call(call) && !ir_calls(call, "llvm.") && !ir_calls(call, "autojit.") &&
+            !LLVMIsAInlineAsm(LLVMGetCalledValue(call)) && !(callee && !LLVMIsDeclaration(callee)) &&
+            !(callee && (has_attribute(callee, "noreturn") ||
+                         (name_is_library_function(ir_name(callee)) && !ir_calls(call, "qsort")))))
             return true;
     }
     return false;
@@ -97,13 +104,15 @@ bool tree_calls_out(LLVMValueRef function)
 
 bool tree_needs_strictness(const struct tree *tree)
 {
-    static const char *const setters[] = {"fesetround", "fesetenv", "feupdateenv", "feholdexcept", "fesetmode", "feenableexcept", "fedisableexcept"};
+    static const char *const setters[] = {"fesetround", "fesetenv",       "feupdateenv",    "feholdexcept",
+                                          "fesetmode",  "feenableexcept", "fedisableexcept"};
     bool sets = false;
     FOR_BODY (call, tree->function)
         for (size_t i = 0; ir_callee(call) && i < COUNT_OF(setters); i++)
             sets |= strcmp(ir_name(ir_callee(call)), setters[i]) == 0;
     return floats_are_used(tree->function) &&
-           (sets || (tree->has_inlined_floats && tree_calls_out(tree->function) && program_imports(setters, COUNT_OF(setters))));
+           (sets || (tree->has_inlined_floats && tree_calls_out(tree->function) &&
+                     program_imports(setters, COUNT_OF(setters))));
 }
 
 /* However rare the first call of a hot recursion is, each level may have values of its own, which only its
@@ -144,8 +153,8 @@ static bool try_inline(struct tree *tree, LLVMValueRef call, size_t most, size_t
     size_t added = ir_size(body);
     if (added > most || *size + added > MIN(TREE_LIMIT, options.max_instructions) ||
         !can_share_target(tree->function, body) || is_better_alone(tree, callee) ||
-        tree_frame_size(body) > (most > SMALL_BODY ? LARGE_FRAME : SMALL_FRAME) || promises_bind_thread(body) ||
-        !(body = prepare(tree, body, false, &(struct refusal){0})))
+        tree_frame_size(body) > (most > SMALL_BODY ? LARGE_FRAME : SMALL_FRAME) ||
+        promises_bind_thread(body) || !(body = prepare(tree, body, false, &(struct refusal){0})))
         return false;
     unsigned callee_operand = LLVMGetNumOperands(call) - 1;
     LLVMSetOperand(call, callee_operand, body);
@@ -226,7 +235,8 @@ static LLVMValueRef make_strict(LLVMValueRef body)
     LLVMValueRef function = bridge_copy_function(body, NULL, 0);
     set_attribute(function, "strictfp");
     BUILDER(builder);
-    LLVMPositionBuilderAtEnd(builder, LLVMInsertBasicBlockInContext(context, LLVMGetEntryBasicBlock(function), ""));
+    LLVMPositionBuilderAtEnd(builder,
+                             LLVMInsertBasicBlockInContext(context, LLVMGetEntryBasicBlock(function), ""));
     LLVMValueRef call = emit_call_like(builder, body, body, NULL);
     emit_return(builder, call);
     run_passes(function, "unreachableblockelim");

@@ -22,7 +22,8 @@ struct tree {
 /* Sets `function` from the closure's root, with its small callees inlined. */
 bool tree_plant(struct tree *tree, struct refusal *why);
 
-/* Whether a call that is left in it may change how the floats of inlined bodies round, or whether they trap. */
+/* Whether a call that is left in it may change how the floats of inlined bodies round, or whether they trap.
+ */
 bool tree_needs_strictness(const struct tree *tree);
 
 /* Inlines the calls that the profile found hot. If there were any, the profile is out of date. */

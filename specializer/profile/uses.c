@@ -31,8 +31,11 @@ static void find_control(struct value_map *control, struct flow *flow, LLVMValue
     else if (opcode == LLVMBr && (is_never_taken(instruction, 0) || is_never_taken(instruction, 1)) &&
              exit_condition(flow, LLVMGetInstructionParent(instruction)))
         add_control(control, LLVMGetCondition(instruction));
-    for (unsigned i = 0; ir_is_call(instruction) && source_count(instruction) < 0 && !ir_calls(instruction, "autojit.") && i < LLVMGetNumArgOperands(instruction); i++)
-        if (ir_kind(LLVMGetOperand(instruction, i)) == LLVMIntegerTypeKind || ir_kind(LLVMGetOperand(instruction, i)) == LLVMPointerTypeKind)
+    for (unsigned i = 0; ir_is_call(instruction) && source_count(instruction) < 0 &&
+                         !ir_calls(instruction, "autojit.") && i < LLVMGetNumArgOperands(instruction);
+         i++)
+        if (ir_kind(LLVMGetOperand(instruction, i)) == LLVMIntegerTypeKind ||
+            ir_kind(LLVMGetOperand(instruction, i)) == LLVMPointerTypeKind)
             add_control(control, LLVMGetOperand(instruction, i));
 }
 
@@ -43,8 +46,10 @@ struct classes {
 
 static bool is_free_bound(const struct classes *classes, LLVMValueRef value)
 {
-    return is_word_sized(value) && map_get(&classes->demand.bounds, value) != 0 && map_get(&classes->fixed, value) == 0 &&
-           map_get(&classes->demand.scores[ROLE_OFFSET], value) == 0 && map_get(&classes->demand.scores[ROLE_DIVISOR], value) == 0;
+    return is_word_sized(value) && map_get(&classes->demand.bounds, value) != 0 &&
+           map_get(&classes->fixed, value) == 0 &&
+           map_get(&classes->demand.scores[ROLE_OFFSET], value) == 0 &&
+           map_get(&classes->demand.scores[ROLE_DIVISOR], value) == 0;
 }
 
 static enum use use_of(const struct classes *classes, LLVMValueRef load)
@@ -55,11 +60,17 @@ static enum use use_of(const struct classes *classes, LLVMValueRef load)
     unsigned bits = kind == LLVMIntegerTypeKind ? LLVMGetIntTypeWidth(type) : 0;
     if (bits >= 32 && is_plain_access(load) && is_free_bound(classes, load))
         return USE_BOUND;
-    if (!is_plain_access(load) || map_get(&classes->control, load) != 0 || map_get(&classes->fixed, load) != 0 ||
-        (bits && map_get(&classes->demand.bounds, load) != 0) || has_mark(load, "range"))
+    if (!is_plain_access(load) || map_get(&classes->control, load) != 0 ||
+        map_get(&classes->fixed, load) != 0 || (bits && map_get(&classes->demand.bounds, load) != 0) ||
+        has_mark(load, "range"))
         return USE_CONTROL;
-    return kind == LLVMFloatTypeKind ? USE_FLOAT : kind == LLVMDoubleTypeKind ? USE_DOUBLE
-         : bits == 8 ? USE_INT8 : bits == 16 ? USE_INT16 : bits == 32 ? USE_INT32 : bits == 64 ? USE_INT64 : USE_CONTROL;
+    return kind == LLVMFloatTypeKind    ? USE_FLOAT
+           : kind == LLVMDoubleTypeKind ? USE_DOUBLE
+           : bits == 8                  ? USE_INT8
+           : bits == 16                 ? USE_INT16
+           : bits == 32                 ? USE_INT32
+           : bits == 64                 ? USE_INT64
+                                        : USE_CONTROL;
 }
 
 static void classify(struct classes *classes, LLVMValueRef function, const struct plan *plan)
@@ -90,7 +101,8 @@ struct uses uses_load(const struct tree *tree, const struct plan *plan, bool is_
     FOR_BODY (reader, tree->function) {
         bool copies = LLVMIsAMemCpyInst(reader) || LLVMIsAMemMoveInst(reader);
         LLVMValueRef origin = ir_opcode(reader) == LLVMLoad ? access_origin(reader) : NULL;
-        if ((copies || ir_opcode(reader) == LLVMLoad) && !(origin && ir_opcode(origin) == LLVMAlloca) && !has_mark(reader, MARK_UNSEEN)) {
+        if ((copies || ir_opcode(reader) == LLVMLoad) && !(origin && ir_opcode(origin) == LLVMAlloca) &&
+            !has_mark(reader, MARK_UNSEEN)) {
             LIST_ADD(readers, reader);
             LIST_ADD(kinds, copies ? USE_COPIED : use_of(&classes, reader));
         }
@@ -101,9 +113,11 @@ struct uses uses_load(const struct tree *tree, const struct plan *plan, bool is_
         LLVMValueRef reader = readers.items[i];
         bool copies = kinds.items[i] == USE_COPIED;
         emit_before(builder, reader);
-        LLVMValueRef size = copies ? emit_word(builder, LLVMGetOperand(reader, 2)) : word(size_of(LLVMGetGlobalParent(copy), LLVMTypeOf(reader)));
+        LLVMValueRef size = copies ? emit_word(builder, LLVMGetOperand(reader, 2))
+                                   : word(size_of(LLVMGetGlobalParent(copy), LLVMTypeOf(reader)));
         LLVMValueRef address = emit_word(builder, LLVMGetOperand(reader, copies));
-        emit_call(builder, RECORD_USE, void_type, MEMORY_ANY, VALUES(emit_address(SCRATCH_ADDRESS + SCRATCH_FREE), address, size, word(kinds.items[i])));
+        emit_call(builder, RECORD_USE, void_type, MEMORY_ANY,
+                  VALUES(emit_address(SCRATCH_ADDRESS + SCRATCH_FREE), address, size, word(kinds.items[i])));
     }
     floats_unseal(copy);
     machine_retarget(copy, 128, false);

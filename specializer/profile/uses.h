@@ -4,7 +4,8 @@
 #include "specializer/profile/tree.h"
 
 struct uses {
-    uint64_t entry;  /* called like the root; it fills the struct shadow at SCRATCH_FREE. 0 if it could not be built */
+    uint64_t entry;  /* called like the root; it fills the struct shadow at SCRATCH_FREE. 0 if it could not be
+                        built */
     uint64_t bounds; /* a bit for each argument that only bounds loops, and that no fact fixes */
 };
 

@@ -17,10 +17,11 @@ enum {
 };
 
 /* By the loop's height, innermost first. The odd numbers leave remainders. */
-static const uint64_t trip_limits[CUT_COUNT][CUT_HEIGHTS] = {[CUT_OUTER] = {301, 45, 3, 2}, [CUT_INNER] = {7, 109, 83, 2}};
+static const uint64_t trip_limits[CUT_COUNT][CUT_HEIGHTS] = {[CUT_OUTER] = {301, 45, 3, 2},
+                                                             [CUT_INNER] = {7, 109, 83, 2}};
 
-struct run_result call_run(const struct calls *calls, const struct call *call, uint64_t entry, uint64_t limit_ns,
-                        uint8_t filler, uint64_t repeats)
+struct run_result call_run(const struct calls *calls, const struct call *call, uint64_t entry,
+                           uint64_t limit_ns, uint8_t filler, uint64_t repeats)
 {
     if (!call->snapshot)
         return (struct run_result){.end = RUN_STAGE_LOST};
@@ -30,7 +31,8 @@ struct run_result call_run(const struct calls *calls, const struct call *call, u
     memset(scratch + SCRATCH_RESULT, 0, align_up(harness->result_size, sizeof(uint64_t)));
     if (harness->is_loop)
         memcpy(scratch + harness->offsets[LOOP_BUDGET], &calls->loop_budget, sizeof calls->loop_budget);
-    snapshot_poke(call->snapshot, app_facts()->clone_words + offsetof(struct clone_words, trip_limits), trip_limits[calls->cut], sizeof *trip_limits);
+    snapshot_poke(call->snapshot, app_facts()->clone_words + offsetof(struct clone_words, trip_limits),
+                  trip_limits[calls->cut], sizeof *trip_limits);
     struct run run = {harness->replay,
                       {entry, SCRATCH_ADDRESS, SCRATCH_ADDRESS + SCRATCH_RESULT, repeats},
                       limit_ns,
@@ -140,8 +142,9 @@ bool calls_are_short(const struct calls *calls)
 {
     enum { TRIES = 4 };
     FOR_LIST (call, calls->list)
-        for (unsigned tries = 1;
-             call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1).duration_ns >= (uint64_t)SHORT_CALL_NS; tries++)
+        for (unsigned tries = 1; call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1).duration_ns >=
+                                 (uint64_t)SHORT_CALL_NS;
+             tries++)
             if (tries == TRIES)
                 return false;
     return true;
@@ -154,7 +157,8 @@ bool calls_capture(struct calls *calls, struct capture how)
     app_read(HARNESS_FIELD(calls->harness, recorded), &seen, sizeof seen);
     for (bool going = true; going && calls->moments < how.moments;) {
         struct snapshot *snapshot = snapshot_open();
-        const uint64_t code[] = {calls->harness->replay, calls->original, calls->code, app_facts()->clone_words};
+        const uint64_t code[] = {calls->harness->replay, calls->original, calls->code,
+                                 app_facts()->clone_words};
         for (size_t i = 0; snapshot && i < COUNT_OF(code); i++)
             snapshot_prefetch(snapshot, code[i]);
         uint64_t now = now_ns();
@@ -185,4 +189,3 @@ uint64_t calls_cpu_ns(const struct calls *calls)
         total += snapshot_cpu_ns(*snapshot);
     return total;
 }
-

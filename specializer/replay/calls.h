@@ -11,7 +11,8 @@ struct call {
     bool held;       /* the others came just before a held call, and borrow its memory */
 };
 
-/* How runs shorten the loops that passes/loops/cut.h has prepared. Together, the two cuts give each loop a long turn. */
+/* How runs shorten the loops that passes/loops/cut.h has prepared. Together, the two cuts give each loop a
+ * long turn. */
 enum cut { CUT_NONE, CUT_OUTER, CUT_INNER, CUT_COUNT };
 
 struct calls {
@@ -24,15 +25,16 @@ struct calls {
     unsigned moments;
     bool outran; /* some call did not end while it was held */
     bool typical_is_exact;
-    bool can_run; /* some held call ran in its snapshot without a fault, or a system call that has no answer */
+    bool
+        can_run; /* some held call ran in its snapshot without a fault, or a system call that has no answer */
     bool traps_floats; /* in some held thread */
-    enum cut cut; /* that runs have, where their code can be cut */
+    enum cut cut;      /* that runs have, where their code can be cut */
     LIST(struct call) list;
     LIST(struct snapshot *) snapshots;
 };
 
-/* Adds calls as the harness's watch holds them, which the supervisor arranges. It waits for the first two as long as it
-   takes, or until the hold is released from outside. False if it has none. */
+/* Adds calls as the harness's watch holds them, which the supervisor arranges. It waits for the first two as
+   long as it takes, or until the hold is released from outside. False if it has none. */
 bool calls_capture(struct calls *calls, struct capture how);
 void calls_close(struct calls *calls);
 uint64_t calls_cpu_ns(const struct calls *calls); /* of their stages */
@@ -48,8 +50,8 @@ bool calls_are_short(const struct calls *calls);
 enum { SCRATCH_RESULT = MAX_RECORD_SIZE, SCRATCH_FREE = 2 * MAX_RECORD_SIZE };
 
 /* Runs `entry`, which is called like the root; its result is then at SCRATCH_RESULT. */
-struct run_result call_run(const struct calls *calls, const struct call *call, uint64_t entry, uint64_t limit_ns,
-                        uint8_t filler, uint64_t repeats);
+struct run_result call_run(const struct calls *calls, const struct call *call, uint64_t entry,
+                           uint64_t limit_ns, uint8_t filler, uint64_t repeats);
 
 /* An argument of at most 64 bits, widened with zeros. */
 uint64_t call_argument(const struct calls *calls, const struct call *call, unsigned index, unsigned bits);

@@ -126,7 +126,8 @@ static bool is_excused(const struct pages *pages, const struct extent *extent, s
     return is_lazy_binding(&pages->maps, extent->range.start + offset, pristine, last, expected);
 }
 
-static uint64_t extent_difference(const struct expectation *expectation, const struct pages *pages, const struct extent *extent, enum likeness likeness)
+static uint64_t extent_difference(const struct expectation *expectation, const struct pages *pages,
+                                  const struct extent *extent, enum likeness likeness)
 {
     const uint8_t *expected = expected_bytes(extent);
     if (memcmp(extent->bytes, expected, size_of(extent)) == 0)

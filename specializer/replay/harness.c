@@ -61,11 +61,12 @@ static LLVMValueRef build_watch(const struct harness *harness, LLVMValueRef root
     return watch;
 }
 
-/* Of each two runs, a hash picks the one for the clone. So each has a neighbour in the other arm, and no pattern in the
-   program's calls favours either. */
+/* Of each two runs, a hash picks the one for the clone. So each has a neighbour in the other arm, and no
+   pattern in the program's calls favours either. */
 static LLVMValueRef emit_arm(LLVMBuilderRef builder, LLVMValueRef data, LLVMValueRef serial)
 {
-    LLVMValueRef run = LLVMBuildLShr(builder, serial, emit_load(builder, word_type, data, FIELD(trial.run_shift)), "");
+    LLVMValueRef run =
+        LLVMBuildLShr(builder, serial, emit_load(builder, word_type, data, FIELD(trial.run_shift)), "");
     LLVMValueRef first = emit_hash(builder, LLVMBuildLShr(builder, run, word(1), ""), HASH_MULTIPLIER, 1);
     return LLVMBuildAnd(builder, LLVMBuildXor(builder, run, first, ""), word(1), "");
 }
@@ -104,7 +105,6 @@ static void emit_timed(LLVMBuilderRef builder, LLVMValueRef timing, LLVMValueRef
     emit_add_to(builder, totals, offsetof(struct timing, timed[0][0].calls), calls);
 }
 
-
 static LLVMValueRef build_time(const struct harness *harness, LLVMValueRef root, LLVMValueRef data)
 {
     BUILDER(builder);
@@ -132,7 +132,8 @@ static LLVMValueRef build_time(const struct harness *harness, LLVMValueRef root,
     emit_jump(builder, target, arguments);
 
     LLVMPositionBuilderAtEnd(builder, shallow);
-    LLVMValueRef start = machine_emit_clock(builder, true), result = emit_call_like(builder, root, target, arguments);
+    LLVMValueRef start = machine_emit_clock(builder, true),
+                 result = emit_call_like(builder, root, target, arguments);
     LLVMValueRef ticks = LLVMBuildSub(builder, machine_emit_clock(builder, true), start, "");
     /* A loop whose guards fail returns at once, which is no gain. */
     LLVMValueRef counts =
@@ -219,7 +220,7 @@ bool harness_lay_out(struct closure *closure, struct harness *harness, struct re
     LLVMModuleRef module = closure_module(closure);
     LLVMValueRef root = closure_root(closure);
     *harness = (struct harness){.record_size = sizeof(uint64_t)};
-    
+
     for (unsigned i = 0; i < LLVMCountParams(root) && harness->record_size <= MAX_RECORD_SIZE; i++) {
         harness->offsets[MIN(i, COUNT_OF(harness->offsets) - 1)] = harness->record_size;
         harness->record_size +=

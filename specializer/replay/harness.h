@@ -29,7 +29,7 @@ struct trial_setup {
     uint64_t timed_shift; /* about one call in 2^timed_shift is timed */
     uint64_t loop_budget;
     uint64_t run_mask; /* 2^run_shift - 1 */
-    uint64_t sizing; /* a bit for each argument that picks the class */
+    uint64_t sizing;   /* a bit for each argument that picks the class */
 };
 
 /* In the application. A record holds one call's arguments. */
@@ -37,7 +37,7 @@ struct harness_data {
     struct hold hold;
     _Alignas(SHARD_SIZE) struct trial_setup trial;
     struct timing timings[SHARDS];
-    uint64_t onward; /* where the watch passes calls on to; 0 leaves a loop to the original */
+    uint64_t onward;        /* where the watch passes calls on to; 0 leaves a loop to the original */
     uint64_t recorded, due; /* calls are recorded while the hold is armed; the one that is due is held */
     _Alignas(SHARD_SIZE) uint8_t records[]; /* the held call's, then a ring of the latest */
 };

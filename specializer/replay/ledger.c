@@ -2,8 +2,8 @@
 
 #include "common/ir/signature.h"
 #include "lifter/binary/marks.h"
-#include "specializer/replay/load.h"
 #include "specializer/model/describe.h"
+#include "specializer/replay/load.h"
 
 #include <stdlib.h>
 
@@ -50,7 +50,8 @@ static bool is_key(const struct hot_rule *rule, LLVMValueRef argument)
     return is_word_sized(argument) && (!rule || !rule->arguments.count || rule_names(rule, argument));
 }
 
-static void check_arguments(const struct function *root, struct ledger *ledger, LLVMValueRef function, char *notes)
+static void check_arguments(const struct function *root, struct ledger *ledger, LLVMValueRef function,
+                            char *notes)
 {
     const struct hot_rule *rule = ledger_rule(root, ledger);
     for (size_t i = 0; rule && i < rule->arguments.count; i++) {
@@ -59,7 +60,8 @@ static void check_arguments(const struct function *root, struct ledger *ledger, 
         for (unsigned index = 0; index < LLVMCountParams(function); index++)
             found |= is_key(&one, LLVMGetParam(function, index));
         if (!found)
-            root_note(root, notes, "'%s' is none of its integer arguments (names need -g), so autojit chooses",
+            root_note(root, notes,
+                      "'%s' is none of its integer arguments (names need -g), so autojit chooses",
                       rule->arguments.items[i]);
         ledger->ignores_rule |= !found;
     }
@@ -76,8 +78,8 @@ static LLVMValueRef emit_key(LLVMBuilderRef builder, const struct hot_rule *rule
     return LLVMBuildSelect(builder, emit_equal(builder, key, word(0)), word(1), key, "");
 }
 
-static LLVMValueRef build(const struct hot_rule *rule, uint64_t original, const struct harness *layout, LLVMValueRef model,
-                          LLVMValueRef data)
+static LLVMValueRef build(const struct hot_rule *rule, uint64_t original, const struct harness *layout,
+                          LLVMValueRef model, LLVMValueRef data)
 {
     BUILDER(builder);
     LLVMValueRef ledger = add_function_like(builder, model, "autojit.note");
@@ -111,7 +113,8 @@ static LLVMValueRef build(const struct hot_rule *rule, uint64_t original, const 
     return ledger;
 }
 
-bool ledger_open(struct closure *closure, const struct function *function, struct footing *footing, char *notes, struct refusal *why)
+bool ledger_open(struct closure *closure, const struct function *function, struct footing *footing,
+                 char *notes, struct refusal *why)
 {
     LLVMValueRef model = closure_root(closure);
     struct ledger *ledger = &footing->ledger;
@@ -119,7 +122,8 @@ bool ledger_open(struct closure *closure, const struct function *function, struc
     if (!harness_lay_out(closure, &layout, why))
         return false;
     check_arguments(function, ledger, model, notes);
-    LLVMValueRef data = add_variable(closure_module(closure), DATA, FIELD(records) + SLOTS * layout.record_size);
+    LLVMValueRef data =
+        add_variable(closure_module(closure), DATA, FIELD(records) + SLOTS * layout.record_size);
     LLVMValueRef note = build(ledger_rule(function, ledger), footing->site.original, &layout, model, data);
     struct linked linked;
     if (!load_functions(closure, &note, 1, EFFORT_QUICK, NULL, &linked, why))
@@ -153,8 +157,7 @@ static void add_calls(struct calls *calls, const struct ledger *ledger, struct c
     for (size_t slot = 0; slot < SLOTS; slot++) {
         call.record = data->records + slot * record_size;
         if (faulted[slot] && calls->can_run)
-            app_write(ledger->data + FIELD(keys) + slot * sizeof(uint64_t), &(uint64_t){0},
-                      sizeof(uint64_t));
+            app_write(ledger->data + FIELD(keys) + slot * sizeof(uint64_t), &(uint64_t){0}, sizeof(uint64_t));
         else if (data->keys[slot])
             LIST_ADD(calls->list, call);
     }
@@ -172,7 +175,7 @@ bool ledger_capture(struct calls *calls, struct ledger *ledger, struct capture h
         snapshot = calls->list.items[calls->list.count - 1].snapshot;
     } else if (read_waiter(&waiter)) {
         calls->moments = 1;
-        
+
         if ((snapshot = snapshot_open()))
             snapshot_attach(snapshot, &waiter);
         LIST_ADD(calls->snapshots, snapshot);
@@ -197,7 +200,7 @@ void ledger_catch_up(struct ledger *ledger)
 bool ledger_has_news(const struct ledger *ledger)
 {
     struct counts counts;
-    return ledger->entry && app_read(ledger->data, &counts, sizeof counts) >= 0 && counts.sets != ledger->sets_seen &&
-           ledger->sets_seen < MOST_SETS && !ledger->is_full && (counts.calls != ledger->calls_seen || app_is_waiting());
+    return ledger->entry && app_read(ledger->data, &counts, sizeof counts) >= 0 &&
+           counts.sets != ledger->sets_seen && ledger->sets_seen < MOST_SETS && !ledger->is_full &&
+           (counts.calls != ledger->calls_seen || app_is_waiting());
 }
-

@@ -6,7 +6,8 @@
 #include "specializer/replay/calls.h"
 
 /* For a worker: builds the ledger of a function whose site is open. `notes` may get a line. */
-bool ledger_open(struct closure *closure, const struct function *function, struct footing *footing, char *notes, struct refusal *why);
+bool ledger_open(struct closure *closure, const struct function *function, struct footing *footing,
+                 char *notes, struct refusal *why);
 
 /* The rule that names the function's arguments; NULL if there is none, or if they cannot be told. */
 const struct hot_rule *ledger_rule(const struct function *function, const struct ledger *ledger);
@@ -14,8 +15,8 @@ const struct hot_rule *ledger_rule(const struct function *function, const struct
 /* Whether the rule lists this argument. */
 bool rule_names(const struct hot_rule *rule, LLVMValueRef value);
 
-/* For a worker: like calls_capture(), but adds the ledger's calls. If no call comes because the application waits,
-   those borrow the memory of the waiting thread. */
+/* For a worker: like calls_capture(), but adds the ledger's calls. If no call comes because the application
+   waits, those borrow the memory of the waiting thread. */
 bool ledger_capture(struct calls *calls, struct ledger *ledger, struct capture how);
 
 /* Whether it holds values that no attempt has seen. */

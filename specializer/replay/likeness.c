@@ -11,7 +11,8 @@ static const struct format {
     size_t size;
     uint64_t sign, quiet_nan;
     double least_normal, tolerance;
-} doubles = {8, 1ULL << 63, 0x7ff8ULL << 48, DBL_MIN, 1e-9}, floats = {4, 1U << 31, 0x7fc00000, FLT_MIN, 1e-4};
+} doubles = {8, 1ULL << 63, 0x7ff8ULL << 48, DBL_MIN, 1e-9},
+  floats = {4, 1U << 31, 0x7fc00000, FLT_MIN, 1e-4};
 
 static uint64_t bits_at(const struct format *format, const uint8_t *bytes)
 {
@@ -43,18 +44,22 @@ static bool are_alike(const struct format *format, struct blocks blocks, size_t 
         return true;
     /* A sum that cancels is small, but its error is as large as that of its neighbours. */
     double scale = 0;
-    for (size_t at = offset - MIN(offset, NEIGHBOUR_BYTES); at < MIN(blocks.size, offset + NEIGHBOUR_BYTES); at += format->size)
+    for (size_t at = offset - MIN(offset, NEIGHBOUR_BYTES); at < MIN(blocks.size, offset + NEIGHBOUR_BYTES);
+         at += format->size)
         if (isfinite(number_at(format, blocks.expected + at)))
             scale = fmax(scale, fabs(number_at(format, blocks.expected + at)));
-    double expected = number_at(format, blocks.expected + offset), found = number_at(format, blocks.found + offset);
+    double expected = number_at(format, blocks.expected + offset),
+           found = number_at(format, blocks.found + offset);
     /* Counters, indexes and pointers read as subnormal numbers. */
     return blocks.likeness == LIKE_ROUNDING && fmax(fabs(expected), fabs(found)) >= format->least_normal &&
            fabs(expected - found) <= format->tolerance * scale;
 }
 
-bool words_are_alike(enum likeness likeness, const uint8_t *expected, const uint8_t *found, size_t size, size_t offset)
+bool words_are_alike(enum likeness likeness, const uint8_t *expected, const uint8_t *found, size_t size,
+                     size_t offset)
 {
     struct blocks blocks = {likeness, expected, found, size};
     return likeness != LIKE_EXACTLY &&
-           (are_alike(&doubles, blocks, offset) || (are_alike(&floats, blocks, offset) && are_alike(&floats, blocks, offset + floats.size)));
+           (are_alike(&doubles, blocks, offset) ||
+            (are_alike(&floats, blocks, offset) && are_alike(&floats, blocks, offset + floats.size)));
 }

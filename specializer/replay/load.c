@@ -7,8 +7,8 @@ bool load_functions(struct closure *closure, LLVMValueRef *functions, size_t cou
     return resolve_and_link(buffer_bytes(object), closure_bindings(closure), extra, linked, why);
 }
 
-uint64_t load_function(struct closure *closure, LLVMValueRef function, enum effort effort, const struct symbol *extra,
-                       struct block *block, struct refusal *why)
+uint64_t load_function(struct closure *closure, LLVMValueRef function, enum effort effort,
+                       const struct symbol *extra, struct block *block, struct refusal *why)
 {
     struct linked linked;
     ir_rename(function, "autojit.helper");

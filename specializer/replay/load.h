@@ -8,8 +8,8 @@ bool load_functions(struct closure *closure, LLVMValueRef *functions, size_t cou
                     const struct symbol *extra, struct linked *linked, struct refusal *why);
 
 /* Loads one function, deletes its IR, and returns its address, or 0. `block` may be NULL. */
-uint64_t load_function(struct closure *closure, LLVMValueRef function, enum effort effort, const struct symbol *extra,
-                       struct block *block, struct refusal *why);
+uint64_t load_function(struct closure *closure, LLVMValueRef function, enum effort effort,
+                       const struct symbol *extra, struct block *block, struct refusal *why);
 
 static inline struct bytes buffer_bytes(LLVMMemoryBufferRef buffer)
 {

@@ -175,7 +175,8 @@ static int copy_extent(struct pages *pages, size_t index, uint64_t address)
     }
     pages->copied += range.end - range.start;
     /* A file's variables, whose end may be anonymous, can always be read. */
-    bool follows_file = mapping > pages->maps.list.items && mapping[-1].inode && mapping[-1].range.end == mapping->range.start;
+    bool follows_file = mapping > pages->maps.list.items && mapping[-1].inode &&
+                        mapping[-1].range.end == mapping->range.start;
     if (!mapping->inode && !follows_file && mapping->writable && !range_holds(arena(), address))
         pages->new_ground = address;
 

@@ -16,7 +16,7 @@ struct pages {
     struct maps maps;
     LIST(struct extent *) extents; /* by address */
     uint64_t copied;
-    uint64_t new_ground; /* see snapshot_new_ground() */
+    uint64_t new_ground;              /* see snapshot_new_ground() */
     uint64_t replaced[RUNTIME_COUNT]; /* entries that lead to the stage's allocator, or 0 */
 };
 

@@ -38,7 +38,8 @@ void snapshot_attach(struct snapshot *snapshot, const struct hold *held)
     /* Clones ask the thread whether its stack has room, and run on the stage's. */
     struct clone_words words;
     struct stack_window window = {STORE_RANGE(stack).end - STACK_SIZE / 4, STACK_SIZE / 4};
-    if (app_facts()->clone_words && snapshot_read(snapshot, app_facts()->clone_words, &words, sizeof words) == 0)
+    if (app_facts()->clone_words &&
+        snapshot_read(snapshot, app_facts()->clone_words, &words, sizeof words) == 0)
         snapshot_poke(snapshot, held->thread_pointer + words.window_offset, &window, sizeof window);
 }
 
@@ -66,7 +67,8 @@ struct run_result snapshot_run(struct snapshot *snapshot, const struct run *run)
     }
     if (!answered || replies->needs_page || replies->end >= RUN_STAGE_LOST)
         return (struct run_result){.end = RUN_STAGE_LOST};
-    struct run_result outcome = {replies->end, replies->detail, replies->effects, ticks_to_ns(replies->ticks)};
+    struct run_result outcome = {replies->end, replies->detail, replies->effects,
+                                 ticks_to_ns(replies->ticks)};
     return error == -ENOSPC ? (struct run_result){RUN_TOO_LARGE, 0, 0, outcome.duration_ns} : outcome;
 }
 
@@ -91,7 +93,8 @@ uint64_t snapshot_difference(struct snapshot *snapshot, enum likeness likeness)
 }
 
 /* Copies out of the memory from which runs start, or, with `poked`, into it. */
-static bool exchange(struct snapshot *snapshot, uint64_t address, uint8_t *peeked, const uint8_t *poked, size_t size)
+static bool exchange(struct snapshot *snapshot, uint64_t address, uint8_t *peeked, const uint8_t *poked,
+                     size_t size)
 {
     for (size_t done = 0, part; done < size; done += part) {
         if (!pages_find(&snapshot->pages, address + done))
@@ -120,7 +123,8 @@ bool snapshot_poke(struct snapshot *snapshot, uint64_t address, const void *byte
 bool snapshot_has_data(const struct snapshot *snapshot, uint64_t address)
 {
     const struct extent *extent = pages_find(&snapshot->pages, address);
-    return extent && extent->protection & PROT_WRITE && !range_holds((struct range){app_facts()->arena_code, app_facts()->arena_end}, address);
+    return extent && extent->protection & PROT_WRITE &&
+           !range_holds((struct range){app_facts()->arena_code, app_facts()->arena_end}, address);
 }
 
 uint64_t snapshot_new_ground(const struct snapshot *snapshot)
@@ -132,4 +136,3 @@ uint64_t snapshot_cpu_ns(const struct snapshot *snapshot)
 {
     return snapshot && snapshot->stage.pid ? process_cpu_ns(snapshot->stage.pid) : 0;
 }
-

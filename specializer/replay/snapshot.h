@@ -23,8 +23,8 @@ void snapshot_close(struct snapshot *snapshot);
 struct run_result {
     enum run_end end;
     uint64_t detail;      /* the system call's number, or the signal's */
-    uint64_t effects; /* a hash of the system calls that were answered, with all that they wrote */
-uint64_t duration_ns; /* without copying; a run that copied is still off by a few us a fault */
+    uint64_t effects;     /* a hash of the system calls that were answered, with all that they wrote */
+    uint64_t duration_ns; /* without copying; a run that copied is still off by a few us a fault */
 };
 
 struct run_result snapshot_run(struct snapshot *snapshot, const struct run *run);
@@ -39,7 +39,8 @@ bool snapshot_poke(struct snapshot *snapshot, uint64_t address, const void *byte
 /* Whether the page has been copied, and is the program's own writable data. */
 bool snapshot_has_data(const struct snapshot *snapshot, uint64_t address);
 
-/* The last address in the heap or an anonymous mapping that the last run touched before any other had; or 0. */
+/* The last address in the heap or an anonymous mapping that the last run touched before any other had; or 0.
+ */
 uint64_t snapshot_new_ground(const struct snapshot *snapshot);
 
 uint64_t snapshot_cpu_ns(const struct snapshot *snapshot); /* of its stage */

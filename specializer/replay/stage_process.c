@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -105,6 +106,9 @@ static int image_fd(void)
         close(fd);
         fd = -1;
     }
+    /* A program that cannot be read is not dumpable from its first instruction on. */
+    if (fd >= 0 && !app_facts()->dumpable)
+        (void)fchmod(fd, S_IXUSR | S_IXGRP | S_IXOTH);
     return fd;
 }
 

@@ -9,7 +9,7 @@
 
 enum {
     LEAST_LIMIT_NS = 60 * MS,
-    LIMIT_RATIO = 10, /* of a run's limit to the typical call */
+    LIMIT_RATIO = 10,      /* of a run's limit to the typical call */
     REHEARSAL_NS = 2 * MS, /* for a case, once one call has matched */
     SEARCH_NS = 30 * MS,   /* or while checkpoints are left to reach */
     MOST_CALLS = 12,
@@ -55,7 +55,8 @@ static void arm_checkpoints(const struct rehearsal *rehearsal, struct snapshot *
     for (size_t at = 0; at + CHECKPOINT_SIZE <= size; at++) {
         int number = machine_checkpoint_at(code + at);
         if (number >= 0)
-            machine_arm_checkpoint(code + at, rehearsal->code.start + at, *rehearsal->chain.tallies + offsetof(struct tallies, reached) + number);
+            machine_arm_checkpoint(code + at, rehearsal->code.start + at,
+                                   *rehearsal->chain.tallies + offsetof(struct tallies, reached) + number);
     }
     snapshot_poke(snapshot, rehearsal->code.start, code, size);
     free(code);
@@ -72,7 +73,8 @@ static bool agrees(struct rehearsal *rehearsal, const struct call *call, const s
 {
     const struct calls *calls = &rehearsal->calls;
     struct refusal *detail = &rehearsal->difference;
-    struct run_result run = call_run(calls, call, rehearsal->entry, 8 * expected->run.duration_ns + 20 * (uint64_t)MS, FILLER, 1);
+    struct run_result run =
+        call_run(calls, call, rehearsal->entry, 8 * expected->run.duration_ns + 20 * (uint64_t)MS, FILLER, 1);
     if (run.end != expected->run.end || run.detail != expected->run.detail)
         return refuse(detail, REASON_DIFFERS, "it ended in another way");
     /* Printed floats may differ in their last digits. */
@@ -81,7 +83,8 @@ static bool agrees(struct rehearsal *rehearsal, const struct call *call, const s
     const uint8_t *result = (const uint8_t *)scratch_memory() + SCRATCH_RESULT;
     size_t size = align_up(calls->harness->result_size, sizeof(uint64_t));
     for (size_t i = 0; i < calls->harness->result_size; i++)
-        if (result[i] != expected->result[i] && !expected->loose[i] && !words_are_alike(expected->likeness, expected->result, result, size, i / 8 * 8))
+        if (result[i] != expected->result[i] && !expected->loose[i] &&
+            !words_are_alike(expected->likeness, expected->result, result, size, i / 8 * 8))
             return refuse(detail, REASON_DIFFERS, "in its result");
     uint64_t address = snapshot_difference(call->snapshot, expected->likeness);
     return !address || refuse(detail, REASON_DIFFERS, "at address %#" PRIx64, address);
@@ -91,7 +94,8 @@ static enum verdict compare(struct rehearsal *rehearsal, const struct call *call
 {
     const struct calls *calls = &rehearsal->calls;
     const uint8_t *result = (const uint8_t *)scratch_memory() + SCRATCH_RESULT;
-    struct expected expected = {.run = call_run(calls, call, calls->original, limit_ns(calls), FILLER, 1), .likeness = rehearsal->rounds_freely ? LIKE_ROUNDING : likeness};
+    struct expected expected = {.run = call_run(calls, call, calls->original, limit_ns(calls), FILLER, 1),
+                                .likeness = rehearsal->rounds_freely ? LIKE_ROUNDING : likeness};
     if (!ended(expected.run))
         return VERDICT_IMPOSSIBLE;
     snapshot_expect(call->snapshot);
@@ -102,8 +106,7 @@ static enum verdict compare(struct rehearsal *rehearsal, const struct call *call
     if (failures.misses)
         return VERDICT_MISSED;
     /* In the program, such a page may not be there. */
-    if (trespass)
-    {
+    if (trespass) {
         refuse(&rehearsal->difference, REASON_DIFFERS, "it alone touched address %#" PRIx64, trespass);
         return VERDICT_DIFFERED;
     }
@@ -137,7 +140,8 @@ static bool differs_when_scrambled(struct rehearsal *rehearsal, const struct cal
     struct scramble scramble;
     scramble_open(&scramble, &rehearsal->calls, call, rehearsal->uses);
     bool differs = scramble.saved.count && compare(rehearsal, &scramble.call, LIKE_NANS) == VERDICT_DIFFERED;
-    differs = differs || (scramble_shorten(&scramble, &rehearsal->calls, rehearsal->uses) && compare(rehearsal, &scramble.call, LIKE_NANS) == VERDICT_DIFFERED);
+    differs = differs || (scramble_shorten(&scramble, &rehearsal->calls, rehearsal->uses) &&
+                          compare(rehearsal, &scramble.call, LIKE_NANS) == VERDICT_DIFFERED);
     scramble_close(&scramble);
     if (differs) {
         struct refusal plain = rehearsal->difference;
@@ -163,14 +167,18 @@ static enum verdict rehearse_case(struct rehearsal *rehearsal, const struct plan
         FOR_LIST (call, facts->calls) {
             size_t reached = count_reached(rehearsal);
             bool searches = is_last && reached < rehearsal->checkpoint_count;
-            uint64_t time_ns = !counts[VERDICT_MATCHED] ? 3 * limit_ns(&rehearsal->calls) : searches ? SEARCH_NS : REHEARSAL_NS;
+            uint64_t time_ns = !counts[VERDICT_MATCHED] ? 3 * limit_ns(&rehearsal->calls)
+                               : searches               ? SEARCH_NS
+                                                        : REHEARSAL_NS;
             if ((*call)->held != held || (tried >= MOST_CALLS && !searches) || now_ns() - start > time_ns)
                 continue;
             tried++;
             enum verdict verdict = rehearse_call(rehearsal, *call);
             /* Each stretch of vector code has to meet scrambled data. */
             bool is_news = !counts[verdict]++ || count_reached(rehearsal) > reached;
-            if (verdict == VERDICT_DIFFERED || (verdict == VERDICT_MATCHED && is_news && rehearsal->uses.entry && differs_when_scrambled(rehearsal, *call)))
+            if (verdict == VERDICT_DIFFERED ||
+                (verdict == VERDICT_MATCHED && is_news && rehearsal->uses.entry &&
+                 differs_when_scrambled(rehearsal, *call)))
                 return VERDICT_DIFFERED;
         }
     if (counts[VERDICT_MISSED] > counts[VERDICT_MATCHED])
@@ -183,9 +191,12 @@ enum verdict rehearse_plan(struct rehearsal *rehearsal, const struct plan *plan)
     enum verdict worst = VERDICT_MATCHED;
     FOR_LIST (facts, plan->cases) {
         enum verdict best = VERDICT_IMPOSSIBLE;
-        for (enum cut cut = rehearsal->is_cut ? CUT_OUTER : CUT_NONE; cut < (rehearsal->is_cut ? CUT_COUNT : CUT_OUTER); cut++) {
+        for (enum cut cut = rehearsal->is_cut ? CUT_OUTER : CUT_NONE;
+             cut < (rehearsal->is_cut ? CUT_COUNT : CUT_OUTER); cut++) {
             rehearsal->calls.cut = cut;
-            enum verdict verdict = rehearse_case(rehearsal, facts, (cut == CUT_NONE || cut == CUT_INNER) && facts + 1 == plan->cases.items + plan->cases.count);
+            enum verdict verdict = rehearse_case(rehearsal, facts,
+                                                 (cut == CUT_NONE || cut == CUT_INNER) &&
+                                                     facts + 1 == plan->cases.items + plan->cases.count);
             if (verdict == VERDICT_DIFFERED)
                 return verdict;
             best = MIN(best, verdict);
@@ -195,7 +206,8 @@ enum verdict rehearse_plan(struct rehearsal *rehearsal, const struct plan *plan)
     return worst;
 }
 
-bool rehearse_is_handled(const struct calls *calls, const struct call *call, const struct clone_chain *chain, uint64_t entry)
+bool rehearse_is_handled(const struct calls *calls, const struct call *call, const struct clone_chain *chain,
+                         uint64_t entry)
 {
     if (!call->snapshot)
         return false;

@@ -10,7 +10,9 @@ struct saved_page {
     uint8_t bytes[PAGE];
 };
 
-static const uint8_t widths[] = {[USE_COPIED] = 4, [USE_INT8] = 1, [USE_INT16] = 2, [USE_INT32] = 4, [USE_INT64] = 8, [USE_FLOAT] = 4, [USE_DOUBLE] = 8, [USE_BOUND] = 4, [USE_CONTROL] = 0};
+static const uint8_t widths[] = {[USE_COPIED] = 4, [USE_INT8] = 1,  [USE_INT16] = 2,
+                                 [USE_INT32] = 4,  [USE_INT64] = 8, [USE_FLOAT] = 4,
+                                 [USE_DOUBLE] = 8, [USE_BOUND] = 4, [USE_CONTROL] = 0};
 
 static struct shadow *shadow(void)
 {
@@ -46,8 +48,8 @@ static bool is_whole(const uint8_t *uses, size_t offset, enum use use)
     return widths[use] && offset % widths[use] == 0;
 }
 
-/* Where the call was stopped early, blank memory that follows its data is taken for more of the same. Returns the use
-   that runs on into the next page. */
+/* Where the call was stopped early, blank memory that follows its data is taken for more of the same. Returns
+   the use that runs on into the next page. */
 static enum use scramble_page(struct scramble *scramble, uint64_t address, enum use running, bool extends)
 {
     static const uint8_t none[PAGE + sizeof(uint64_t)];
@@ -60,9 +62,13 @@ static enum use scramble_page(struct scramble *scramble, uint64_t address, enum 
     memcpy(bytes, saved->bytes, PAGE);
     LIST_ADD(scramble->saved, saved);
     for (size_t at = 0; at < PAGE; at += MAX(widths[running], 1)) {
-        bool is_blank = running && !uses[at] && memcmp(bytes + at, none, widths[running]) == 0 && memcmp(uses + at, none, widths[running]) == 0;
+        bool is_blank = running && !uses[at] && memcmp(bytes + at, none, widths[running]) == 0 &&
+                        memcmp(uses + at, none, widths[running]) == 0;
         if (!(extends && is_blank))
-            running = uses[at] && uses[at] < USE_BOUND && at + widths[uses[at]] <= PAGE && is_whole(uses, at, uses[at]) ? uses[at] : USE_NONE;
+            running = uses[at] && uses[at] < USE_BOUND && at + widths[uses[at]] <= PAGE &&
+                              is_whole(uses, at, uses[at])
+                          ? uses[at]
+                          : USE_NONE;
         if (running)
             invent(bytes + at, running, address + at);
     }
@@ -70,7 +76,8 @@ static enum use scramble_page(struct scramble *scramble, uint64_t address, enum 
     return extends ? running : USE_NONE;
 }
 
-void scramble_open(struct scramble *scramble, const struct calls *calls, const struct call *call, struct uses uses)
+void scramble_open(struct scramble *scramble, const struct calls *calls, const struct call *call,
+                   struct uses uses)
 {
     *scramble = (struct scramble){.call = *call};
     scramble->call.record = memcpy(scramble->record, call->record, calls->harness->record_size);
@@ -79,7 +86,8 @@ void scramble_open(struct scramble *scramble, const struct calls *calls, const s
     bool extends = call_run(calls, call, uses.entry, MAPPING_NS, 0, 1).end == RUN_TIMED_OUT;
     for (size_t slot = 0; slot < SHADOW_SLOTS; slot++) {
         uint64_t page = table->pages[slot];
-        for (enum use running = USE_NONE; page && snapshot_has_data(call->snapshot, page) && scramble->saved.count < MOST_SHADOW_PAGES;) {
+        for (enum use running = USE_NONE;
+             page && snapshot_has_data(call->snapshot, page) && scramble->saved.count < MOST_SHADOW_PAGES;) {
             running = scramble_page(scramble, page, running, extends);
             page = running && !table->pages[shadow_slot(table, page + PAGE)] ? page + PAGE : 0;
         }
@@ -108,7 +116,8 @@ bool scramble_shorten(struct scramble *scramble, const struct calls *calls, stru
         size_t slot = shadow_slot(shadow(), page);
         uint8_t bytes[sizeof(uint32_t)];
         for (size_t at = 0; shadow()->pages[slot] && at < PAGE; at += sizeof bytes)
-            if (is_whole(shadow()->uses[slot], at, USE_BOUND) && shorten(memcpy(bytes, (*saved)->bytes + at, sizeof bytes)))
+            if (is_whole(shadow()->uses[slot], at, USE_BOUND) &&
+                shorten(memcpy(bytes, (*saved)->bytes + at, sizeof bytes)))
                 changed |= snapshot_poke(scramble->call.snapshot, page + at, bytes, sizeof bytes);
     }
     return changed;

@@ -1,4 +1,5 @@
-/* Gives a captured call other data. Programs start from zeros, on which a wrong index or rounding changes nothing. */
+/* Gives a captured call other data. Programs start from zeros, on which a wrong index or rounding changes
+ * nothing. */
 #pragma once
 #include "specializer/profile/uses.h"
 
@@ -9,7 +10,8 @@ struct scramble {
 };
 
 /* Runs the call to see what it reads, and fills what is plain data with distinct, inexact values. */
-void scramble_open(struct scramble *scramble, const struct calls *calls, const struct call *call, struct uses uses);
+void scramble_open(struct scramble *scramble, const struct calls *calls, const struct call *call,
+                   struct uses uses);
 
 /* Makes the loops a little shorter whose bounds no fact fixes. False if there are none. */
 bool scramble_shorten(struct scramble *scramble, const struct calls *calls, struct uses uses);

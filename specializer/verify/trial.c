@@ -89,13 +89,15 @@ bool trial_take_batch(struct trial *trial, double ns[ARM_COUNT])
                 continue;
             matched_ticks += ticks[arm];
             calls[arm] += count[arm];
-            totals[arm] += (count[ARM_BEFORE] + count[ARM_AFTER]) * MAX(ticks[arm] / count[arm] - (trial->is_paced ? 0 : overhead), 1);
+            totals[arm] += (count[ARM_BEFORE] + count[ARM_AFTER]) *
+                           MAX(ticks[arm] / count[arm] - (trial->is_paced ? 0 : overhead), 1);
         }
     }
     bool is_full = matched_ticks > 0 && matched_ticks >= LEAST_MATCHED * all_ticks;
     for (enum arm arm = 0; is_full && arm < ARM_COUNT; arm++)
         ns[arm] = totals[arm] / (calls[ARM_BEFORE] + calls[ARM_AFTER]) * ns_per_tick;
-    if (!is_full || (MIN(calls[ARM_BEFORE], calls[ARM_AFTER]) < CALLS_IN_BATCH && matched_ticks * ns_per_tick < LONG_BATCH_NS))
+    if (!is_full || (MIN(calls[ARM_BEFORE], calls[ARM_AFTER]) < CALLS_IN_BATCH &&
+                     matched_ticks * ns_per_tick < LONG_BATCH_NS))
         return false;
     for (size_t class = 0; class < CLASSES; class++)
         if (is_matched[class])
@@ -112,11 +114,13 @@ bool trial_count_events(struct trial *trial, struct cost costs[ARM_COUNT])
     read_timings(trial, NULL);
     double made = (trial->calls - trial->calls_before_counting) * (double)MAX(trial->setup.loop_budget, 1);
     for (unsigned i = 0; trial->counted_arms && i < MAX_COUNTERS; i++)
-        costs[trial->counted_arms - 1].counters[i] = made > 0 && counts[i] >= 0 && trial->counts[i] >= 0 ? (counts[i] - trial->counts[i]) / made : -1;
+        costs[trial->counted_arms - 1].counters[i] =
+            made > 0 && counts[i] >= 0 && trial->counts[i] >= 0 ? (counts[i] - trial->counts[i]) / made : -1;
     if (trial->counted_arms == ARM_COUNT || counts[0] < 0 || trial->call_ns >= COUNTING_NS / 8.0)
         return true;
     for (enum arm slot = 0; slot < ARM_COUNT; slot++)
-        app_write(HARNESS_FIELD(trial->harness, trial.targets) + slot * sizeof(uint64_t), &trial->setup.targets[trial->counted_arms], sizeof(uint64_t));
+        app_write(HARNESS_FIELD(trial->harness, trial.targets) + slot * sizeof(uint64_t),
+                  &trial->setup.targets[trial->counted_arms], sizeof(uint64_t));
     trial->counted_arms++;
     trial->counting_since_ns = now_ns();
     read_timings(trial, NULL);

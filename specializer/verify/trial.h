@@ -1,4 +1,5 @@
-/* Times a clone and its rival on the running program's own calls. Nothing here waits, and policy/verdict.h decides. */
+/* Times a clone and its rival on the running program's own calls. Nothing here waits, and policy/verdict.h
+ * decides. */
 #pragma once
 #include "specializer/replay/harness.h"
 
@@ -22,9 +23,10 @@ struct trial {
 /* Returns the code to divert the site to. */
 uint64_t trial_arm(struct trial *trial);
 
-/* If each arm has had enough calls of like sizes since the last batch, gives the mean time of a call in each. */
+/* If each arm has had enough calls of like sizes since the last batch, gives the mean time of a call in each.
+ */
 bool trial_take_batch(struct trial *trial, double ns[ARM_COUNT]);
 
-/* Perf counters see the whole process, so after the verdict each arm gets every call for a moment. Call this until it
-   returns true; it has then filled in the counters. */
+/* Perf counters see the whole process, so after the verdict each arm gets every call for a moment. Call this
+   until it returns true; it has then filled in the counters. */
 bool trial_count_events(struct trial *trial, struct cost costs[ARM_COUNT]);

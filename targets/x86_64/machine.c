@@ -9,8 +9,8 @@
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 static LLVMTargetMachineRef machines[EFFORT_FULL + 1];
 static LLVMPassBuilderOptionsRef pass_options;
@@ -57,9 +57,10 @@ uint64_t machine_large_frame(void)
 
 void machine_start(LLVMModuleRef module, bool remarks)
 {
-    /* A request to vectorize must not become a licence to reorder sums. A second vector loop for the remainder would
-       seldom be reached in rehearsal. */
-    const char *flags[] = {"autojit", "-hints-allow-reordering=false", "-max-interleave-group-factor=32", "-enable-epilogue-vectorization=false", "-pass-remarks-analysis=loop-vectorize"};
+    /* A request to vectorize must not become a licence to reorder sums. A second vector loop for the
+       remainder would seldom be reached in rehearsal. */
+    const char *flags[] = {"autojit", "-hints-allow-reordering=false", "-max-interleave-group-factor=32",
+                           "-enable-epilogue-vectorization=false", "-pass-remarks-analysis=loop-vectorize"};
     LLVMParseCommandLineOptions((int)COUNT_OF(flags) - !remarks, flags, NULL);
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
@@ -160,7 +161,8 @@ static void dump(LLVMModuleRef module, LLVMTargetMachineRef machine, const char 
     free(assembly);
 }
 
-LLVMMemoryBufferRef machine_compile(LLVMValueRef *functions, size_t count, enum effort effort, const char *dump_name)
+LLVMMemoryBufferRef machine_compile(LLVMValueRef *functions, size_t count, enum effort effort,
+                                    const char *dump_name)
 {
     for (size_t i = 0; i < count; i++) {
         LLVMSetLinkage(functions[i], LLVMExternalLinkage);
@@ -188,7 +190,6 @@ LLVMMemoryBufferRef machine_compile(LLVMValueRef *functions, size_t count, enum 
     return object;
 }
 
-
 LLVMValueRef machine_emit_clock(LLVMBuilderRef builder, bool fenced)
 {
     if (fenced)
@@ -199,13 +200,18 @@ LLVMValueRef machine_emit_clock(LLVMBuilderRef builder, bool fenced)
     return ticks;
 }
 
-static LLVMValueRef emit_assembly(LLVMBuilderRef builder, LLVMTypeRef result, const char *text, const char *constraints)
+static LLVMValueRef emit_assembly(LLVMBuilderRef builder, LLVMTypeRef result, const char *text,
+                                  const char *constraints)
 {
     LLVMTypeRef type = LLVMFunctionType(result, NULL, 0, false);
-    LLVMValueRef code = LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true, false, LLVMInlineAsmDialectATT, false);
+    LLVMValueRef code = LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true,
+                                         false, LLVMInlineAsmDialectATT, false);
     LLVMValueRef call = LLVMBuildCall2(builder, type, code, NULL, 0, "");
-    LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, LLVMCreateEnumAttribute(context, ir_attribute_kind("memory"), MEMORY_INACCESSIBLE));
-    LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, LLVMCreateEnumAttribute(context, ir_attribute_kind("nounwind"), 0));
+    LLVMAddCallSiteAttribute(
+        call, LLVMAttributeFunctionIndex,
+        LLVMCreateEnumAttribute(context, ir_attribute_kind("memory"), MEMORY_INACCESSIBLE));
+    LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
+                             LLVMCreateEnumAttribute(context, ir_attribute_kind("nounwind"), 0));
     return call;
 }
 
@@ -213,7 +219,8 @@ LLVMValueRef machine_emit_floats_are_quiet(LLVMBuilderRef builder, LLVMValueRef 
 {
     emit_intrinsic(builder, "llvm.x86.sse.stmxcsr", NULL, VALUES(slot));
     LLVMValueRef masks = LLVMConstInt(int_type, TRAP_MASKS, false);
-    return emit_equal(builder, LLVMBuildAnd(builder, emit_load(builder, int_type, slot, 0), masks, ""), masks);
+    return emit_equal(builder, LLVMBuildAnd(builder, emit_load(builder, int_type, slot, 0), masks, ""),
+                      masks);
 }
 
 bool machine_floats_trap(uint32_t control)

@@ -19,16 +19,18 @@ enum effort { EFFORT_QUICK, EFFORT_FULL };
 
 /* An object file with these functions, under their names, and the data that they use. With a `dump_name`,
    options.dump gets its IR and assembly. */
-LLVMMemoryBufferRef machine_compile(LLVMValueRef *functions, size_t count, enum effort effort, const char *dump_name);
+LLVMMemoryBufferRef machine_compile(LLVMValueRef *functions, size_t count, enum effort effort,
+                                    const char *dump_name);
 
-/* The largest frame in the last object; 0 if none is over a page, which a signal's frame may take anywhere. */
+/* The largest frame in the last object; 0 if none is over a page, which a signal's frame may take anywhere.
+ */
 uint64_t machine_large_frame(void);
 
 /* The time in ticks. A fenced reading waits for the instructions before it, and holds back those after. */
 LLVMValueRef machine_emit_clock(LLVMBuilderRef builder, bool fenced);
 
-/* Whether no floating-point exception traps: as a test in code, which needs a word on the stack, and by a held
-   thread's control register. */
+/* Whether no floating-point exception traps: as a test in code, which needs a word on the stack, and by a
+   held thread's control register. */
 LLVMValueRef machine_emit_floats_are_quiet(LLVMBuilderRef builder, LLVMValueRef slot);
 bool machine_floats_trap(uint32_t control);
 

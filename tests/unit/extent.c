@@ -1,7 +1,7 @@
 /* The gate's overlap check, on random loop nests and arguments, against the bytes that the nest really
  * touches. */
-#include "targets/x86_64/machine.h"
 #include "specializer/passes/gate/gate.h"
+#include "targets/x86_64/machine.h"
 
 #include <llvm-c/IRReader.h>
 #include <setjmp.h>

@@ -3,13 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* Bounds on a scev read as a true integer, which its machine value equals modulo its width. All arithmetic
-   here is on 64 bits; `least` and `most` prove that it cannot wrap, or else a condition is added. */
-struct span {
-    LLVMValueRef low, high;
-    int64_t least, most;
-};
-
+enum { MOST_JOINS = 3 };
 static const int64_t ADDEND_LIMIT = (int64_t)1 << 60, FACTOR_LIMIT = (int64_t)1 << 31,
                      GUESS_LIMIT = (int64_t)1 << 24;
 
@@ -63,9 +57,10 @@ static bool add(LLVMBuilderRef builder, struct range_builder *ranges, struct spa
 }
 
 /* It does not lean on `least` and `most`, which hold only on paths that are taken. */
-static struct span hull(LLVMBuilderRef builder, struct span a, struct span b)
+struct span extent_hull(LLVMBuilderRef builder, struct span a, struct span b)
 {
-    return (struct span){smaller(builder, a.low, b.low), larger(builder, a.high, b.high), MIN(a.least, b.least), MAX(a.most, b.most)};
+    return (struct span){smaller(builder, a.low, b.low), larger(builder, a.high, b.high),
+                         MIN(a.least, b.least), MAX(a.most, b.most)};
 }
 
 static struct span extreme(LLVMBuilderRef builder, struct span a, struct span b, bool is_minimum)
@@ -108,18 +103,51 @@ static bool multiply(LLVMBuilderRef builder, struct range_builder *ranges, struc
     return true;
 }
 
-static bool measure(LLVMBuilderRef builder, struct range_builder *ranges, const struct scev *scev,
-                    struct span *span);
-
 /* Bounds on the machine value itself, read with or without a sign. */
 static bool measure_as(LLVMBuilderRef builder, struct range_builder *ranges, const struct scev *scev,
                        bool is_signed, struct span *span)
 {
-    if (!scev || !measure(builder, ranges, scev, span))
+    if (!scev || !extent_measure(builder, ranges, scev, span))
         return false;
     unsigned bits = scev_shape(ranges->flow, scev).bits;
     int64_t most = INT64_MAX >> (64 - MIN(bits + !is_signed, 64));
     return fit(builder, ranges, span, is_signed ? -most - 1 : 0, most);
+}
+
+bool extent_of_counter(LLVMBuilderRef builder, struct range_builder *ranges, struct loop *loop,
+                       struct span *span)
+{
+    for (const struct window *window = ranges->windows; window < ranges->windows + COUNT_OF(ranges->windows);
+         window++)
+        if (window->loop == loop) {
+            *span = (struct span){window->first, window->last, 0, INT64_MAX};
+            return true;
+        }
+    if (!measure_as(builder, ranges, scev_max_backedges(ranges->flow, loop), false, span))
+        return false;
+    span->low = word(0);
+    span->least = 0;
+    return true;
+}
+
+/* Where ways meet, as after a loop that was unrolled. */
+static bool measure_join(LLVMBuilderRef builder, struct range_builder *ranges, LLVMValueRef phi,
+                         struct span *span)
+{
+    struct loop *loop =
+        ir_opcode(phi) == LLVMPHI ? flow_loop_of(ranges->flow, LLVMGetInstructionParent(phi)) : NULL;
+    bool known = ir_opcode(phi) == LLVMPHI && is_word_sized(phi) &&
+                 !(loop && loop_shape(loop).header == LLVMGetInstructionParent(phi)) &&
+                 ranges->depth < MOST_JOINS;
+    ranges->depth++;
+    for (unsigned i = 0; known && i < LLVMCountIncoming(phi); i++) {
+        struct span one;
+        known = measure_as(builder, ranges, scev_of(ranges->flow, LLVMGetIncomingValue(phi, i)), true, &one);
+        if (known)
+            *span = i ? extent_hull(builder, *span, one) : one;
+    }
+    ranges->depth--;
+    return known;
 }
 
 static bool measure_parts(LLVMBuilderRef builder, struct range_builder *ranges, struct scev_shape shape,
@@ -131,15 +159,15 @@ static bool measure_parts(LLVMBuilderRef builder, struct range_builder *ranges, 
     case SCEV_ADD:
     case SCEV_MUL:
         for (unsigned i = 0; i < shape.operand_count; i++)
-            if (!measure(builder, ranges, parts[i], i ? &other : span) ||
+            if (!extent_measure(builder, ranges, parts[i], i ? &other : span) ||
                 (i && !(shape.kind == SCEV_ADD ? add : multiply)(builder, ranges, span, other)))
                 return false;
         return true;
     case SCEV_ADDREC:
-        return measure(builder, ranges, parts[0], span) && measure(builder, ranges, parts[1], &step) &&
-               measure_as(builder, ranges, scev_max_backedges(ranges->flow, shape.loop), false, &other) &&
-               multiply(builder, ranges, &step, (struct span){word(0), other.high, 0, other.most}) &&
-               add(builder, ranges, span, step);
+        return extent_measure(builder, ranges, parts[0], span) &&
+               extent_measure(builder, ranges, parts[1], &step) &&
+               extent_of_counter(builder, ranges, shape.loop, &other) &&
+               multiply(builder, ranges, &step, other) && add(builder, ranges, span, step);
     case SCEV_UDIV:
         if (!measure_as(builder, ranges, parts[0], false, span) ||
             !measure_as(builder, ranges, parts[1], false, &other) || other.least < 1 ||
@@ -153,7 +181,7 @@ static bool measure_parts(LLVMBuilderRef builder, struct range_builder *ranges, 
     case SCEV_ZEXT:
         return measure_as(builder, ranges, parts[0], shape.kind == SCEV_SEXT, span);
     case SCEV_TRUNC:
-        return measure(builder, ranges, parts[0], span);
+        return extent_measure(builder, ranges, parts[0], span);
     case SCEV_SIGNED_EXTREME:
     case SCEV_UNSIGNED_EXTREME:
         for (unsigned i = 0; i < shape.operand_count; i++) {
@@ -163,11 +191,11 @@ static bool measure_parts(LLVMBuilderRef builder, struct range_builder *ranges, 
         }
         return true;
     default:
-        return false;
+        return shape.value && measure_join(builder, ranges, shape.value, span);
     }
 }
 
-static bool measure(LLVMBuilderRef builder, struct range_builder *ranges, const struct scev *scev,
+bool extent_measure(LLVMBuilderRef builder, struct range_builder *ranges, const struct scev *scev,
                     struct span *span)
 {
     struct scev_shape shape = scev_shape(ranges->flow, scev);
@@ -201,7 +229,7 @@ static bool measure_access(LLVMBuilderRef builder, struct range_builder *ranges,
     const struct scev *offset = scev_of_pointer(ranges->flow, access->pointer, base);
     struct span size;
     return offset && scev_expand(ranges->flow, scev_of(ranges->flow, *base), ranges->place) &&
-           measure(builder, ranges, offset, span) &&
+           extent_measure(builder, ranges, offset, span) &&
            measure_as(builder, ranges, scev_of(ranges->flow, access->size), false, &size) &&
            add(builder, ranges, span, (struct span){word(0), size.high, 0, size.most}) &&
            fit(builder, ranges, span, -ADDEND_LIMIT, ADDEND_LIMIT);
@@ -244,7 +272,7 @@ static struct span measure_set(LLVMBuilderRef builder, struct range_builder *ran
         LLVMValueRef address = emit_word(builder, (*set->items)->base);
         span.low = LLVMBuildAdd(builder, address, span.low, "");
         span.high = LLVMBuildAdd(builder, address, span.high, "");
-        whole = whole.low ? hull(builder, whole, span) : span;
+        whole = whole.low ? extent_hull(builder, whole, span) : span;
     }
     free(families.items);
     return whole;
@@ -267,10 +295,40 @@ bool extent_confine(struct range_builder *ranges, LLVMValueRef value, int64_t le
     size_t earlier = ranges->conditions.count;
     struct span span;
     emit_before(builder, ranges->place);
-    bool confined = measure(builder, ranges, scev_of(ranges->flow, value), &span) &&
+    bool confined = extent_measure(builder, ranges, scev_of(ranges->flow, value), &span) &&
                     fit(builder, ranges, &span, least, most);
     ranges->conditions.count = confined ? ranges->conditions.count : earlier;
     return confined;
+}
+
+bool extent_decide(struct range_builder *ranges, LLVMValueRef test, bool outcome)
+{
+    if (ir_opcode(test) != LLVMICmp || !is_word_sized(LLVMGetOperand(test, 0)))
+        return false;
+    size_t earlier = ranges->conditions.count;
+    LLVMIntPredicate kind = LLVMGetICmpPredicate(test);
+    bool is_equality = kind == LLVMIntEQ || kind == LLVMIntNE, is_signed = kind >= LLVMIntSGT;
+    bool is_greater = kind == LLVMIntUGT || kind == LLVMIntUGE || kind == LLVMIntSGT || kind == LLVMIntSGE;
+    bool is_strict = is_equality || (kind == LLVMIntUGT || kind == LLVMIntULT || kind == LLVMIntSGT ||
+                                     kind == LLVMIntSLT) == outcome;
+    BUILDER(builder);
+    emit_before(builder, ranges->place);
+    struct span sides[2];
+    bool known = !is_equality || (kind == LLVMIntNE) == outcome;
+    for (unsigned i = 0; known && i < 2; i++)
+        known =
+            measure_as(builder, ranges, scev_of(ranges->flow, LLVMGetOperand(test, i)), is_signed, &sides[i]);
+    if (known) {
+        LLVMIntPredicate less = is_strict ? LLVMIntSLT : LLVMIntSLE;
+        LLVMValueRef below = compare(builder, less, sides[0].high, sides[1].low),
+                     above = compare(builder, less, sides[1].high, sides[0].low);
+        LIST_ADD(ranges->conditions, is_equality             ? LLVMBuildOr(builder, below, above, "")
+                                     : is_greater == outcome ? above
+                                                             : below);
+        known = oracle_allows(ranges->oracle, ranges->conditions.items[ranges->conditions.count - 1]);
+    }
+    ranges->conditions.count = known ? ranges->conditions.count : earlier;
+    return known;
 }
 
 bool extents_keep_apart(struct range_builder *ranges, const access_set *one, const access_set *other)

@@ -10,13 +10,39 @@ struct access {
 };
 typedef LIST(const struct access *) access_set;
 
+/* Bounds on an expression read as a true integer, which its machine value equals modulo its width. All
+   arithmetic here is on 64 bits; `least` and `most` prove that it cannot wrap, or else a condition is added.
+ */
+struct span {
+    LLVMValueRef low, high;
+    int64_t least, most;
+};
+
+/* The iterations of a loop, from 0, that are of interest. */
+struct window {
+    struct loop *loop;
+    LLVMValueRef first, last;
+};
+
 /* The extents are computed before `place`. */
 struct range_builder {
     struct flow *flow;
     LLVMValueRef place;
-    struct oracle *oracle;         /* may be NULL */
+    struct oracle *oracle;    /* may be NULL */
+    struct window windows[2]; /* all other loops run in full */
+    unsigned depth;
     LIST(LLVMValueRef) conditions; /* that must hold for the results to be true: no arithmetic wraps */
 };
+
+/* These two compute where the builder stands, and only what is invariant before `place`. */
+bool extent_measure(LLVMBuilderRef builder, struct range_builder *ranges, const struct scev *scev,
+                    struct span *span);
+bool extent_of_counter(LLVMBuilderRef builder, struct range_builder *ranges, struct loop *loop,
+                       struct span *span);
+struct span extent_hull(LLVMBuilderRef builder, struct span a, struct span b);
+
+/* Adds the condition that an integer comparison always comes out this way; false if that cannot be known. */
+bool extent_decide(struct range_builder *ranges, LLVMValueRef test, bool outcome);
 
 bool extent_is_known(struct range_builder *ranges, struct access *access);
 

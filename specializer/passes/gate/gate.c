@@ -17,7 +17,8 @@ bool is_tally_access(LLVMValueRef instruction)
     if (!is_plain_access(instruction))
         return false;
     LLVMValueRef origin = access_origin(instruction);
-    return origin && (strcmp(ir_name(origin), CLONE_TALLIES) == 0 || strcmp(ir_name(origin), CHANGING_WORDS) == 0);
+    return origin &&
+           (strcmp(ir_name(origin), CLONE_TALLIES) == 0 || strcmp(ir_name(origin), CHANGING_WORDS) == 0);
 }
 
 void emit_count(LLVMBuilderRef builder, size_t field)
@@ -140,11 +141,14 @@ void gate_require_no_aliases(LLVMValueRef function)
 
 LLVMValueRef emit_stack_has_room(LLVMBuilderRef builder, LLVMValueRef bytes)
 {
-    LLVMValueRef window = emit_offset(builder, emit_intrinsic(builder, "llvm.thread.pointer", pointer_type, NULL, 0),
-                                      emit_clone_word(builder, offsetof(struct clone_words, window_offset)));
+    LLVMValueRef window =
+        emit_offset(builder, emit_intrinsic(builder, "llvm.thread.pointer", pointer_type, NULL, 0),
+                    emit_clone_word(builder, offsetof(struct clone_words, window_offset)));
     LLVMValueRef here = emit_word(builder, emit_intrinsic(builder, "llvm.stacksave", pointer_type, NULL, 0));
-    LLVMValueRef height = LLVMBuildSub(builder, here, emit_load(builder, word_type, window, offsetof(struct stack_window, floor)), "");
-    return LLVMBuildICmp(builder, LLVMIntULT, emit_intrinsic(builder, "llvm.umax", word_type, VALUES(height, bytes)),
+    LLVMValueRef height = LLVMBuildSub(
+        builder, here, emit_load(builder, word_type, window, offsetof(struct stack_window, floor)), "");
+    return LLVMBuildICmp(builder, LLVMIntULT,
+                         emit_intrinsic(builder, "llvm.umax", word_type, VALUES(height, bytes)),
                          emit_load(builder, word_type, window, offsetof(struct stack_window, span)), "");
 }
 

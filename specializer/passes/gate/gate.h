@@ -28,7 +28,8 @@ void emit_count(LLVMBuilderRef builder, size_t field);
 /* The clone's own counters and words are out of the application's reach, so they are in no access's way. */
 bool is_tally_access(LLVMValueRef instruction);
 
-/* Whether different addresses are different memory. Every check of overlap, and all that reorders accesses, needs it. */
+/* Whether different addresses are different memory. Every check of overlap, and all that reorders accesses,
+ * needs it. */
 LLVMValueRef emit_no_aliases(LLVMBuilderRef builder);
 void gate_require_no_aliases(LLVMValueRef function);
 

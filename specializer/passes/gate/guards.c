@@ -204,7 +204,6 @@ LLVMValueRef guards_apply(LLVMValueRef function, const struct plan_case *facts)
     for (size_t i = 0; i < count; i++)
         points[i] = facts->facts.items[i].point;
     LLVMValueRef copy = bridge_copy_function(function, (LLVMValueRef *)points, count * POINT_VALUES);
-    
 
     bool in_place = false;
     for (size_t i = 0; i < count; i++) {

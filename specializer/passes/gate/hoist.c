@@ -1,10 +1,10 @@
 #include "specializer/passes/gate/hoist.h"
 
+#include "common/ir/slice.h"
 #include "specializer/passes/gate/disjoint.h"
 #include "specializer/passes/gate/guards.h"
 #include "specializer/passes/gate/merge.h"
 #include "specializer/passes/gate/widen.h"
-#include "common/ir/slice.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

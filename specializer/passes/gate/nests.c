@@ -1,11 +1,11 @@
 #include "specializer/passes/gate/nests.h"
 
 #include "common/ir/signature.h"
-#include "targets/x86_64/machine.h"
 #include "specializer/model/clone.h"
 #include "specializer/passes/gate/disjoint.h"
 #include "specializer/passes/gate/guards.h"
 #include "specializer/passes/gate/hoist.h"
+#include "targets/x86_64/machine.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -96,8 +96,8 @@ static void relate_arguments(LLVMValueRef call)
         }
 }
 
-/* Inlining gives the nest's alias scopes new names. Without a declaration of their own, they would pass for valid across
-   visits, between which a `restrict` pointer may have changed. */
+/* Inlining gives the nest's alias scopes new names. Without a declaration of their own, they would pass for
+   valid across visits, between which a `restrict` pointer may have changed. */
 static void declare_scopes(LLVMValueRef nest)
 {
     BUILDER(builder);

@@ -6,8 +6,6 @@
 #include <llvm-c/Core.h>
 #include <stdbool.h>
 
-
-
 /* A visit that fails a nest's gate counts an exit, and runs the nest as it was. Returns whether
    any nest got one. */
 bool gate_nests(LLVMValueRef function);

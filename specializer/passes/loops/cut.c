@@ -14,8 +14,10 @@ enum { LONG_TRIPS = MAX_TABLE_ENTRIES };
 static LLVMBasicBlockRef find_exit(struct flow *flow, struct loop *loop)
 {
     LLVMBasicBlockRef found = NULL;
-    for (LLVMBasicBlockRef block = loop_shape(loop).latch; block && loop_holds(loop, block); block = flow_dominator(flow, block))
-        if (flow_loop_of(flow, block) == loop && exit_condition(flow, block) && ir_opcode(LLVMGetBasicBlockTerminator(block)) == LLVMBr) {
+    for (LLVMBasicBlockRef block = loop_shape(loop).latch; block && loop_holds(loop, block);
+         block = flow_dominator(flow, block))
+        if (flow_loop_of(flow, block) == loop && exit_condition(flow, block) &&
+            ir_opcode(LLVMGetBasicBlockTerminator(block)) == LLVMBr) {
             if (scev_exit_count(flow, loop, block))
                 return block;
             found = found || !ends_iteration(flow, loop, block) ? found : block;
@@ -35,7 +37,8 @@ static void apply(struct cut cut, cut_loops *counted)
     struct loop_shape shape = loop_shape(cut.loop);
     BUILDER(builder);
     emit_before(builder, first_after_allocas(LLVMGetBasicBlockParent(shape.header)));
-    size_t field = offsetof(struct clone_words, trip_limits) + MIN(cut.height, CUT_HEIGHTS - 1) * sizeof(uint64_t);
+    size_t field =
+        offsetof(struct clone_words, trip_limits) + MIN(cut.height, CUT_HEIGHTS - 1) * sizeof(uint64_t);
     LLVMValueRef last = LLVMBuildSub(builder, emit_clone_word(builder, field), word(1), "");
     /* No loop is that long, and later passes can add to the count without overflow. */
     last = LLVMBuildAnd(builder, last, word(((uint64_t)1 << 48) - 1), "");
@@ -44,8 +47,10 @@ static void apply(struct cut cut, cut_loops *counted)
         LLVMValueRef all = emit_word(builder, cut.backedges);
         last = emit_intrinsic(builder, "llvm.umin", word_type, VALUES(all, last));
         if (counted) {
-            last = LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntULT, all, word(LONG_TRIPS), ""), all, last, "");
-            LIST_ADD(*counted, (struct cut_loop){shape.header, LLVMBuildAdd(builder, all, word(1), ""), LLVMBuildAdd(builder, last, word(1), "")});
+            last = LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntULT, all, word(LONG_TRIPS), ""),
+                                   all, last, "");
+            LIST_ADD(*counted, (struct cut_loop){shape.header, LLVMBuildAdd(builder, all, word(1), ""),
+                                                 LLVMBuildAdd(builder, last, word(1), "")});
         }
     } else if (counted) {
         last = emit_intrinsic(builder, "llvm.umax", word_type, VALUES(last, word(4 * LONG_TRIPS)));
@@ -57,7 +62,9 @@ static void apply(struct cut cut, cut_loops *counted)
     LLVMAddIncoming(done, steps, (LLVMBasicBlockRef[]){shape.preheader, shape.latch}, COUNT_OF(steps));
     bool stays = loop_holds(cut.loop, LLVMGetSuccessor(branch, 0));
     LLVMValueRef test = LLVMBuildICmp(builder, stays ? LLVMIntNE : LLVMIntEQ, done, last, "");
-    LLVMSetCondition(branch, cut.backedges ? test : LLVMBuildBinOp(builder, stays ? LLVMAnd : LLVMOr, test, LLVMGetCondition(branch), ""));
+    LLVMSetCondition(branch, cut.backedges ? test
+                                           : LLVMBuildBinOp(builder, stays ? LLVMAnd : LLVMOr, test,
+                                                            LLVMGetCondition(branch), ""));
 }
 
 void cut_long_loops(LLVMValueRef function, bool is_loop_root, cut_loops *counted)

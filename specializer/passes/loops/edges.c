@@ -1,8 +1,8 @@
 #include "specializer/passes/loops/edges.h"
 
-#include "specializer/passes/loops/unroll.h"
 #include "common/ir/slice.h"
 #include "specializer/model/hints.h"
+#include "specializer/passes/loops/unroll.h"
 
 #include <stdlib.h>
 

@@ -10,7 +10,8 @@
 bool reach_allows(const struct reach *reach, struct loop *loop, enum form form)
 {
     FOR_LIST (code, reach->barred)
-        if (code->in_case == reach->in_case && code->loop_id == loop_hint(loop, HINT_ID) && code->form == form)
+        if (code->in_case == reach->in_case && code->loop_id == loop_hint(loop, HINT_ID) &&
+            code->form == form)
             return false;
     return true;
 }
@@ -37,8 +38,8 @@ static bool wraps_oddly(struct flow *flow, const struct scev *scev, struct loop 
     struct scev_shape shape = scev_shape(flow, scev);
     if (scev_is_invariant(flow, scev, loop))
         return false;
-    if ((shape.kind == SCEV_ZEXT || shape.kind == SCEV_SEXT) && scev_shape(flow, *shape.operands).bits != 32 &&
-        moves_with(flow, *shape.operands, loop, as_phi))
+    if ((shape.kind == SCEV_ZEXT || shape.kind == SCEV_SEXT) &&
+        scev_shape(flow, *shape.operands).bits != 32 && moves_with(flow, *shape.operands, loop, as_phi))
         return true;
     for (unsigned i = 0; i < shape.operand_count; i++)
         if (wraps_oddly(flow, shape.operands[i], loop, as_phi))
@@ -46,16 +47,17 @@ static bool wraps_oddly(struct flow *flow, const struct scev *scev, struct loop 
     return false;
 }
 
-/* The vectorizer takes an index such as (x + 1) % 64 for a counter of six bits, and checks at run time that this does not
-   wrap. But it drops that check if it also has one for a wider counter that starts higher. With counters of a single width,
-   that of `int`, the checks are right. */
+/* The vectorizer takes an index such as (x + 1) % 64 for a counter of six bits, and checks at run time that
+   this does not wrap. But it drops that check if it also has one for a wider counter that starts higher. With
+   counters of a single width, that of `int`, the checks are right. */
 static bool has_odd_index(struct flow *flow, struct loop *loop)
 {
     FOR_NEST (instruction, loop) {
         LLVMValueRef index = is_plain_access(instruction) ? access_pointer(instruction) : NULL;
         if (index && wraps_oddly(flow, scev_of(flow, index), loop, true))
             return true;
-        bool tests = instruction == exit_condition(flow, LLVMGetInstructionParent(instruction)) && ir_opcode(instruction) == LLVMICmp;
+        bool tests = instruction == exit_condition(flow, LLVMGetInstructionParent(instruction)) &&
+                     ir_opcode(instruction) == LLVMICmp;
         for (unsigned i = 0; tests && i < 2; i++)
             if (wraps_oddly(flow, scev_of(flow, LLVMGetOperand(instruction, i)), loop, true))
                 return true;
@@ -69,10 +71,12 @@ static void distrust_aliases(LLVMValueRef function)
     BUILDER(builder);
     FOR_BLOCKS (block, function) {
         LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
-        if (strncmp(LLVMGetBasicBlockName(block), "vector.memcheck", strlen("vector.memcheck")) != 0 || !branch_condition(block))
+        if (strncmp(LLVMGetBasicBlockName(block), "vector.memcheck", strlen("vector.memcheck")) != 0 ||
+            !branch_condition(block))
             continue;
         emit_before(builder, branch);
-        LLVMSetCondition(branch, LLVMBuildOr(builder, LLVMGetCondition(branch), LLVMBuildNot(builder, emit_no_aliases(builder), ""), ""));
+        LLVMSetCondition(branch, LLVMBuildOr(builder, LLVMGetCondition(branch),
+                                             LLVMBuildNot(builder, emit_no_aliases(builder), ""), ""));
     }
 }
 
@@ -80,7 +84,8 @@ static bool has_vectors(struct loop *loop)
 {
     FOR_NEST (instruction, loop)
         if (ir_kind(instruction) == LLVMVectorTypeKind ||
-            (ir_opcode(instruction) == LLVMStore && ir_kind(LLVMGetOperand(instruction, 0)) == LLVMVectorTypeKind))
+            (ir_opcode(instruction) == LLVMStore &&
+             ir_kind(LLVMGetOperand(instruction, 0)) == LLVMVectorTypeKind))
             return true;
     return false;
 }
@@ -91,7 +96,8 @@ void reach_vectorize_loops(LLVMValueRef function, struct reach *reach)
     FOR_LOOPS (loop, flow) {
         if (loop_hint(loop, HINT_VECTORIZED) || has_vectors(loop))
             loop_set_hint(loop, HINT_OLD, 1);
-        else if (loop_shape(loop).innermost && (!reach_allows(reach, loop, FORM_INNER) || has_odd_index(flow, loop)))
+        else if (loop_shape(loop).innermost &&
+                 (!reach_allows(reach, loop, FORM_INNER) || has_odd_index(flow, loop)))
             loop_set_hint(loop, HINT_VECTORIZED, 1);
     }
     flow_close(flow);
@@ -103,7 +109,8 @@ void reach_vectorize_loops(LLVMValueRef function, struct reach *reach)
     flow = flow_open(function);
     FOR_LOOPS (loop, flow) {
         struct loop_shape shape = loop_shape(loop);
-        if (!shape.innermost || !loop_hint(loop, HINT_VECTORIZED) || loop_hint(loop, HINT_OLD) || !has_vectors(loop))
+        if (!shape.innermost || !loop_hint(loop, HINT_VECTORIZED) || loop_hint(loop, HINT_OLD) ||
+            !has_vectors(loop))
             continue;
         emit_before(builder, LLVMGetBasicBlockTerminator(flow_dominator(flow, shape.header)));
         reach_emit_checkpoint(builder, reach, loop_hint(loop, HINT_ID), FORM_INNER);
@@ -132,7 +139,8 @@ void reach_pack(LLVMValueRef function)
     FOR_BLOCKS (block, function) {
         struct loop *loop = flow_loop_of(flow, block);
         FOR_INSTRUCTIONS (access, block)
-            if (is_plain_access(access) && (map_get(&reached, block) == 0 || has_mark(access, MARK_UNSEEN) || (loop && loop_hint(loop, HINT_UNSEEN))))
+            if (is_plain_access(access) && (map_get(&reached, block) == 0 || has_mark(access, MARK_UNSEEN) ||
+                                            (loop && loop_hint(loop, HINT_UNSEEN))))
                 LIST_ADD(shielded, access);
     }
     flow_close(flow);
@@ -151,7 +159,8 @@ void reach_count_unseen(LLVMValueRef function)
     struct flow *flow = flow_open(function);
     FOR_LOOPS (loop, flow) {
         struct loop_shape shape = loop_shape(loop);
-        if (loop_hint(loop, HINT_UNSEEN) && shape.preheader && !(shape.parent && loop_hint(shape.parent, HINT_UNSEEN))) {
+        if (loop_hint(loop, HINT_UNSEEN) && shape.preheader &&
+            !(shape.parent && loop_hint(shape.parent, HINT_UNSEEN))) {
             emit_before(builder, LLVMGetBasicBlockTerminator(shape.preheader));
             emit_count(builder, offsetof(struct tally, strays));
         }

@@ -1,5 +1,6 @@
-/* Keeps vector code out of a clone unless a rehearsal runs it. Loops and blocks that the captured calls did not reach stay
-   scalar. Each vector loop gets a checkpoint, and one that no rehearsal passes is barred from the next compile. */
+/* Keeps vector code out of a clone unless a rehearsal runs it. Loops and blocks that the captured calls did
+   not reach stay scalar. Each vector loop gets a checkpoint, and one that no rehearsal passes is barred from
+   the next compile. */
 #pragma once
 #include "common/ir/emit.h"
 #include "specializer/model/clone.h"
@@ -27,5 +28,6 @@ void reach_vectorize_loops(LLVMValueRef function, struct reach *reach);
 /* Its vectorizer of straight code, on the blocks that may have it. */
 void reach_pack(LLVMValueRef function);
 
-/* A call that enters a loop which stayed scalar for want of a profile is counted, and many such bring about another. */
+/* A call that enters a loop which stayed scalar for want of a profile is counted, and many such bring about
+ * another. */
 void reach_count_unseen(LLVMValueRef function);

@@ -1,8 +1,8 @@
 #include "specializer/passes/loops/unroll.h"
 
+#include "common/ir/slice.h"
 #include "specializer/passes/gate/disjoint.h"
 #include "specializer/passes/gate/guards.h"
-#include "common/ir/slice.h"
 
 #include <stdlib.h>
 

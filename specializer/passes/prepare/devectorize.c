@@ -1,7 +1,7 @@
 #include "specializer/passes/prepare/devectorize.h"
 
-#include "common/ir/slice.h"
 #include "common/base/options.h"
+#include "common/ir/slice.h"
 
 #include <stdlib.h>
 
@@ -48,10 +48,12 @@ static void add_to_sketch(struct sketch *sketch, struct flow *flow, struct loop 
         LLVMOpcode opcode = ir_opcode(instruction);
         if (is_plain_access(instruction) && access_origin(instruction))
             map_set(&sketch->origins[opcode == LLVMStore], access_origin(instruction), 1);
-        if (opcode == LLVMFAdd || opcode == LLVMFSub || opcode == LLVMFMul || opcode == LLVMFDiv || is_division(instruction))
+        if (opcode == LLVMFAdd || opcode == LLVMFSub || opcode == LLVMFMul || opcode == LLVMFDiv ||
+            is_division(instruction))
             sketch->operations |= 1ULL << opcode;
-        sketch->has_vectors |= ir_kind(instruction) == LLVMVectorTypeKind ||
-                               (opcode == LLVMStore && ir_kind(LLVMGetOperand(instruction, 0)) == LLVMVectorTypeKind);
+        sketch->has_vectors |=
+            ir_kind(instruction) == LLVMVectorTypeKind ||
+            (opcode == LLVMStore && ir_kind(LLVMGetOperand(instruction, 0)) == LLVMVectorTypeKind);
         sketch->carries_floats |= opcode == LLVMPHI && LLVMCanValueUseFastMathFlags(instruction);
         if (instruction == exit_condition(flow, LLVMGetInstructionParent(instruction)))
             for (int i = 0; i < LLVMGetNumOperands(instruction); i++) {
@@ -66,24 +68,27 @@ static bool is_within(const struct value_map *part, const struct value_map *whol
 {
     for (size_t i = 0; i < part->capacity; i++) {
         LLVMValueRef value = (LLVMValueRef)part->entries[i].key;
-        if (value && (!only_leaves || source_count(value) < 0 || ir_opcode(value) == LLVMPHI) && map_get(whole, value) == 0)
+        if (value && (!only_leaves || source_count(value) < 0 || ir_opcode(value) == LLVMPHI) &&
+            map_get(whole, value) == 0)
             return false;
     }
     return true;
 }
 
-/* The precondition for skipping a vector loop: the remainder does the same work, towards the same end. A loop of the
-   program's own that comes before a vectorized one has another end, or a remainder of its own. Floats that are
-   carried along may have been taken in another order. */
+/* The precondition for skipping a vector loop: the remainder does the same work, towards the same end. A loop
+   of the program's own that comes before a vectorized one has another end, or a remainder of its own. Floats
+   that are carried along may have been taken in another order. */
 static bool is_twin(struct flow *flow, struct loop *loop, struct loop *remainder)
 {
     struct sketch sketches[2] = {0}, *vector = sketches, *scalar = sketches + 1;
     add_to_sketch(vector, flow, loop);
     add_to_sketch(scalar, flow, remainder);
-    bool is_twin = loop_hint(loop, HINT_VECTORIZED) && loop_shape(loop).parent == loop_shape(remainder).parent &&
-                   (!vector->carries_floats || options.fast_math) &&
-                   !(vector->operations & ~scalar->operations) && is_within(&scalar->bound, &vector->bound, true) &&
-                   (scalar->bound.count || !vector->bound.count || !loop_most_trips(flow, remainder) || loop_most_trips(flow, remainder) > INT16_MAX);
+    bool is_twin =
+        loop_hint(loop, HINT_VECTORIZED) && loop_shape(loop).parent == loop_shape(remainder).parent &&
+        (!vector->carries_floats || options.fast_math) && !(vector->operations & ~scalar->operations) &&
+        is_within(&scalar->bound, &vector->bound, true) &&
+        (scalar->bound.count || !vector->bound.count || !loop_most_trips(flow, remainder) ||
+         loop_most_trips(flow, remainder) > INT16_MAX);
     for (unsigned stores = 0; stores < 2; stores++)
         is_twin &= is_within(&vector->origins[stores], &scalar->origins[stores], false);
     /* Only a vector loop counts from a constant. */
@@ -117,7 +122,9 @@ static bool leads_to_twins(struct flow *flow, LLVMBasicBlockRef way, struct loop
             continue;
         }
         FOR_INSTRUCTIONS (instruction, blocks[i])
-            if (bridge_may_write(instruction) && !ir_calls(instruction, "llvm.") && !(ir_opcode(instruction) == LLVMStore && ir_kind(LLVMGetOperand(instruction, 0)) == LLVMVectorTypeKind))
+            if (bridge_may_write(instruction) && !ir_calls(instruction, "llvm.") &&
+                !(ir_opcode(instruction) == LLVMStore &&
+                  ir_kind(LLVMGetOperand(instruction, 0)) == LLVMVectorTypeKind))
                 return false;
     }
     return found;

@@ -23,7 +23,8 @@ static bool may_become_constant(struct flow *flow, LLVMValueRef value, struct va
     map_set(visited, value, 1);
     if (ir_opcode(value) == LLVMLoad) {
         LLVMValueRef table = access_origin(value);
-        return table && LLVMIsAGlobalVariable(table) && LLVMIsGlobalConstant(table) && may_become_constant(flow, access_pointer(value), visited);
+        return table && LLVMIsAGlobalVariable(table) && LLVMIsGlobalConstant(table) &&
+               may_become_constant(flow, access_pointer(value), visited);
     }
     bool may = source_count(value) >= 0 && (ir_opcode(value) != LLVMPHI || may_be_unrolled(flow, value));
     for (int i = 0; may && i < source_count(value); i++)
@@ -31,8 +32,9 @@ static bool may_become_constant(struct flow *flow, LLVMValueRef value, struct va
     return may;
 }
 
-/* LLVM folds a * b + c with one rounding, and a product of constants with its own. It folds library functions with the
-   compiler's library. Whether it did depends on a level of optimization that the IR does not record. */
+/* LLVM folds a * b + c with one rounding, and a product of constants with its own. It folds library functions
+   with the compiler's library. Whether it did depends on a level of optimization that the IR does not record.
+ */
 static bool may_have_been_folded(struct flow *flow, LLVMValueRef call, bool has_fma)
 {
     bool fuses = ir_calls(call, "llvm.fmuladd.");
@@ -50,7 +52,8 @@ static bool may_have_been_folded(struct flow *flow, LLVMValueRef call, bool has_
 static bool is_carried(struct loop *loop, LLVMValueRef value)
 {
     FOR_USES (use, value)
-        if (ir_opcode(LLVMGetUser(use)) == LLVMPHI && LLVMGetInstructionParent(LLVMGetUser(use)) == loop_shape(loop).header)
+        if (ir_opcode(LLVMGetUser(use)) == LLVMPHI &&
+            LLVMGetInstructionParent(LLVMGetUser(use)) == loop_shape(loop).header)
             return true;
     return false;
 }
@@ -68,14 +71,16 @@ static bool reorders_floats(struct loop *loop)
 bool early_catch_up(LLVMValueRef body, struct refusal *why)
 {
     struct flow *flow = flow_open(body);
-    bool has_fma = has_feature(text_attribute(body, "target-features"), "fma"), known = true, has_peak = false;
+    bool has_fma = has_feature(text_attribute(body, "target-features"), "fma"), known = true,
+         has_peak = false;
     FOR_LOOPS (loop, flow)
         if (reorders_floats(loop))
             known = refuse(why, REASON_FAST_MATH, "a pragma lets a sum be reordered");
     FOR_BODY (call, body) {
         struct loop *loop = ir_is_call(call) ? flow_loop_of(flow, LLVMGetInstructionParent(call)) : NULL;
         if (loop && !options.fast_math && may_have_been_folded(flow, call, has_fma))
-            known = refuse(why, REASON_UNSUPPORTED, "a short loop of floats that the compiler may have worked out");
+            known = refuse(why, REASON_UNSUPPORTED,
+                           "a short loop of floats that the compiler may have worked out");
         has_peak |= loop && floats_is_extreme(call) && is_carried(loop, call) && floats_order_matters(call);
     }
     flow_close(flow);

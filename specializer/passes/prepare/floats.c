@@ -1,6 +1,5 @@
 #include "specializer/passes/prepare/floats.h"
 
-
 #include "common/base/options.h"
 #include "common/ir/slice.h"
 #include "targets/x86_64/levels.h"
@@ -33,7 +32,8 @@ static bool may_be_negative_zero(LLVMValueRef value, struct value_map *visited)
     LLVMBool inexact;
     if (LLVMIsAConstantFP(value))
         return !LLVMIsNull(value) && LLVMConstRealGetDouble(value, &inexact) == 0;
-    if (ir_calls(value, "llvm.fabs.") || ir_opcode(value) == LLVMSIToFP || ir_opcode(value) == LLVMUIToFP || map_get(visited, value) != 0)
+    if (ir_calls(value, "llvm.fabs.") || ir_opcode(value) == LLVMSIToFP || ir_opcode(value) == LLVMUIToFP ||
+        map_get(visited, value) != 0)
         return false;
     map_set(visited, value, 1);
     bool picks = ir_opcode(value) == LLVMPHI || floats_is_extreme(value), may = !picks;
@@ -57,12 +57,13 @@ bool floats_order_matters(LLVMValueRef extreme)
 
 static bool is_plainly_a_number(LLVMValueRef operand, LLVMValueRef user)
 {
-    return LLVMIsConstant(operand) || ((ir_opcode(operand) == LLVMSIToFP || ir_opcode(operand) == LLVMUIToFP) &&
-                                       LLVMGetInstructionParent(operand) == LLVMGetInstructionParent(user));
+    return LLVMIsConstant(operand) ||
+           ((ir_opcode(operand) == LLVMSIToFP || ir_opcode(operand) == LLVMUIToFP) &&
+            LLVMGetInstructionParent(operand) == LLVMGetInstructionParent(user));
 }
 
-/* LLVM may give either zero for fmax(0.0, -0.0). Its code generator gives the first operand, unless it can see that the
-   second is no NaN; this spells that out. */
+/* LLVM may give either zero for fmax(0.0, -0.0). Its code generator gives the first operand, unless it can
+   see that the second is no NaN; this spells that out. */
 static void fix_extreme(LLVMValueRef call)
 {
     BUILDER(builder);
@@ -82,14 +83,19 @@ void floats_fix_rounding(LLVMValueRef function)
     BUILDER(builder);
     const char *features = text_attribute(function, "target-features");
     bool has_fma = has_feature(features, "fma") || has_feature(features, "fma4");
-    static const char *const licences[] = {"unsafe-fp-math", "no-nans-fp-math", "no-infs-fp-math", "no-signed-zeros-fp-math", "approx-func-fp-math"};
+    static const char *const licences[] = {"unsafe-fp-math", "no-nans-fp-math", "no-infs-fp-math",
+                                           "no-signed-zeros-fp-math", "approx-func-fp-math"};
     for (size_t i = 0; !options.fast_math && i < COUNT_OF(licences); i++)
-        LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, licences[i], strlen(licences[i]));
+        LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, licences[i],
+                                         strlen(licences[i]));
     FOR_BODY (instruction, function) {
         /* The lifter has let through only those flags that had no effect on the original. */
         if (LLVMCanValueUseFastMathFlags(instruction))
-            bridge_clear_fast_math(instruction, !options.fast_math ? LLVMFastMathAll : has_fma ? 0 : LLVMFastMathAllowContract);
-        if (floats_is_extreme(instruction) && !LLVMGetFastMathFlags(instruction) && floats_order_matters(instruction)) {
+            bridge_clear_fast_math(instruction, !options.fast_math ? LLVMFastMathAll
+                                                : has_fma          ? 0
+                                                                   : LLVMFastMathAllowContract);
+        if (floats_is_extreme(instruction) && !LLVMGetFastMathFlags(instruction) &&
+            floats_order_matters(instruction)) {
             fix_extreme(instruction);
             continue;
         }
@@ -112,8 +118,10 @@ bool floats_are_used(LLVMValueRef function)
 {
     FOR_BODY (instruction, function) {
         LLVMOpcode opcode = ir_opcode(instruction);
-        bool moves = opcode == LLVMPHI || opcode == LLVMSelect || (ir_is_call(instruction) && !ir_calls(instruction, "llvm."));
-        if ((LLVMCanValueUseFastMathFlags(instruction) && !moves) || opcode == LLVMFPToSI || opcode == LLVMFPToUI || opcode == LLVMSIToFP || opcode == LLVMUIToFP)
+        bool moves = opcode == LLVMPHI || opcode == LLVMSelect ||
+                     (ir_is_call(instruction) && !ir_calls(instruction, "llvm."));
+        if ((LLVMCanValueUseFastMathFlags(instruction) && !moves) || opcode == LLVMFPToSI ||
+            opcode == LLVMFPToUI || opcode == LLVMSIToFP || opcode == LLVMUIToFP)
             return true;
     }
     return false;
@@ -129,12 +137,17 @@ bool floats_round_freely(LLVMValueRef function)
 
 void floats_constrain(LLVMValueRef function)
 {
-    static const char *const changes[][2] = {{"round.tonearest", "round.dynamic"}, {"fpexcept.ignore", "fpexcept.strict"}};
+    static const char *const changes[][2] = {{"round.tonearest", "round.dynamic"},
+                                             {"fpexcept.ignore", "fpexcept.strict"}};
     FOR_BODY (call, function)
-        for (size_t change = 0; ir_calls(call, "llvm.experimental.constrained.") && change < COUNT_OF(changes); change++)
+        for (size_t change = 0;
+             ir_calls(call, "llvm.experimental.constrained.") && change < COUNT_OF(changes); change++)
             for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
-                if (LLVMGetOperand(call, i) == LLVMMDStringInContext(context, changes[change][0], strlen(changes[change][0])))
-                    LLVMSetOperand(call, i, LLVMMDStringInContext(context, changes[change][1], strlen(changes[change][1])));
+                if (LLVMGetOperand(call, i) ==
+                    LLVMMDStringInContext(context, changes[change][0], strlen(changes[change][0])))
+                    LLVMSetOperand(
+                        call, i,
+                        LLVMMDStringInContext(context, changes[change][1], strlen(changes[change][1])));
 }
 
 static LLVMValueRef emit_seal(LLVMBuilderRef builder, LLVMValueRef value)
@@ -148,7 +161,8 @@ static LLVMValueRef emit_seal(LLVMBuilderRef builder, LLVMValueRef value)
     return call;
 }
 
-/* A stored or joined zero stays visible, so that clearing memory stays recognizable; may_fold() covers its uses. */
+/* A stored or joined zero stays visible, so that clearing memory stays recognizable; may_fold() covers its
+ * uses. */
 static bool is_telling_constant(LLVMValueRef instruction, LLVMValueRef value)
 {
     return is_float(LLVMTypeOf(value)) && LLVMIsConstant(value) && !LLVMIsUndef(value) &&
@@ -184,19 +198,21 @@ static bool holds_float(LLVMTypeRef type)
     return is_float(type);
 }
 
-/* A zero may still arrive through memory or a join, and pass through arithmetic. It does harm beside a constant, when it
-   is subtracted, and as a divisor. */
+/* A zero may still arrive through memory or a join, and pass through arithmetic. It does harm beside a
+   constant, when it is subtracted, and as a divisor. */
 static bool may_fold(LLVMValueRef instruction, LLVMValueRef operand)
 {
     LLVMOpcode opcode = ir_opcode(instruction), source = ir_opcode(operand);
-    if ((opcode != LLVMFAdd && opcode != LLVMFSub && opcode != LLVMFMul && opcode != LLVMFDiv && opcode != LLVMFRem) ||
+    if ((opcode != LLVMFAdd && opcode != LLVMFSub && opcode != LLVMFMul && opcode != LLVMFDiv &&
+         opcode != LLVMFRem) ||
         LLVMIsConstant(operand) || ir_calls(operand, SEAL))
         return false;
     LLVMValueRef right = LLVMGetOperand(instruction, 1);
     if ((opcode == LLVMFDiv || opcode == LLVMFRem) && operand == right)
         return true;
     return (source == LLVMPHI || source == LLVMSelect || source == LLVMLoad) &&
-           (LLVMIsConstant(LLVMGetOperand(instruction, 0)) || LLVMIsConstant(right) || (opcode == LLVMFSub && operand == right && source != LLVMLoad));
+           (LLVMIsConstant(LLVMGetOperand(instruction, 0)) || LLVMIsConstant(right) ||
+            (opcode == LLVMFSub && operand == right && source != LLVMLoad));
 }
 
 /* LLVM copies floats as integers. Those of counters and flags are too small to be normal floats. */

@@ -3,7 +3,8 @@
 #include <llvm-c/Types.h>
 #include <stdbool.h>
 
-/* Spells out what the function's own target decided: whether a * b + c rounds once or twice, and which zero is larger. */
+/* Spells out what the function's own target decided: whether a * b + c rounds once or twice, and which zero
+ * is larger. */
 void floats_fix_rounding(LLVMValueRef function);
 
 /* Hides every float that could become a constant operand of arithmetic. LLVM would fold it in the default
@@ -20,8 +21,8 @@ bool floats_round_freely(LLVMValueRef function); /* it has kept fast-math flags 
 bool floats_is_extreme(LLVMValueRef value);
 bool floats_order_matters(LLVMValueRef extreme);
 
-/* After a body was inlined into a `strictfp` function: each operation then stays where it is, runs only where the original
-   ran it, and rounds as the thread does at that time. */
+/* After a body was inlined into a `strictfp` function: each operation then stays where it is, runs only where
+   the original ran it, and rounds as the thread does at that time. */
 void floats_constrain(LLVMValueRef function);
 
 /* Whether unrolling it after that could still make a float constant. */

@@ -36,8 +36,7 @@ static bool allocates(LLVMValueRef call)
 
 static bool frees(LLVMValueRef call)
 {
-    return calls_system(call,
-                        (const char *[]){"free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm", NULL});
+    return calls_system(call, (const char *[]){"free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm", NULL});
 }
 
 struct temporary {
@@ -49,8 +48,7 @@ static bool is_only_freed(LLVMValueRef phi, unsigned depth)
 {
     FOR_USES (use, phi) {
         LLVMValueRef user = LLVMGetUser(use);
-        if (!frees(user) &&
-            !(ir_opcode(user) == LLVMPHI && depth && is_only_freed(user, depth - 1)))
+        if (!frees(user) && !(ir_opcode(user) == LLVMPHI && depth && is_only_freed(user, depth - 1)))
             return false;
     }
     return true;
@@ -61,9 +59,7 @@ static bool stays_local(struct temporary *temporary, LLVMValueRef pointer)
     FOR_USES (use, pointer) {
         LLVMValueRef user = LLVMGetUser(use);
         LLVMOpcode opcode = ir_opcode(user);
-        if (pointer == temporary->call &&
-            (frees(user) ||
-             (opcode == LLVMPHI && is_only_freed(user, 2)))) {
+        if (pointer == temporary->call && (frees(user) || (opcode == LLVMPHI && is_only_freed(user, 2)))) {
             LIST_ADD(temporary->releases, user);
             continue;
         }

@@ -14,4 +14,4 @@ bool fix_stack_arrays(LLVMValueRef function);
 
 /* Acts only where the allocator is the system's own, and no other block comes or goes in between, so the heap
    ends up as it would have. Returns whether it changed anything. */
-bool stack_temporaries( LLVMValueRef function);
+bool stack_temporaries(LLVMValueRef function);

@@ -14,4 +14,3 @@ struct run {
 
 /* RUN_SYSTEM_CALL: it came to one that the stage cannot answer. */
 enum run_end { RUN_RETURNED, RUN_SYSTEM_CALL, RUN_FAULTED, RUN_TIMED_OUT, RUN_TOO_LARGE, RUN_STAGE_LOST };
-

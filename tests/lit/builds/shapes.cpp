@@ -1,5 +1,6 @@
 // The same for C++: a virtual call, an inline function's static, a vector, and an exception through the
-// clone. expect: specialized
+// clone.
+// expect: specialized
 #include "../cases/case.h"
 #include <vector>
 

@@ -80,8 +80,8 @@ static u64 drive_rings(void)
 static u64 drive_rows(void)
 {
     u64 sum = 0;
-    REPEAT (29)
-        sum += hot_rows(cells, OPAQUE(4 + 4 * (i * 11 % 29)), OPAQUE(1000 / (1 + i * 11 % 29)));
+    REPEAT (97)
+        sum += hot_rows(cells, OPAQUE(4 + 4 * (i * 11 % 97)), OPAQUE(1000 / (1 + i * 11 % 97)));
     return sum;
 }
 
