@@ -58,5 +58,5 @@ clean:
 
 .PHONY: all clean $(SELF_PROVIDING)
 .SECONDARY:
--include $(shell find $(BUILD) -path $(BUILD)/bench -prune -o -name '*.d' -print 2>/dev/null)
+-include $(shell find $(BUILD) -path $(BUILD)/bench -prune -o -path $(BUILD)/distributions -prune -o -name '*.d' -print 2>/dev/null)
 endif

@@ -1,5 +1,8 @@
 /* Lays out and relocates an ELF object in memory. Pure: it trusts no byte of the object, and knows
-   neither the application nor the arena. */
+   neither the application nor the arena.
+
+   LLVM's JITLink cannot take its place: it refuses initial-exec thread-local variables, through which a clone
+   reaches the program's own, and it takes seven times the instructions for each link. */
 #pragma once
 #include "patcher/link.h"
 

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <llvm-c/Comdat.h>
-#include <llvm-c/Target.h>
 #include <llvm/Config/llvm-config.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -503,7 +502,6 @@ void embed_tables(struct embedding *embedding)
             pin_for_lto(embedding, listed - embedding->catalog.items);
     }
     fclose(embedding->assembly);
-    LLVMInitializeNativeAsmParser(); /* Flang has no assembly of its own, and so starts without one */
     LLVMAppendModuleInlineAsm(embedding->module, assembly, size);
     bridge_pin_globals(embedding->module, embedding->pinned.items, embedding->pinned.count);
 

@@ -4,6 +4,7 @@
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
 #include <llvm/Transforms/Scalar/LowerConstantIntrinsics.h>
@@ -57,6 +58,8 @@ struct AutojitPass : PassInfoMixin<AutojitPass> {
 
 void register_pass(PassBuilder &builder)
 {
+    // The tables hold assembly. Flang has none of its own, and so starts without a parser.
+    InitializeNativeTargetAsmParser();
     builder.registerOptimizerEarlyEPCallback([&builder](ModulePassManager &passes, OptimizationLevel level,
                                                         ThinOrFullLTOPhase phase = ThinOrFullLTOPhase::None) {
         bool before_lto =

@@ -45,7 +45,7 @@ bench: all
 	    $(call option,SCALE,scale) $(call option,CORES,cores) $(call option,JSON,json)
 
 test-distributions:
-	@LLVM_CONFIG=$(LLVM_CONFIG) scripts/distributions.sh $(BUILD) "$(ONLY)"
+	@MAKEFLAGS= LLVM_CONFIG=$(LLVM_CONFIG) scripts/distributions.sh $(BUILD) "$(ONLY)"
 
 demo: all
 	@scripts/demo.sh $(CC) $(BUILD)

@@ -255,7 +255,8 @@ static bool is_whole(struct binary *binary, const Elf64_Ehdr *header)
 {
     uint64_t size = binary->file.size;
     binary->segments = elf64_getphdr(binary->elf);
-    if (!binary->segments || elf_getphdrnum(binary->elf, &binary->segment_count) ||
+    if (!binary->segments || header->e_shoff % _Alignof(Elf64_Shdr) ||
+        elf_getphdrnum(binary->elf, &binary->segment_count) ||
         !fits(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr), size))
         return false;
     for (const Elf64_Phdr *load = binary->segments; load < binary->segments + binary->segment_count; load++)

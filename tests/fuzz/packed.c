@@ -36,7 +36,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) // NOLINT(misc-use
     else if (why.reason == REASON_NONE)
         abort();
     packed_close(&packed);
-    free(devices_list(&(struct binary){.elf = elf}).items);
+    /* binary_open() refuses other files. */
+    if (elf64_getehdr(elf) && elf64_getehdr(elf)->e_shoff % _Alignof(Elf64_Shdr) == 0)
+        free(devices_list(&(struct binary){.elf = elf}).items);
     elf_end(elf);
     free(file);
     return 0;
