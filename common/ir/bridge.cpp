@@ -4,6 +4,7 @@
 #include <llvm/Analysis/Loads.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/CallPromotionUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -70,6 +71,12 @@ void bridge_move_after(LLVMValueRef instruction, LLVMValueRef previous)
 bool bridge_comes_before(LLVMValueRef first, LLVMValueRef second)
 {
     return instruction_of(first)->comesBefore(instruction_of(second));
+}
+
+LLVMBasicBlockRef bridge_remark_block(LLVMDiagnosticInfoRef remark)
+{
+    const auto *about_code = dyn_cast<DiagnosticInfoIROptimization>(unwrap(remark));
+    return about_code ? wrap(about_code->getCodeRegion()) : nullptr;
 }
 
 void bridge_strip_debug(LLVMValueRef function)

@@ -27,6 +27,7 @@ void bridge_hoist(LLVMValueRef instruction, LLVMValueRef before);
 void bridge_move_after(LLVMValueRef instruction, LLVMValueRef previous);
 bool bridge_comes_before(LLVMValueRef first, LLVMValueRef second);
 void bridge_strip_debug(LLVMValueRef function);
+LLVMBasicBlockRef bridge_remark_block(LLVMDiagnosticInfoRef remark); /* what it is about, or NULL */
 /* Appends `node` to the list in the instruction's metadata of that kind. */
 void bridge_append_metadata(LLVMValueRef instruction, const char *kind, LLVMMetadataRef node);
 LLVMMetadataRef bridge_new_alias_scope(LLVMContextRef context,

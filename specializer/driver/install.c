@@ -26,8 +26,11 @@ static void log_live(const struct root *root, const struct clone *clone)
     for (const char *line = clone->loops; *line && !clone->cached; line = strchr(line, '\n') + 1) {
         char *rest;
         unsigned long number = strtoul(line, &rest, 10);
-        root_log(root->function, "the loop at line %lu: %.*s", number, (int)strcspn(rest + 3, "\n"),
-                 rest + 3);
+        const char *how = strchr(rest, '\t') + 1;
+        if (number)
+            root_log(root->function, "the loop at line %lu: %.*s", number, (int)strcspn(how, "\t"), how);
+        else
+            root_log(root->function, "a loop: %.*s", (int)strcspn(how, "\t"), how);
     }
 }
 

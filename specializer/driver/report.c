@@ -125,16 +125,32 @@ static void put_cost(json_t *clone, const char *key, const struct cost *cost)
     json_object_set_new(clone, key, figures);
 }
 
-/* A line of a clone's `loops`. */
+/* A source line, a flag, and texts between tabs. `keys` name the flag and the texts; the last of these is a
+ * path. */
+static json_t *describe_remark(const char *line, const char *const *keys)
+{
+    char *copy = format("%s", line), *rest = copy;
+    long number = strtol(rest, &rest, 10);
+    json_t *remark = json_pack("{sb}", *keys++, strtol(rest, &rest, 10) != 0);
+    for (strsep(&rest, "\t"); *keys && rest; keys++) {
+        const char *field = strsep(&rest, keys[1] ? "\t" : "");
+        if (*field)
+            json_object_set_new(remark, *keys, text(field));
+    }
+    if (number)
+        json_object_set_new(remark, "line", json_integer(number));
+    free(copy);
+    return remark;
+}
+
 static json_t *describe_loop(const char *line)
 {
-    char *rest;
-    long number = strtol(line, &rest, 10), is_transformed = strtol(rest, &rest, 10);
-    json_t *loop =
-        json_pack("{sb so}", "transformed", is_transformed != 0, "how", text(rest + (*rest != '\0')));
-    if (number)
-        json_object_set_new(loop, "line", json_integer(number));
-    return loop;
+    return describe_remark(line, (const char *[]){"transformed", "how", "source", NULL});
+}
+
+static json_t *describe_value(const char *line)
+{
+    return describe_remark(line, (const char *[]){"fixed", "value", "seen", "why_not", "source", NULL});
 }
 
 static json_t *describe_dispatch(const struct clone *clone, unsigned number)
@@ -173,22 +189,6 @@ static void add_cases(json_t *cases, const struct clone *clone, unsigned number)
     } while (rest && *rest);
     free(guards);
     json_decref(dispatch);
-}
-
-/* A line of a root's `values`. */
-static json_t *describe_value(const char *line)
-{
-    static const char *const keys[] = {"value", "seen", "why_not"};
-    char *copy = format("%s", line), *rest = copy;
-    long number = strtol(rest, &rest, 10), is_fixed = strtol(rest, &rest, 10);
-    json_t *value = json_pack("{sb}", "fixed", is_fixed != 0);
-    strsep(&rest, "\t");
-    for (size_t i = 0; i < COUNT_OF(keys) && rest && *rest; i++)
-        json_object_set_new(value, keys[i], text(strsep(&rest, "\t")));
-    if (number)
-        json_object_set_new(value, "line", json_integer(number));
-    free(copy);
-    return value;
 }
 
 /* A function that was only the way to a loop hands its time on to that. */

@@ -30,8 +30,8 @@ struct tallies {
 struct clone {
     char guards[GUARD_TEXT_SIZE]; /* a line per guard; an empty line between cases */
     char inlined[NOTE_TEXT_SIZE]; /* a symbol per line */
-    char loops[GUARD_TEXT_SIZE]; /* a line per loop: its source line, 1 if it was transformed or 0, and how or
-                                    why */
+    char loops[GUARD_TEXT_SIZE]; /* a line per loop: its source line, 1 if it was transformed or 0, and, after
+                                   tabs, how or why, and its file */
     char variant[96];
     uint64_t entry;
     uint64_t fallback; /* takes the calls that it misses: an older clone, or the original */

@@ -165,3 +165,16 @@ char *describe(LLVMValueRef value)
     free(right);
     return text;
 }
+
+char *describe_file(LLVMValueRef value)
+{
+    unsigned name_length = 0, directory_length = 0;
+    const char *name = value ? LLVMGetDebugLocFilename(value, &name_length) : NULL;
+    if (!name_length)
+        return format("%s", "");
+    const char *directory = *name == '/' ? NULL : LLVMGetDebugLocDirectory(value, &directory_length);
+    char *path = format("%.*s%s%.*s", (int)directory_length, directory_length ? directory : "",
+                        directory_length ? "/" : "", (int)name_length, name);
+    path[strchr(path, '\n') ? 0 : strlen(path)] = '\0'; /* it is kept in a list of lines */
+    return path;
+}

@@ -41,7 +41,7 @@ struct outcome {
     struct refusal why;
     char notes[NOTE_TEXT_SIZE];
     /* A line for each value that was watched: its source line, 1 if it was fixed or 0, and, between tabs, its
-       name, what was seen, and why it was not fixed. */
+       name, what was seen, why it was not fixed, and its file. */
     char values[VALUE_TEXT_SIZE];
     struct footing footing;
     struct knowledge known;

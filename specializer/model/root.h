@@ -7,7 +7,7 @@
 #include "specializer/model/step.h"
 #include "specializer/model/variant.h"
 
-enum { MAX_ROOTS = 1024, MAX_LISTED_CASES = 64, MAX_RECORD_SIZE = 2048, VALUE_TEXT_SIZE = 4096 };
+enum { MAX_ROOTS = 1024, MAX_LISTED_CASES = 64, MAX_RECORD_SIZE = 2048, VALUE_TEXT_SIZE = 8192 };
 
 /* As the report shows it. */
 #define ROOT_STATES(X) \

@@ -15,6 +15,10 @@ struct finishing {
     unsigned least_budget; /* the iterations that a loop root needs to reach all its lanes */
 };
 
-/* Says for the report how the loop at a source line was transformed, or why not. */
-void finishing_note(const struct finishing *how, unsigned line, bool is_transformed, const char *pattern, ...)
-    PRINTF_LIKE(4);
+/* Says for the report how the loop was transformed, or why not. */
+void finishing_note(const struct finishing *how, struct loop *loop, bool is_transformed, const char *pattern,
+                    ...) PRINTF_LIKE(4);
+
+/* Runs the loop vectorizer, or returns false if the clone may not have it. With a report, each hot innermost
+   loop gets a note. */
+bool finishing_vectorize(LLVMValueRef function, const struct finishing *how);

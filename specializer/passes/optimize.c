@@ -183,11 +183,8 @@ void optimize_finish(LLVMValueRef function, struct finishing *how)
         restore_casts(function);
     }
     unsigned traits = hint_loops(function, variant) | (ir_size(function) > LARGE_FUNCTION ? LARGE : 0);
-    if (!cautious && variant.settings[KNOB_LOOPS] != LOOPS_SCALAR) {
-        reach_count_unseen(function);
-        reach_vectorize_loops(function, how->reach);
+    if (finishing_vectorize(function, how))
         run_passes(function, "loop-load-elim," COMBINE ",early-cse");
-    }
     traits |= find_traits(function);
     run_passes(function, TIDY);
     size_t vectors = count_vectors(function, 1);

@@ -321,14 +321,16 @@ static void explain(const struct profile *profile, const struct candidate *candi
     if (!*seen)
         return;
     char *name = describe(fact.point.value);
-    char *line =
-        format("%u %d\t%.200s\t%.*s%s\t%s",
-               LLVMIsAInstruction(fact.point.value) ? LLVMGetDebugLocLine(fact.point.value) : 0,
-               candidate->chosen, name, (int)strlen(seen) - 2, seen + 1, shown > MOST_SHOWN ? ", ..." : "",
-               candidate->chosen   ? ""
-               : options.no_values ? "its function's values have changed too often"
-                                   : candidate->objection);
+    LLVMValueRef place = LLVMIsAInstruction(fact.point.value) ? fact.point.value : profile->function;
+    char *file = describe_file(place);
+    char *line = format("%u %d\t%.200s\t%.*s%s\t%s\t%s", LLVMGetDebugLocLine(place), candidate->chosen, name,
+                        (int)strlen(seen) - 2, seen + 1, shown > MOST_SHOWN ? ", ..." : "",
+                        candidate->chosen   ? ""
+                        : options.no_values ? "its function's values have changed too often"
+                                            : candidate->objection,
+                        file);
     add_line(options.values, VALUE_TEXT_SIZE, line);
+    free(file);
     free(line);
     free(name);
 }

@@ -27,7 +27,8 @@ static void die_on(bool failed, const char *message)
 }
 
 static uint64_t largest_frame;
-static void (*remark_listener)(const char *, void *);
+static bool has_remarks;
+static machine_listener *remark_listener;
 static void *remark_context;
 
 static void on_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *unused)
@@ -40,14 +41,15 @@ static void on_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *unused)
     if (size)
         largest_frame = MAX(largest_frame, strtoull(strchr(size, '(') + 1, NULL, 10));
     else if (severity == LLVMDSRemark && remark_listener)
-        remark_listener(text, remark_context);
+        remark_listener(bridge_remark_block(diagnostic), text, remark_context);
     LLVMDisposeMessage(text);
 }
 
-void machine_listen(void (*listener)(const char *, void *), void *state)
+bool machine_listen(machine_listener *listener, void *state)
 {
     remark_listener = listener;
     remark_context = state;
+    return has_remarks;
 }
 
 uint64_t machine_large_frame(void)
@@ -59,9 +61,16 @@ void machine_start(LLVMModuleRef module, bool remarks)
 {
     /* A request to vectorize must not become a licence to reorder sums. A second vector loop for the
        remainder would seldom be reached in rehearsal. */
-    const char *flags[] = {"autojit", "-hints-allow-reordering=false", "-max-interleave-group-factor=32",
-                           "-enable-epilogue-vectorization=false", "-pass-remarks-analysis=loop-vectorize"};
-    LLVMParseCommandLineOptions((int)COUNT_OF(flags) - !remarks, flags, NULL);
+    const char *flags[] = {"autojit",
+                           "-hints-allow-reordering=false",
+                           "-max-interleave-group-factor=32",
+                           "-enable-epilogue-vectorization=false",
+                           "-pass-remarks=loop-vectorize",
+                           "-pass-remarks-missed=loop-vectorize",
+                           "-pass-remarks-analysis=loop-vectorize"};
+    enum { REMARK_FLAGS = 3 };
+    has_remarks = remarks;
+    LLVMParseCommandLineOptions((int)COUNT_OF(flags) - (remarks ? 0 : REMARK_FLAGS), flags, NULL);
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();

@@ -6,8 +6,10 @@ void machine_start(LLVMModuleRef module, bool remarks); /* see machine_listen() 
 
 void run_passes(LLVMValueRef function, const char *passes);
 
-/* Passes on the vectorizer's reasons for leaving loops alone, until the listener is NULL. */
-void machine_listen(void (*listener)(const char *remark, void *state), void *state);
+/* Passes on what the vectorizer says of each loop, with one of the loop's blocks, until the listener is NULL.
+   False if remarks are off. */
+typedef void machine_listener(LLVMBasicBlockRef block, const char *remark, void *state);
+bool machine_listen(machine_listener *listener, void *state);
 
 /* Lets `function` use the host's instructions, unless that would change how it passes vectors. */
 void machine_retarget(LLVMValueRef function, unsigned vector_bits, bool gathers);

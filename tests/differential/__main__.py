@@ -157,7 +157,8 @@ def tally(kind: str, kernels: set[str], functions: list[Json]) -> list[str]:
     cloned = among(kernels, (function for function in functions if function["clones"]))
     return [*["kernels"] * len(kernels), *["kernels with clones"] * len(cloned),
             *[f"{kind} with clones"] * bool(clones), *["clones"] * len(clones), *["clones with loops"] * len(loops),
-            *["clones with a transformed loop"] * sum(any(loop["transformed"] for loop in some) for some in loops),
+            *["clones with a transformed loop"] * sum(any(loop["transformed"] and "vectorized" not in loop["how"]
+                                                           for loop in some) for some in loops),
             *(f"reason: {function['reason'].split(';')[0].split(' (')[0]}" for function in generated(functions)
               if function["reason"])]
 

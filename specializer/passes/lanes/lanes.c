@@ -132,7 +132,7 @@ static double choose(const struct chooser *chooser, struct loop *loop, picks *ch
     char blocker[2 * BLOCKER_SIZE] = "";
     struct pick own = consider(chooser, loop, blocker);
     if (*blocker && inside == 0)
-        finishing_note(chooser->how, loop_hint(loop, HINT_LINE), false, "%s", blocker);
+        finishing_note(chooser->how, loop, false, "%s", blocker);
     bool is_close = own.saved > 0 && inside > 0 && fmin(own.saved, inside) > 0.7 * fmax(own.saved, inside);
     chooser->how->traits |= is_close ? OTHER_ORDER : 0;
     if ((own.saved > 1.02 * inside) == (is_close && setting(chooser->how, KNOB_ORDER)))
@@ -171,10 +171,10 @@ static void describe(const struct nest *nest, struct widening forms, struct fini
                       ? format("%u iterations are jammed%s", form.parts, forms.is_tile ? " into a tile" : "")
                       : format("%u iterations run as lanes, in %u vector%s of %u", form.width * form.parts,
                                form.parts, form.parts == 1 ? "" : "s", form.width);
-    finishing_note(
-        how, loop_hint(nest->loop, HINT_LINE), true, "%s%s%s%s%s", lanes,
-        nest->masked.count ? ", under masks" : "", nest->scratches.count ? ", each with its own scratch" : "",
-        has_tail ? "; the end of each runs in order, because of " : "", has_tail ? nest->blocker : "");
+    finishing_note(how, nest->loop, true, "%s%s%s%s%s", lanes, nest->masked.count ? ", under masks" : "",
+                   nest->scratches.count ? ", each with its own scratch" : "",
+                   has_tail ? "; the end of each runs in order, because of " : "",
+                   has_tail ? nest->blocker : "");
     free(lanes);
 }
 

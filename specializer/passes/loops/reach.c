@@ -65,6 +65,13 @@ static bool has_odd_index(struct flow *flow, struct loop *loop)
     return false;
 }
 
+const char *reach_objection(const struct reach *reach, struct flow *flow, struct loop *loop)
+{
+    return !reach_allows(reach, loop, FORM_INNER) ? "no rehearsal ran its vector form"
+           : has_odd_index(flow, loop)            ? "an index wraps around"
+                                                  : NULL;
+}
+
 /* The vectorizer's own checks of overlap compare addresses too. */
 static void distrust_aliases(LLVMValueRef function)
 {
@@ -96,8 +103,7 @@ void reach_vectorize_loops(LLVMValueRef function, struct reach *reach)
     FOR_LOOPS (loop, flow) {
         if (loop_hint(loop, HINT_VECTORIZED) || has_vectors(loop))
             loop_set_hint(loop, HINT_OLD, 1);
-        else if (loop_shape(loop).innermost &&
-                 (!reach_allows(reach, loop, FORM_INNER) || has_odd_index(flow, loop)))
+        else if (loop_shape(loop).innermost && reach_objection(reach, flow, loop))
             loop_set_hint(loop, HINT_VECTORIZED, 1);
     }
     flow_close(flow);

@@ -22,6 +22,9 @@ struct reach {
 bool reach_allows(const struct reach *reach, struct loop *loop, enum form form);
 void reach_emit_checkpoint(LLVMBuilderRef builder, struct reach *reach, unsigned loop_id, enum form form);
 
+/* Why an innermost loop may not be vectorized, or NULL. */
+const char *reach_objection(const struct reach *reach, struct flow *flow, struct loop *loop);
+
 /* LLVM's loop vectorizer, on the loops that may have it. */
 void reach_vectorize_loops(LLVMValueRef function, struct reach *reach);
 
