@@ -14,6 +14,7 @@
     FLAG(rehearse, true, "Check each clone against the original before it goes live.") \
     FLAG(trial, true, "Keep a clone only if it measures faster.") \
     FLAG(tune, true, "Try variants of clones that stay hot.") \
+    FLAG(share, true, "Let the ranks of a job on one host share their clones without a cache.") \
     NUMBER(hot_percent, 2, 1, 100, "The share of CPU time from which a function is hot.") \
     NUMBER(max_cases, 32, 1, 64, "Sets of argument values behind one dispatch, unless the function is listed as hot.") \
     NUMBER(max_probes, 4, 1, 16, "How often a function is probed as its values change.") \
@@ -26,12 +27,21 @@
     FLAG(perf_map, false, "Name clones for perf in /tmp/perf-PID.map.") \
     FLAG(debug, false, "Give gdb the names and source lines of clones.") \
     PATH(dump, "Write each clone's IR and assembly into this directory.") \
-    CHOICE(inject, 0, "none|wrong-bold|wrong-all|slow|crash", "For testing: spoil clones on purpose.")
+    CHOICE(inject, 0, "none|wrong-bold|wrong-all|wrong-nonzero|wrong-negative|slow|crash|hang", "For testing: spoil clones on purpose.")
 // clang-format on
 
 /* A choice holds the index of its word. */
 enum { COUNTERS_HARDWARE, COUNTERS_SOFTWARE, COUNTERS_OFF };
-enum { INJECT_NONE, INJECT_WRONG_BOLD, INJECT_WRONG_ALL, INJECT_SLOW, INJECT_CRASH };
+enum {
+    INJECT_NONE,
+    INJECT_WRONG_BOLD,
+    INJECT_WRONG_ALL,
+    INJECT_WRONG_NONZERO,
+    INJECT_WRONG_NEGATIVE,
+    INJECT_SLOW,
+    INJECT_CRASH,
+    INJECT_HANG
+};
 
 struct options {
 #define FLAG(name, ...) bool name;

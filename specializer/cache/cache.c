@@ -2,20 +2,37 @@
 
 #include "common/base/options.h"
 #include "specializer/cache/cache_key.h"
+#include "specializer/cache/ranks.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 /* An entry is a summary, and then, oldest first, each live clone with its object and its bindings. If there
    are none, the bindings follow on which its reason rests. The index is stored under `setting`, so a start
    never lists the directory. */
-enum { INDEX_PATIENCE_NS = 200 * MS, ALIGNMENT = 16 };
+enum { WRITER_PATIENCE_NS = 200 * MS, PULSE_NS = 40 * MS, ALIGNMENT = 16 };
 
 static struct store *store;
 static struct store_key setting, command;
 static struct cache_index stored;
+static uint64_t started_at_ns; /* by the calendar; 0 in a job's store, where every entry is from a peer */
+
+struct claim {
+    const struct root *root;
+    uint64_t topic, progress, renewed_ns;
+    unsigned pulse;
+};
+static LIST(struct claim) claims;
+
+static uint64_t calendar_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * SECOND + now.tv_nsec;
+}
 
 static struct store_key key_of(struct function_id id)
 {
@@ -42,7 +59,7 @@ static void add_to_index(struct function_id id)
 {
     if (index_holds(stored, id))
         return;
-    (void)store_claim(store, setting, INDEX_PATIENCE_NS);
+    (void)store_claim(store, setting, WRITER_PATIENCE_NS);
     struct cache_index index = read_index();
     if (!index_holds(index, id)) {
         index.items = reallocate(index.items, index.count + 1, sizeof id);
@@ -56,11 +73,30 @@ static void add_to_index(struct function_id id)
 void cache_open(const char *path)
 {
     /* Only a compile has IR to dump. */
-    if (!path || options.dump || !(store = store_open(path)))
+    if (options.dump)
+        return;
+    store = path ? store_open(path) : NULL;
+    if (!store && !(options.share && ranks_own() >= 0))
         return;
     setting = key_of_setting();
     command = key_of_command();
-    stored = read_index();
+    if (store)
+        started_at_ns = calendar_ns() - program_age_ns();
+    else
+        store = ranks_join(setting);
+    (void)cache_version();
+}
+
+uint64_t cache_version(void)
+{
+    static uint64_t indexed;
+    ranks_review();
+    uint64_t version = store ? store_version(store) : 1;
+    if (store && version != indexed) {
+        free(stored.items);
+        stored = read_index();
+    }
+    return indexed = version;
 }
 
 bool cache_is_open(void)
@@ -101,16 +137,40 @@ static void append(FILE *stream, const void *bytes, size_t size)
     (void)fwrite(padding, 1, align_up(size, ALIGNMENT) - size, stream);
 }
 
+/* Behind the root's own clones come those that peers have made for other values. One without
+ * guards would hide the rest. */
+static unsigned add_others(const struct cache_entry *old, const struct clone **chain, unsigned count)
+{
+    unsigned own = count;
+    for (const struct cache_offer *offer = old->offers; offer < old->offers + old->offer_count; offer++) {
+        bool is_new = count < MAX_STORED && *offer->clone.guards;
+        for (unsigned i = 0; i < own; i++)
+            is_new &=
+                chain[i]->lineage != offer->clone.lineage && chain[i]->plan_hash != offer->clone.plan_hash;
+        if (is_new)
+            chain[count++] = &offer->clone;
+    }
+    return count;
+}
+
 void cache_save(const struct root *root, struct bytes grounds)
 {
     const struct clone *chain[MAX_STORED];
     unsigned count = store ? list_chain(root, chain) : 0;
-    if (!count && (!store || root->known.is_tuning || !is_worth_remembering(root->why.reason)))
+    if (!count && (!store || !is_worth_remembering(root->why.reason)))
         return;
-    struct cache_summary summary = {
-        function_identify(root->function), {command.high, command.low}, root->why, "", root->known, count,
-        count ? chain[count - 1]->hash : 0};
+    struct cache_summary summary = {.id = function_identify(root->function),
+                                    .command = {command.high, command.low},
+                                    .why = count ? (struct refusal){0} : root->why,
+                                    .known = root->known,
+                                    .head_hash = count ? chain[count - 1]->hash : 0};
     memcpy(summary.notes, root->notes, sizeof summary.notes);
+    (void)store_claim(store, key_of(summary.id), WRITER_PATIENCE_NS);
+    struct cache_entry old;
+    if (cache_entry_open(&old, summary.id, root) && old.is_from_peer)
+        count = add_others(&old, chain, count);
+    summary.clone_count = count;
+    summary.saved_at_ns = calendar_ns();
     char *bytes = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&bytes, &size);
@@ -126,8 +186,10 @@ void cache_save(const struct root *root, struct bytes grounds)
         (void)fwrite(grounds.data ? grounds.data : (const uint8_t *)"", 1, grounds.size, stream);
     (void)fclose(stream);
     int result = store_put(store, key_of(summary.id), bytes, size);
+    store_release(store, key_of(summary.id));
     if (result < 0)
         root_log(root->function, "not cached: %s", strerror(-result));
+    cache_entry_close(&old);
     free(bytes);
 }
 
@@ -171,10 +233,14 @@ bool cache_entry_open(struct cache_entry *entry, struct function_id id, const st
     rest.data = (const uint8_t *)summary;
     if (!summary || !take(&rest, sizeof *summary) || memcmp(&summary->id, &id, sizeof id) != 0)
         return false;
+    entry->is_from_peer =
+        summary->saved_at_ns > started_at_ns && (!started_at_ns || summary->saved_at_ns <= calendar_ns());
     /* What tells of failure holds only for the same command, as other arguments may well bring other values.
-     */
-    entry->same_command = summary->command[0] == command.high && summary->command[1] == command.low;
-    if (!entry->same_command && (!summary->clone_count || summary->known.probes > options.max_probes))
+       So may another rank. */
+    entry->same_command =
+        !entry->is_from_peer && summary->command[0] == command.high && summary->command[1] == command.low;
+    if (!entry->same_command && !entry->is_from_peer &&
+        (!summary->clone_count || summary->known.probes > options.max_probes))
         return false;
     if (!summary->clone_count && rest.size) {
         struct bindings *grounds = bindings_load(rest.data, rest.size);
@@ -201,13 +267,41 @@ bool cache_entry_open(struct cache_entry *entry, struct function_id id, const st
     return true;
 }
 
-bool cache_claim(const struct root *root)
+static struct store_key claim_key(const struct root *root, uint64_t topic)
 {
-    return !store || store_claim(store, key_of(function_identify(root->function)), 0) != -ETIMEDOUT;
+    return store_hash(key_of(function_identify(root->function)), &topic, sizeof topic);
+}
+
+bool cache_claim(const struct root *root, uint64_t topic)
+{
+    FOR_LIST (claim, claims)
+        if (claim->root == root && claim->topic == topic)
+            return true;
+    int result = store ? store_claim(store, claim_key(root, topic), 0) : -ENOENT;
+    if (!result)
+        LIST_ADD(claims, (struct claim){.root = root, .topic = topic});
+    return result != -ETIMEDOUT;
 }
 
 void cache_release(const struct root *root)
 {
-    if (store)
-        store_release(store, key_of(function_identify(root->function)));
+    for (size_t i = claims.count; i-- > 0;)
+        if (claims.items[i].root == root) {
+            store_release(store, claim_key(root, claims.items[i].topic));
+            claims.items[i] = claims.items[--claims.count];
+        }
+}
+
+void cache_renew(const struct root *root, uint64_t progress)
+{
+    FOR_LIST (claim, claims)
+        if (claim->root == root && claim->progress != progress && now_ns() - claim->renewed_ns >= PULSE_NS) {
+            *claim = (struct claim){root, claim->topic, progress, now_ns(), claim->pulse + 1};
+            store_renew(store, claim_key(root, claim->topic), claim->pulse);
+        }
+}
+
+unsigned cache_pulse(const struct root *root, uint64_t topic)
+{
+    return store ? store_pulse(store, claim_key(root, topic)) : 0;
 }

@@ -4,11 +4,14 @@
 #include "lifter/closure/closure.h"
 #include "specializer/model/root.h"
 
-/* Once the configuration and the marks are loaded. `path` may be NULL. */
+/* Once the configuration and the marks are loaded. Without a `path`, a rank shares its job's store. */
 void cache_open(const char *path);
 bool cache_is_open(void);
 
-/* The roots that had clones when the run began. */
+/* Changes when other processes may have stored something. Never 0. */
+uint64_t cache_version(void);
+
+/* The roots that had clones at that version. */
 struct cache_index {
     struct function_id *items;
     size_t count;
@@ -23,13 +26,15 @@ struct cache_entry {
     struct cache_summary {
         struct function_id id;
         uint64_t command[2];
-        struct refusal why; /* there is no clone */
+        uint64_t saved_at_ns; /* by the calendar */
+        struct refusal why;   /* its writer has no clone */
         char notes[NOTE_TEXT_SIZE];
         struct knowledge known;
         unsigned clone_count;
         uint64_t head_hash;
     } *summary;
-    bool same_command;
+    bool is_from_peer; /* a process that runs at the same time wrote it */
+    bool same_command; /* an earlier run of this command line did */
     struct cache_offer {
         struct clone clone; /* its bytes last as long as the entry; of its addresses, only whether `fallback`
                                is 0 counts */
@@ -44,10 +49,17 @@ bool cache_entry_open(struct cache_entry *entry, struct function_id id, const st
 void cache_entry_close(struct cache_entry *entry);
 
 /* Writes the root's entry: its live clones, or else why it has none. That rests on the saved bindings in
- * `grounds`. */
+ * `grounds`. The clones that other processes have put there stay. */
 void cache_save(const struct root *root, struct bytes grounds);
 void cache_forget(const struct root *root);
 
-/* False while another process works on the root. Otherwise it keeps them from it, until cache_release(). */
-bool cache_claim(const struct root *root);
+/* A claim tells other processes that this one works on a root, until cache_release() or its own end. A
+   `topic` is the hash of a plan, or 0 for the root as a whole. False if another process has that claim. */
+bool cache_claim(const struct root *root, uint64_t topic);
 void cache_release(const struct root *root);
+
+/* Renews the root's claims if `progress` differs from the last one. */
+void cache_renew(const struct root *root, uint64_t progress);
+
+/* 0 unless another process has the claim; otherwise it grows as that is renewed. */
+unsigned cache_pulse(const struct root *root, uint64_t topic);

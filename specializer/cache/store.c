@@ -10,18 +10,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #define MAGIC "autojit1" /* its last character is the version of this layout */
 #define SUFFIX ".entry"
-enum { HALF_DIGITS = 16, ABANDONED_SECONDS = 3600, CLAIM_POLL_NS = 2 * MS };
+enum { HALF_DIGITS = 16, ABANDONED_SECONDS = 3600, CLAIM_POLL_NS = 2 * MS, LEAST_POLL_NS = 20 * MS };
+
+/* A store in memory is one sparse file. Its first word is the time of the last put, and each key selects a
+   slot after that. A claim is a lock in the span that the key selects, and its length is its pulse. */
+enum { SLOT_SIZE = 1 << 26, SLOT_COUNT = 1 << 30, CLAIM_SPAN = 1 << 20 };
 
 struct store {
-    int directory;
-    int claims; /* an empty file; a claim is a lock on the byte that the key selects */
+    int directory; /* -1 in memory */
+    int file;      /* has the claims, and in memory the entries */
+    uint64_t opened_ns, looked_ns;
 };
 
 struct header {
@@ -78,6 +85,13 @@ static int open_directory(const char *path)
     return fd >= 0 ? fd : errno == ENOENT ? -error : -errno;
 }
 
+static struct store *make_store(int directory, int file)
+{
+    struct store *store = allocate(1, sizeof *store);
+    *store = (struct store){directory, file, now_ns(), now_ns()};
+    return store;
+}
+
 struct store *store_open(const char *path)
 {
     struct stat status;
@@ -89,19 +103,28 @@ struct store *store_open(const char *path)
     } else if (status.st_mode & (S_IWGRP | S_IWOTH)) {
         complain("%s: the cache is not used: others can write it; run chmod go-w on it", path);
     } else {
-        struct store *store = allocate(1, sizeof *store);
-        *store = (struct store){
-            directory, openat(directory, ".claims", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)};
-        return store;
+        return make_store(directory,
+                          openat(directory, ".claims", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
     }
     if (directory >= 0)
         close(directory);
     return NULL;
 }
 
+struct store *store_open_memory(int fd)
+{
+    struct stat status;
+    struct rlimit limit;
+    if (fstat(fd, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & (S_IRWXG | S_IRWXO)) &&
+        getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY)
+        return make_store(-1, fd);
+    close(fd);
+    return NULL;
+}
+
 void store_close(struct store *store)
 {
-    close(store->claims);
+    close(store->file);
     close(store->directory);
     free(store);
 }
@@ -113,9 +136,17 @@ static DIR *open_listing(const struct store *store)
     return fd < 0 ? NULL : fdopendir(fd);
 }
 
+static off_t slot_of(struct store_key key)
+{
+    return (off_t)(1 + XXH3_64bits(&key, sizeof key) % SLOT_COUNT) * SLOT_SIZE;
+}
+
 void store_remove(struct store *store, struct store_key key)
 {
-    unlinkat(store->directory, name_of(key).text, 0);
+    if (store->directory < 0)
+        fallocate(store->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, slot_of(key), SLOT_SIZE);
+    else
+        unlinkat(store->directory, name_of(key).text, 0);
 }
 
 struct use {
@@ -172,8 +203,42 @@ static struct header header_for(struct store_key key, const void *blob, size_t s
     return header;
 }
 
+struct slot_header {
+    uint64_t size;
+    struct store_key checksum;
+};
+
+static int put_in_memory(struct store *store, struct store_key key, const void *blob, size_t size)
+{
+    struct slot_header header = {size, store_hash(key, blob, size)};
+    struct stat status;
+    if (size > SLOT_SIZE - sizeof header || fstat(store->file, &status) < 0 ||
+        (size_t)status.st_blocks * S_BLKSIZE + size > cap())
+        return -EFBIG;
+    struct iovec parts[] = {{&header, sizeof header}, {(void *)blob, size}};
+    if (pwritev(store->file, parts, COUNT_OF(parts), slot_of(key)) != (ssize_t)(sizeof header + size))
+        return -ENOSPC;
+    return pwrite(store->file, &(uint64_t){now_ns()}, sizeof(uint64_t), 0) < 0 ? -errno : 0;
+}
+
+static void *get_from_memory(struct store *store, struct store_key key, size_t *size)
+{
+    struct slot_header header;
+    if (pread(store->file, &header, sizeof header, slot_of(key)) != sizeof header || header.size > SLOT_SIZE)
+        return NULL;
+    void *blob = allocate(header.size + 1, 1);
+    *size = MAX(pread(store->file, blob, header.size, slot_of(key) + (off_t)sizeof header), 0);
+    struct store_key checksum = store_hash(key, blob, *size);
+    if (memcmp(&checksum, &header.checksum, sizeof checksum) == 0)
+        return blob;
+    free(blob);
+    return NULL;
+}
+
 int store_put(struct store *store, struct store_key key, const void *blob, size_t size)
 {
+    if (store->directory < 0)
+        return put_in_memory(store, key, blob, size);
     if (size > cap() - sizeof(struct header))
         return -EFBIG;
     struct header *entry = allocate(1, sizeof *entry + size);
@@ -189,6 +254,8 @@ int store_put(struct store *store, struct store_key key, const void *blob, size_
 
 void *store_get(struct store *store, struct store_key key, size_t *size)
 {
+    if (store->directory < 0)
+        return get_from_memory(store, key, size);
     int fd = openat(store->directory, name_of(key).text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return NULL;
@@ -213,17 +280,27 @@ void *store_get(struct store *store, struct store_key key, size_t *size)
     return NULL;
 }
 
-/* A record lock, unlike flock, is not passed on to children, and NFS carries it between hosts. */
-static int lock(const struct store *store, struct store_key key, short type)
+uint64_t store_version(struct store *store)
 {
-    struct flock range = {.l_type = type, .l_start = (off_t)(XXH3_64bits(&key, sizeof key) >> 2), .l_len = 1};
-    return fcntl(store->claims, F_SETLK, &range) == 0 ? 0 : -errno;
+    uint64_t now = now_ns();
+    if (store->directory < 0)
+        (void)pread(store->file, &store->looked_ns, sizeof store->looked_ns, 0);
+    else if (now - store->looked_ns >= MAX(LEAST_POLL_NS, (now - store->opened_ns) / 8))
+        store->looked_ns = now;
+    return store->looked_ns | 1;
+}
+
+/* A record lock, unlike flock, is not passed on to children, and NFS carries it between hosts. */
+static int lock(const struct store *store, int command, struct flock *range, struct store_key key)
+{
+    range->l_start = (off_t)(XXH3_64bits(&key, sizeof key) >> 2) & -CLAIM_SPAN;
+    return fcntl(store->file, command, range) == 0 ? 0 : -errno;
 }
 
 int store_claim(struct store *store, struct store_key key, uint64_t timeout_ns)
 {
     for (uint64_t start = now_ns();; sleep_ns(CLAIM_POLL_NS)) {
-        int result = lock(store, key, F_WRLCK);
+        int result = lock(store, F_SETLK, &(struct flock){F_WRLCK, .l_len = 1}, key);
         if (result != -EAGAIN && result != -EACCES)
             return result;
         if (now_ns() - start >= timeout_ns)
@@ -233,5 +310,16 @@ int store_claim(struct store *store, struct store_key key, uint64_t timeout_ns)
 
 void store_release(struct store *store, struct store_key key)
 {
-    (void)lock(store, key, F_UNLCK);
+    (void)lock(store, F_SETLK, &(struct flock){F_UNLCK, .l_len = CLAIM_SPAN}, key);
+}
+
+void store_renew(struct store *store, struct store_key key, unsigned pulse)
+{
+    (void)lock(store, F_SETLK, &(struct flock){F_WRLCK, .l_len = MIN(1 + pulse, CLAIM_SPAN - 1)}, key);
+}
+
+unsigned store_pulse(struct store *store, struct store_key key)
+{
+    struct flock range = {F_WRLCK, .l_len = 1};
+    return lock(store, F_GETLK, &range, key) == 0 && range.l_type != F_UNLCK ? (unsigned)range.l_len : 0;
 }

@@ -98,7 +98,7 @@ static LLVMValueRef build_case(const struct maker *maker, struct plan_case *fact
             optimize_fold(function, variant);
     } while (!hoist_guards(&function, facts, &hoisting));
     built->checks_overlap |= hoisting.checks_overlap;
-    inject_fault(function, tree->cautious);
+    inject_fault(function, tree->root->name, tree->cautious);
     if (hoisting.checks_overlap || (!tree->cautious && has_loop(tree->function) && writes_memory(function)))
         gate_require_no_aliases(function);
 

@@ -4,7 +4,6 @@
 #include "common/ir/value_map.h"
 #include "lifter/binary/marks.h"
 #include "patcher/app.h"
-#include "specializer/cache/cache.h"
 #include "specializer/driver/heat.h"
 #include "specializer/driver/lifecycle.h"
 #include "specializer/driver/pool.h"
@@ -184,8 +183,7 @@ void agenda_dispatch(void)
             world.has_queue = bid.purpose == PURPOSE_SPECIALIZE;
             break;
         }
-        bool begins = bid.purpose != PURPOSE_AUDIT && !bid.is_under_way && bid.step != STEP_VET;
-        if (begins && (!cache_claim(root) || recall_root(root)))
+        if (recall_spares(root, &bid))
             continue;
         if (root->life->worker || make_room())
             lifecycle_start_job(root, &bid);

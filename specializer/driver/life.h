@@ -40,13 +40,24 @@ struct candidate {
     uint64_t called_at_ns; /* when its trial last saw a call */
 };
 
+/* For another process that has claimed the same work. */
+struct wait {
+    uint64_t topic;
+    unsigned pulse; /* of that claim; 0 if there has been no wait */
+    bool is_over;
+    uint64_t pulse_at_ns, looked_at_ns;
+    double pulse_cpu_ns; /* the root's time at that pulse */
+};
+
 struct life {
     enum purpose purpose;
     uint64_t since_ns;     /* in its step */
     struct worker *worker; /* or NULL */
     bool has_profile;      /* in that worker */
     bool seeks_cycle;
-    bool has_recalled; /* since it got its ledger */
+    bool has_recalled;         /* since it got its ledger */
+    uint64_t recalled_version; /* of the cache */
+    struct wait wait;
     struct prospect prospect;
     struct bytes grounds; /* for the cache */
     struct watch watch;

@@ -6,8 +6,9 @@
 void recall_all(void);
 
 /* Installs what belongs to binaries that have a new root, and what other processes have made for roots that
- * wait. */
+   wait. Renews the claims of roots whose work goes on. */
 void recall_review(void);
 
-/* Brings one root up to date with its entry. True if that leaves it nothing to do for now. */
-bool recall_root(struct root *root);
+/* Whether the job is not to start now, since another process has done it or is doing it. Otherwise it is
+   claimed. */
+bool recall_spares(struct root *root, const struct bid *bid);

@@ -5,6 +5,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "patcher/app.h"
+#include "specializer/cache/ranks.h"
 #include "specializer/verify/counters.h"
 
 #include <errno.h>
@@ -17,7 +18,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { SIGNIFICANT_DIGITS = 7, MAX_ENVIRONMENT = 16 << 20 };
+enum { SIGNIFICANT_DIGITS = 7 };
 
 /* Read once: /proc no longer has it after the application ends. */
 static struct {
@@ -26,16 +27,6 @@ static struct {
     long rank; /* -1 outside MPI */
 } process;
 
-static long find_rank(const char *environment, size_t size)
-{
-    static const char *const names[] = {RANK_VARIABLES};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        for (const char *entry = environment; entry < environment + size; entry += strlen(entry) + 1)
-            if (strncmp(entry, names[i], strlen(names[i])) == 0)
-                return strtol(entry + strlen(names[i]), NULL, 10);
-    return -1;
-}
-
 static void identify_process(void)
 {
     if (process.known)
@@ -43,13 +34,9 @@ static void identify_process(void)
     process.known = true;
     gethostname(process.host, sizeof process.host - 1);
     char *link = format("/proc/%d/exe", app_facts()->keeper_pid);
-    char *path = format("/proc/%d/environ", app_facts()->keeper_pid), *environment = NULL;
     if (readlink(link, process.program, sizeof process.program - 1) < 0)
         log_line("the report cannot name the program: %s", strerror(errno));
-    size_t size = 0;
-    process.rank = file_load(path, MAX_ENVIRONMENT, &environment, &size) ? -1 : find_rank(environment, size);
-    free(environment);
-    free(path);
+    process.rank = ranks_own();
     free(link);
 }
 

@@ -195,6 +195,7 @@ static enum life_event profile(struct workshop *shop)
     plan_clear(plan);
     outcome->known.history.round += order->purpose == PURPOSE_SPECIALIZE;
     plan_make(plan, &shop->profile, how, &outcome->known.history);
+    outcome->known.plan_hash = plan_hash(plan);
     outcome->known.ends_chain = shop->tree.fusion.is_done && !shop->tree.fusion.count;
     outcome->known.hints = (struct trial_hints){shop->calls.loop_budget, plan->sizing};
     outcome->footing.ledger.is_full = plan->cases.count == MAX_LISTED_CASES;
@@ -339,6 +340,7 @@ static enum life_event compile(struct workshop *shop)
         return event;
     outcome->known.hints.loop_budget = MAX(shop->calls.loop_budget, built.least_budget);
     outcome->clone = built.clone;
+    outcome->clone.plan_hash = order->known.plan_hash;
     outcome->block = built.linked.block;
     outcome->traits = built.traits;
     if (built.clone.hash == order->rival_hash) {

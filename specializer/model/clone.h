@@ -40,6 +40,7 @@ struct clone {
     uint64_t loop_budget, frame_size; /* as it has them there */
     uint64_t hash;                    /* of its object file */
     uint64_t lineage;                 /* the hash of the clone from which tuning led to this one */
+    uint64_t plan_hash;               /* see struct knowledge */
     uint64_t hits, misses;            /* as last read */
     uint64_t compile_ns, live_at_ns;  /* the latter since the program's start */
     uint64_t withdrawn_at_ns;         /* 0 while it is live */

@@ -65,12 +65,13 @@ struct trial_hints {
 
 /* What attempts have learned. The cache keeps it. */
 struct knowledge {
-    double call_ns;  /* of the original; for a loop, one iteration */
-    unsigned probes; /* how often it has been profiled for a new clone */
-    bool cautious;   /* a clone has differed from the original */
-    bool ends_chain; /* it has a fusible call that its callers may complete to a chain */
-    size_t size;     /* of its own IR */
-    bool is_tuning;  /* variants are left to try */
+    double call_ns;     /* of the original; for a loop, one iteration */
+    unsigned probes;    /* how often it has been profiled for a new clone */
+    bool cautious;      /* a clone has differed from the original */
+    bool ends_chain;    /* it has a fusible call that its callers may complete to a chain */
+    size_t size;        /* of its own IR */
+    bool is_tuning;     /* variants are left to try */
+    uint64_t plan_hash; /* of the last plan's facts; the same in any process that has the same values */
     struct trial_hints hints;
     struct history history;
     struct variant variant; /* the best so far */

@@ -70,6 +70,9 @@
     X(uint64_t, FIRST_AUDIT_NS, 500 * MS, "ns", "From going live; a program's blank start is often over by then.") \
     X(double, LONGEST_AUDIT_NS, 200 * MS, "ns", "A longer call is not audited.") \
     X(uint64_t, WARM_SPELL_NS, 1 * SECOND, "ns", "A shorter run with a warm cache compiles nothing.") \
+    /* Sharing with other processes */ \
+    X(uint64_t, WAITING_POLL_NS, 6 * MS, "ns", "Between looks at a first attempt that another process has claimed.") \
+    X(uint64_t, STALLED_CLAIM_NS, 400 * MS, "ns", "A claim whose work stands still this long is passed over.") \
     /* The budget */ \
     X(double, FREE_HARM_NS, 7 * MS, "ns", "What any run may lose.") \
     X(double, HARM_SHARE, 0.006, "share of the run", "What it may lose beyond that.") \

@@ -3,4 +3,5 @@
 #include <llvm-c/Core.h>
 #include <stdbool.h>
 
-void inject_fault(LLVMValueRef function, bool cautious);
+/* `hang` lasts while the working directory has a file `NAME.hang`. */
+void inject_fault(LLVMValueRef function, const char *name, bool cautious);

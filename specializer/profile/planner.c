@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <xxhash.h>
 
 enum {
     UNCOVERED = -1,
@@ -414,4 +415,19 @@ char *fact_text(const struct fact *fact)
     }
     free(name);
     return text;
+}
+
+uint64_t plan_hash(const struct plan *plan)
+{
+    uint64_t sum = 0;
+    FOR_LIST (facts, plan->cases) {
+        uint64_t in_case = 0;
+        FOR_LIST (fact, facts->facts) {
+            char *text = fact_text(fact);
+            in_case += XXH3_64bits(text, strlen(text));
+            free(text);
+        }
+        sum += XXH3_64bits(&in_case, sizeof in_case);
+    }
+    return sum | 1;
 }

@@ -19,3 +19,6 @@ void plan_make(struct plan *plan, const struct profile *profile, struct plan_opt
 
 /* The fact as a guard, for the report. The caller frees it. */
 char *fact_text(const struct fact *fact);
+
+/* Of the facts in each case, in whatever order. Never 0. */
+uint64_t plan_hash(const struct plan *plan);

@@ -197,9 +197,64 @@ static void ranks_make_each_entry_once(void **state)
     assert_int_equal(made, ENTRIES);
 }
 
+static int set_up_memory(void **state)
+{
+    options_reset();
+    scratch_enter(state);
+    int fd = memfd_create("store", 0);
+    fchmod(fd, 0600);
+    store = store_open_memory(fd);
+    return !store;
+}
+
+static void memory_is_private_and_capped(void **state)
+{
+    (void)state;
+    int fd = memfd_create("store", 0);
+    fchmod(fd, 0604);
+    assert_null(store_open_memory(fd));
+    static char blob[600000];
+    options.max_cache_mb = 1;
+    uint64_t version = store_version(store);
+    assert_int_equal(store_version(store), version);
+    assert_int_equal(store_put(store, key, blob, sizeof blob), 0);
+    assert_int_not_equal(store_version(store), version);
+    assert_int_equal(store_put(store, other, blob, sizeof blob), -EFBIG);
+    assert_true(has(key));
+    store_remove(store, key);
+    assert_int_equal(store_put(store, other, blob, sizeof blob), 0);
+}
+
+static int pulse_in_child(struct store_key wanted)
+{
+    if (fork() == 0)
+        _exit((int)store_pulse(store, wanted));
+    return child_status();
+}
+
+static void others_see_a_claim_renewed(void **state)
+{
+    (void)state;
+    assert_int_equal(store_claim(store, key, 0), 0);
+    assert_int_equal(store_pulse(store, key), 0);
+    assert_int_equal(pulse_in_child(other), 0);
+    for (int pulse = 1, last = 0; pulse < 4; pulse++) {
+        int seen = pulse_in_child(key);
+        assert_true(seen > last);
+        last = seen;
+        store_renew(store, key, pulse);
+    }
+    store_release(store, key);
+    assert_int_equal(pulse_in_child(key), 0);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define IN_MEMORY(name)                                          \
+    {                                                            \
+        #name "_in_memory", name, set_up_memory, tear_down, NULL \
+    }
     const struct CMUnitTest tests[] = {
         TEST(puts_gets_and_removes),
         TEST(keys_depend_on_the_pieces),
@@ -209,6 +264,11 @@ int main(void)
         TEST(drops_the_least_recently_used),
         TEST(a_claim_ends_at_release_or_death),
         TEST(ranks_make_each_entry_once),
+        TEST(others_see_a_claim_renewed),
+        IN_MEMORY(puts_gets_and_removes),
+        IN_MEMORY(a_claim_ends_at_release_or_death),
+        IN_MEMORY(others_see_a_claim_renewed),
+        cmocka_unit_test_setup_teardown(memory_is_private_and_capped, set_up_memory, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
