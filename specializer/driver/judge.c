@@ -69,7 +69,7 @@ static void note_costs(struct root *root)
     struct clone *clone = candidate->clone, *rival = candidate->rival;
     double budget = (double)loop_budget(root);
     clone->before.ns = verdict_median(candidate->score.before_ns, candidate->score.batches) / budget;
-    clone->after.ns = verdict_median(candidate->score.after_ns, candidate->score.batches) / budget;
+    clone->after.ns = clone->before.ns / verdict_median(candidate->score.gains, candidate->score.batches);
     root_log(root->function, "trial %s: %.1f ns before, %.1f ns after",
              candidate->result == TRIAL_WON ? "won" : "lost", clone->before.ns, clone->after.ns);
     double lost_ns =

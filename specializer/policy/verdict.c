@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { LONG_CALL_NS = 10 * MS };
+enum { LONG_CALL_NS = 10 * MS, PREEMPTED_NS = 30 * MS };
 
 static int by_size(const void *left, const void *right)
 {
@@ -25,18 +25,18 @@ double verdict_median(const double *times, unsigned count)
 enum trial_result verdict_add_batch(struct score *score, double before_ns, double after_ns, bool adds_stub)
 {
     double gain = before_ns / (after_ns + adds_stub * STUB_NS), distance = fmax(gain, 1 / gain);
-    /* A trial of long calls is dear, and chance moves them less. */
-    int weight = distance < CLEAR_GAIN      ? 1
-                 : before_ns < LONG_CALL_NS ? 2
-                 : gain < 2 * CLEAR_GAIN    ? 3
-                                            : BATCHES_TO_WIN;
+    /* A trial of long calls is dear, and chance moves them less. One batch never decides if a preemption
+     * could explain it. */
+    int weight = distance < CLEAR_GAIN                               ? 1
+                 : before_ns < LONG_CALL_NS                          ? 2
+                 : gain < 2 * CLEAR_GAIN || before_ns < PREEMPTED_NS ? 3
+                                                                     : BATCHES_TO_WIN;
     score->lead += gain > LEAST_GAIN ? weight : -weight;
     score->before_ns[score->batches] = before_ns;
-    score->after_ns[score->batches++] = after_ns;
+    score->gains[score->batches++] = before_ns / after_ns;
     if (score->lead < BATCHES_TO_WIN && score->lead > -BATCHES_TO_LOSE && score->batches < MOST_BATCHES)
         return TRIAL_UNDECIDED;
-    bool is_faster =
-        verdict_median(score->after_ns, score->batches) < verdict_median(score->before_ns, score->batches);
+    bool is_faster = verdict_median(score->gains, score->batches) > 1;
     return score->lead >= BATCHES_TO_WIN / 2 && is_faster ? TRIAL_WON : TRIAL_LOST;
 }
 

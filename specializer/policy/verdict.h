@@ -9,7 +9,7 @@ enum trial_result { TRIAL_UNDECIDED, TRIAL_WON, TRIAL_LOST };
 struct score {
     int lead;
     unsigned batches;
-    double before_ns[MOST_BATCHES], after_ns[MOST_BATCHES];
+    double before_ns[MOST_BATCHES], gains[MOST_BATCHES];
 };
 
 /* Adds a batch's mean times. `adds_stub`: the rival would run unpatched. */

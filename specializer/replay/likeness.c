@@ -42,10 +42,11 @@ static bool are_alike(const struct format *format, struct blocks blocks, size_t 
     uint64_t one = bits_at(format, blocks.expected + offset), other = bits_at(format, blocks.found + offset);
     if (one == other || ((one & ~format->sign) == format->quiet_nan && (one ^ other) == format->sign))
         return true;
-    /* A sum that cancels is small, but its error is as large as that of its neighbours. */
+    /* A sum that cancels is small, but its error is as large as that of its neighbours. Only the same half of
+     * each word counts, since the lower halves of doubles read as floats of any size. */
     double scale = 0;
-    for (size_t at = offset - MIN(offset, NEIGHBOUR_BYTES); at < MIN(blocks.size, offset + NEIGHBOUR_BYTES);
-         at += format->size)
+    for (size_t at = offset - MIN(offset / 8 * 8, NEIGHBOUR_BYTES);
+         at < MIN(blocks.size, offset + NEIGHBOUR_BYTES); at += 8)
         if (isfinite(number_at(format, blocks.expected + at)))
             scale = fmax(scale, fabs(number_at(format, blocks.expected + at)));
     double expected = number_at(format, blocks.expected + offset),
@@ -59,7 +60,9 @@ bool words_are_alike(enum likeness likeness, const uint8_t *expected, const uint
                      size_t offset)
 {
     struct blocks blocks = {likeness, expected, found, size};
-    return likeness != LIKE_EXACTLY &&
+    /* The lower half of a pointer reads as a float, which a few bytes more would hardly change. */
+    uint64_t word = bits_at(&doubles, expected + offset);
+    return likeness != LIKE_EXACTLY && word >> 46 != 1 &&
            (are_alike(&doubles, blocks, offset) ||
             (are_alike(&floats, blocks, offset) && are_alike(&floats, blocks, offset + floats.size)));
 }
