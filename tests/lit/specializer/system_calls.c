@@ -47,7 +47,7 @@ int main(void)
 {
     int in = memfd_create("in", 0), out = memfd_create("out", 0);
     u64 state = 1;
-    REPEAT (BLOCKS * BLOCK / 4)
+    REPEAT (BLOCKS *BLOCK / 4)
         CHECK(pwrite(in, &(u64){next_random(&state)}, 4, 4 * i) == 4);
     UNTIL_GUARD("hot_filter", "taps == 5", drive_file(in, out));
 }
