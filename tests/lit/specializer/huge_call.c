@@ -34,9 +34,11 @@ static void drive_leave(int signal)
 // The test cannot afford to see a call through, so it jumps out of each. A snapshot knows nothing of that.
 static void drive_begin(const unsigned *values, u64 count)
 {
+    // The first outlasts the start of its watch, so that it is known to be long.
+    long microseconds = count == huge - 3 ? 300000 : 15000;
     if (sigsetjmp(enough, 1))
         return;
-    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = 15000}, NULL);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = microseconds}, NULL);
     show("never", hot_scan(values, count, OPAQUE(7)));
 }
 
