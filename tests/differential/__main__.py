@@ -179,6 +179,9 @@ def check(arguments: argparse.Namespace, seed: int) -> list[str]:
         else:
             kernels = kernels_in(sources)
             compare(directory, kernels, plain)
+            for function in reported_functions(directory):
+                if reason_message("COMPILER_FAILED") in function["reason"]:
+                    raise Failure(f"{function['name']}: {function['reason']}")
     except Failure as failure:
         print(f"seed {seed} ({kind}, in {directory}): {failure}", flush=True)
         return [kind, "failed", *tally(kind, kernels, reported_functions(directory))]

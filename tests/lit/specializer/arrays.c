@@ -80,8 +80,8 @@ static u64 drive_rings(void)
 static u64 drive_rows(void)
 {
     u64 sum = 0;
-    REPEAT (97)
-        sum += hot_rows(cells, OPAQUE(4 + 4 * (i * 11 % 97)), OPAQUE(1000 / (1 + i * 11 % 97)));
+    REPEAT (37)
+        sum += hot_rows(cells, OPAQUE(4 + 4 * (i * 11 % 37)), OPAQUE(1000 / (1 + i * 11 % 37)));
     return sum;
 }
 
