@@ -68,8 +68,9 @@ static _Noreturn void serve(const struct worker *worker, int fd, const struct ro
     struct mailbox *mailbox = worker->mailbox;
     struct outcome *outcome = &mailbox->outcome;
     cap(RLIMIT_CORE, 0);
-    if (log_is_enabled())
-        sigaction(SIGSEGV, &(struct sigaction){.sa_handler = log_crash, .sa_flags = SA_RESETHAND}, NULL);
+    static const int faults[] = {SIGSEGV, SIGABRT};
+    for (size_t i = 0; log_is_enabled() && i < COUNT_OF(faults); i++)
+        sigaction(faults[i], &(struct sigaction){.sa_handler = log_crash, .sa_flags = SA_RESETHAND}, NULL);
     cap(RLIMIT_DATA, (rlim_t)options.max_memory_mb << 20);
     app_take_lane(1 + (worker - workers));
     for (char turn; TEMP_FAILURE_RETRY(read(fd, &turn, 1)) == 1;) {

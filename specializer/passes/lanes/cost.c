@@ -327,6 +327,11 @@ struct estimate cost_in_lanes(const struct nest *nest, bool is_jammed)
     double tail = has_tail ? 2 + cost_own(nest->flow, nest->loop, nest->tail, nest) +
                                  cost_of_children(nest->flow, nest->loop, nest)
                            : 0;
+    double chain = 0;
+    FOR_LIST (step, nest->chain)
+        chain += is_dear(*step) ? DIVISION : is_free(*step) ? 0 : SCALAR_OP;
+    if (nest->chain.count)
+        tail += fmax(chain, nest->shape.innermost ? find_recurrence(nest->flow, nest->loop).latency : 0);
     double alone = nest->leaves_last * (nest->scratches.count ? 2.5 : 1),
            taken = fmax(trips - ceil(alone / 2), 1);
     struct estimate best = {{width, 0}, INFINITY};

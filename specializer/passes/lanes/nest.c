@@ -251,7 +251,9 @@ static void classify_phis(struct nest *nest)
         if (map_get(&nest->phis, phi) == PHI_SERIAL &&
             add_to_chain(nest, phi, phi_from(phi, nest->shape.latch), &steps)) {
             map_set(&nest->phis, phi, PHI_CHAINED);
-            add_to_chain(nest, phi, phi_from(phi, nest->shape.latch), &chained);
+            for (size_t i = 0; i < steps.capacity; i++)
+                if (steps.entries[i].key)
+                    map_set(&chained, steps.entries[i].key, 1);
         }
         map_clear(&steps);
     }
