@@ -147,11 +147,6 @@ LLVMValueRef bridge_origin(LLVMValueRef pointer)
 
 LLVMMetadataRef bridge_variable(LLVMValueRef value)
 {
-    if (auto *global = dyn_cast<GlobalVariable>(unwrap(value))) {
-        SmallVector<DIGlobalVariableExpression *> uses;
-        global->getDebugInfo(uses);
-        return uses.empty() ? nullptr : wrap(uses[0]->getVariable());
-    }
     SmallVector<DbgVariableRecord *> records;
     findDbgValues(unwrap(value), records);
     DILocalVariable *best = nullptr;
@@ -163,6 +158,29 @@ LLVMMetadataRef bridge_variable(LLVMValueRef value)
     return wrap(best);
 }
 
+LLVMMetadataRef bridge_variable_at(LLVMValueRef pointer, uint64_t *offset)
+{
+    auto *global = dyn_cast<GlobalVariable>(unwrap(pointer));
+    if (!global) {
+        const auto declared = findDVRDeclares(unwrap(pointer));
+        return declared.empty() ? nullptr : wrap(declared.front()->getVariable());
+    }
+    SmallVector<DIGlobalVariableExpression *> members; // a common block has several
+    global->getDebugInfo(members);
+    DIGlobalVariable *found = nullptr;
+    int64_t nearest = 0;
+    for (const DIGlobalVariableExpression *member : members) {
+        int64_t start = 0;
+        if (member->getExpression()->extractIfOffset(start) && (uint64_t)start <= *offset &&
+            start >= nearest) {
+            found = member->getVariable();
+            nearest = start;
+        }
+    }
+    *offset -= nearest;
+    return wrap(found);
+}
+
 source_entity bridge_source_entity(LLVMMetadataRef node)
 {
     source_entity entity{};
@@ -171,6 +189,7 @@ source_entity bridge_source_entity(LLVMMetadataRef node)
     if (auto *variable = dyn_cast<DIVariable>(unwrap(node))) {
         name = variable->getName();
         entity.type = wrap(variable->getType());
+        entity.is_fortran = variable->getFilename().rsplit('.').second.starts_with_insensitive("f");
     } else if (auto *type = dyn_cast<DIType>(unwrap(node))) {
         name = type->getName();
         entity.offset = type->getOffsetInBits() / 8;
@@ -180,6 +199,7 @@ source_entity bridge_source_entity(LLVMMetadataRef node)
         if (auto *composite = dyn_cast<DICompositeType>(type)) {
             entity.type = wrap(composite->getBaseType());
             entity.member_count = composite->getElements().size();
+            entity.is_descriptor = composite->getRawDataLocation();
         }
     }
     entity.name = name.empty() ? "" : name.data();

@@ -49,6 +49,8 @@ LLVMValueRef bridge_origin(LLVMValueRef pointer);
 
 /* The source variable that holds exactly this value, or NULL. */
 LLVMMetadataRef bridge_variable(LLVMValueRef value);
+/* The one that lies at an offset from this pointer, or NULL. The offset becomes that within it. */
+LLVMMetadataRef bridge_variable_at(LLVMValueRef pointer, uint64_t *offset);
 /* Reads a variable's, member's or type's debug information. */
 struct source_entity {
     const char *name; /* never NULL; not terminated */
@@ -56,6 +58,7 @@ struct source_entity {
     LLVMMetadataRef type;  /* what it is of, points to or renames */
     uint64_t offset, size; /* in bytes */
     unsigned tag, member_count;
+    bool is_fortran, is_descriptor; /* of a variable; of an array's type */
 };
 struct source_entity bridge_source_entity(LLVMMetadataRef node);
 LLVMMetadataRef bridge_source_member(LLVMMetadataRef composite, unsigned index);
@@ -109,6 +112,9 @@ bool loop_peel(struct flow *flow, struct loop *loop, unsigned count);
    only at its latch. `values` become the copy's. Of `flow`, only this loop stays valid. */
 void loop_split(struct loop *loop, LLVMValueRef trips, LLVMValueRef *values, size_t count);
 
+/* Runs a copy in place of a simplified loop in LCSSA form, where the condition holds. `values` become the
+   copy's. That ends `flow`'s use. */
+void loop_version(struct loop *loop, LLVMValueRef condition, LLVMValueRef *values, size_t count);
 /* Moves the loop into a new function, and returns the call to it, or NULL. That ends `flow`'s use. */
 LLVMValueRef loop_outline(struct flow *flow, struct loop *loop);
 

@@ -328,3 +328,9 @@ LLVMValueRef emit_clone_word(LLVMBuilderRef builder, size_t offset)
     }
     return emit_load(builder, word_type, words, offset);
 }
+
+LLVMValueRef emit_implication(LLVMBuilderRef builder, LLVMValueRef premise, LLVMValueRef conclusion)
+{
+    return premise ? LLVMBuildSelect(builder, premise, conclusion, LLVMConstAllOnes(bit_type), "")
+                   : conclusion;
+}

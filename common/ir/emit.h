@@ -39,6 +39,8 @@ LLVMValueRef emit_load(LLVMBuilderRef builder, LLVMTypeRef type, LLVMValueRef po
 LLVMValueRef emit_store(LLVMBuilderRef builder, LLVMValueRef value, LLVMValueRef pointer, uint64_t offset);
 /* Adds to the word there, without a lock, and returns the sum. */
 LLVMValueRef emit_add_to(LLVMBuilderRef builder, LLVMValueRef pointer, uint64_t offset, LLVMValueRef amount);
+LLVMValueRef emit_implication(LLVMBuilderRef builder, LLVMValueRef premise,
+                              LLVMValueRef conclusion); /* NULL is true */
 LLVMValueRef emit_equal(LLVMBuilderRef builder, LLVMValueRef left, LLVMValueRef right);
 /* The top `bits` bits of a multiplicative hash. */
 LLVMValueRef emit_hash(LLVMBuilderRef builder, LLVMValueRef value, uint64_t multiplier, unsigned bits);

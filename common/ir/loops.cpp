@@ -42,6 +42,32 @@ bool loop_peel(flow *flow, loop *loop, unsigned count)
                     &flow->assumptions, true, map);
 }
 
+static void copy_loop(const Loop *original, ValueToValueMapTy &map)
+{
+    const SmallVector<BasicBlock *> blocks = copy_blocks(to_vector(original->blocks()), map);
+    SmallVector<MDNode *> scopes;
+    identifyNoAliasScopesToClone(blocks, scopes);
+    cloneAndAdaptNoAliasScopes(scopes, blocks, original->getHeader()->getContext(), "");
+}
+
+void loop_version(loop *loop, LLVMValueRef condition, LLVMValueRef *values, size_t count)
+{
+    const Loop *original = unwrap(loop);
+    BasicBlock *header = original->getHeader(), *before = original->getLoopPreheader();
+    ValueToValueMapTy map;
+    copy_loop(original, map);
+    SmallVector<Loop::Edge> exits;
+    original->getExitEdges(exits);
+    for (const auto &[inside, outside] : exits)
+        for (PHINode &phi : outside->phis()) {
+            Value *value = phi.getIncomingValueForBlock(inside), *twin = map.lookup(value);
+            phi.addIncoming(twin ? twin : value, cast<BasicBlock>(map[inside]));
+        }
+    before->getTerminator()->eraseFromParent();
+    IRBuilder<>(before).CreateCondBr(unwrap(condition), cast<BasicBlock>(map[header]), header);
+    translate(map, values, count);
+}
+
 void loop_split(loop *loop, LLVMValueRef trips, LLVMValueRef *values, size_t count)
 {
     const Loop *original = unwrap(loop);
@@ -49,10 +75,7 @@ void loop_split(loop *loop, LLVMValueRef trips, LLVMValueRef *values, size_t cou
     BasicBlock *between = before->splitBasicBlock(before->getTerminator());
     ValueToValueMapTy map;
     map[between] = before;
-    const SmallVector<BasicBlock *> blocks = copy_blocks(to_vector(original->blocks()), map);
-    SmallVector<MDNode *> scopes;
-    identifyNoAliasScopesToClone(blocks, scopes);
-    cloneAndAdaptNoAliasScopes(scopes, blocks, header->getContext(), "");
+    copy_loop(original, map);
     auto *start = cast<BasicBlock>(map[header]), *latch = cast<BasicBlock>(map[original->getLoopLatch()]);
 
     IRBuilder<> maker(between->getTerminator());

@@ -1,4 +1,5 @@
 #include "common/base/demangle.h"
+#include "common/base/text.h"
 #include "lifter/binary/devices.h"
 #include "lifter/binary/image.h"
 #include "patcher/app.h"
@@ -241,15 +242,32 @@ void functions_visit(void (*visit)(const struct function *, void *), void *conte
     functions_visit_new(visit, context);
 }
 
-bool program_imports(const char *const *names, size_t count)
+static bool image_imports(struct image *image, const char *name)
 {
-    FOR_LIST (image, known.list) {
-        bool counts = (*image)->binary.is_program || image_is_fat(*image, &(struct refusal){0});
-        for (size_t i = 0; counts && i < count; i++)
-            if (names_next(binary_relocations(&(*image)->binary), name_of(names[i]), SIZE_MAX) != SIZE_MAX)
-                return true;
-    }
-    return false;
+    return names_next(binary_relocations(&image->binary), name_of(name), SIZE_MAX) != SIZE_MAX;
+}
+
+/* It is linked statically, and has these imports whatever the program does. */
+static bool is_for_flang(const struct image *image, const char *name)
+{
+    static const char notice[] = "IEEE arithmetic exceptions signaled";
+    struct bytes texts = binary_section(&image->binary, ".rodata");
+    return word_index(name, "fetestexcept|fesetround") >= 0 && texts.size &&
+           memmem(texts.data, texts.size, notice, strlen(notice));
+}
+
+bool program_imports(const char *names, enum importer importer)
+{
+    char *copy = format("%s", names), *rest = copy;
+    bool imports = false;
+    for (const char *name; !imports && (name = strsep(&rest, "|"));)
+        FOR_LIST (image, known.list)
+            imports =
+                imports ||
+                (((*image)->binary.is_program || image_is_fat(*image, &(struct refusal){0})) &&
+                 image_imports(*image, name) && (importer == ANY_IMPORTER || !is_for_flang(*image, name)));
+    free(copy);
+    return imports;
 }
 
 struct modules *image_modules(struct image *image)

@@ -31,8 +31,10 @@ void functions_visit(void (*visit)(const struct function *, void *), void *conte
 /* The same, for images that function_at() has come upon since the last visit. */
 void functions_visit_new(void (*visit)(const struct function *, void *), void *context);
 
-/* Whether the executable or a fat library, of those seen so far, imports one of these symbols. */
-bool program_imports(const char *const *names, size_t count);
+/* Whether the executable or a fat library, of those seen so far, imports one of these symbols, written as
+ * "a|b". */
+enum importer { ANY_IMPORTER, NOT_FLANG_RUNTIME };
+bool program_imports(const char *names, enum importer importer);
 
 /* False, with the reason, if the image has no usable IR or symbols, or has been replaced on disk. */
 bool image_is_fat(const struct image *image, struct refusal *why);

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <linux/capability.h>
+#include <math.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -40,13 +41,30 @@ static const char *app_variable(const char *prefix)
     return NULL;
 }
 
-long ranks_own(void)
+static long first_number(const char *const *names, size_t count)
 {
-    static const char *const names[] = {RANK_VARIABLES};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
+    for (size_t i = 0; i < count; i++)
         if (app_variable(names[i]))
             return strtol(app_variable(names[i]), NULL, 10);
     return -1;
+}
+
+long ranks_own(void)
+{
+    static const char *const names[] = {RANK_VARIABLES};
+    return first_number(names, COUNT_OF(names));
+}
+
+double ranks_cores_each(void)
+{
+    static const char *const names[] = {
+        "OMPI_COMM_WORLD_LOCAL_SIZE=", "MPI_LOCALNRANKS=", "SLURM_STEP_TASKS_PER_NODE="};
+    static double cores;
+    if (cores == 0) {
+        long count = first_number(names, COUNT_OF(names));
+        cores = fmax((double)sysconf(_SC_NPROCESSORS_ONLN) / (double)(count > 0 ? count : 1), 1);
+    }
+    return cores;
 }
 
 static uint64_t capabilities_of(pid_t pid)

@@ -23,6 +23,7 @@ enum { CHAINED_CASES = 4, HASH_TRIES = 20000, MOST_LOOP_BUDGET = 1 << 24 };
 
 struct maker {
     const struct tree *tree;
+    const struct plan *plan;
     struct recipe recipe;
     LLVMValueRef tallies;
     struct built *built;
@@ -31,7 +32,8 @@ struct maker {
 static uint64_t argument_in(const struct oracle *oracle, const struct call *call, unsigned index)
 {
     const struct calls *calls = ((const struct maker *)oracle->source)->recipe.calls;
-    return calls->harness->is_loop && index == LOOP_BUDGET ? calls->loop_budget
+    enum { LIVE_RATIO = 512 }; /* a live loop's budget, to that in rehearsal */
+    return calls->harness->is_loop && index == LOOP_BUDGET ? LIVE_RATIO * calls->loop_budget
                                                            : call_argument(calls, call, index, 64);
 }
 
@@ -81,8 +83,10 @@ static LLVMValueRef build_case(const struct maker *maker, struct plan_case *fact
     struct built *built = maker->built;
     struct variant variant = maker->recipe.variant;
     struct oracle oracle = {facts, argument_in, address_in, read_in, maker, closure_module(tree->closure),
-                            {{0}}};
+                            NULL,  {{0}}};
     struct hoisting hoisting = {.may_check_overlap = variant.settings[KNOB_CHECKS] != CHECKS_NONE,
+                                .may_prune = !maker->plan->doubts_branches &&
+                                             variant.settings[KNOB_CHECKS] != CHECKS_NONE,
                                 .oracle = &oracle};
     LLVMValueRef function = NULL;
     do {
@@ -97,7 +101,7 @@ static LLVMValueRef build_case(const struct maker *maker, struct plan_case *fact
         if (stack_temporaries(function) || fixed)
             optimize_fold(function, variant);
     } while (!hoist_guards(&function, facts, &hoisting));
-    built->checks_overlap |= hoisting.checks_overlap;
+    built->checks_overlap |= hoisting.checks_overlap || hoisting.has_pruned;
     inject_fault(function, tree->root->name, tree->cautious);
     if (hoisting.checks_overlap || (!tree->cautious && has_loop(tree->function) && writes_memory(function)))
         gate_require_no_aliases(function);
@@ -111,7 +115,7 @@ static LLVMValueRef build_case(const struct maker *maker, struct plan_case *fact
     if (!tree->cautious)
         optimize_edges(function);
     if (variant.settings[KNOB_CHECKS] == CHECKS_ALL)
-        built->gates_nests |= gate_nests(function);
+        built->gates_nests |= gate_nests(function, &oracle);
     struct finishing finishing = {
         variant, tree->cautious, tree->root->loop, maker->recipe.reach, built->clone.loops, 0, 0};
     optimize_finish(function, &finishing);
@@ -310,7 +314,7 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
                                       .counts_hits = recipe.explains,
                                       .rounds_freely = floats_round_freely(tree->function)}};
     struct clone *clone = &built->clone;
-    struct maker maker = {tree, recipe,
+    struct maker maker = {tree, plan, recipe,
                           add_variable(closure_module(tree->closure), CLONE_TALLIES, sizeof(struct tallies)),
                           built};
     LLVMValueRef *functions = allocate(plan->cases.count + 2, sizeof *functions);

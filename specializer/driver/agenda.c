@@ -97,8 +97,9 @@ static bool holds_core(const struct root *root, bool against_attempt)
         return false;
     if (root->step == STEP_CAPTURE)
         return since_ns < FRESH_CAPTURE_NS;
-    bool gives_way = life->purpose != PURPOSE_SPECIALIZE || now_ns() - life->worker->since_ns >= SLOW_JOB_NS;
-    return !(gives_way && against_attempt);
+    uint64_t busy_ns = now_ns() - life->worker->since_ns;
+    bool gives_way = life->purpose != PURPOSE_SPECIALIZE || busy_ns >= SLOW_JOB_NS;
+    return !(gives_way && against_attempt) && busy_ns < STUCK_JOB_NS;
 }
 
 static bool has_free_core(bool for_attempt)

@@ -121,6 +121,7 @@ static void send_order(struct root *root)
                                             ? (head ? head : root->clones.items[root->clones.count - 1])->hash
                                             : 0,
                           .serial = root->clones.count + 1,
+                          .compile_ns = CASES_NS + (uint64_t)root->cpu_ns,
                           .times_it = is_tuning || is_long || root->footing.ledger.entry,
                           .rounds_freely = head && head->rounds_freely};
     order.chain.count -= old != NULL;
@@ -220,8 +221,8 @@ static enum life_event take_profile(struct root *root, const struct outcome *out
     if (life->purpose == PURPOSE_TUNE)
         return choose_variant(root) ? EVENT_DONE : EVENT_SERVED;
     bool has_idle_core = budget_idle_cores(&world.budget);
-    if (life->prospect.may_cycle && !life->seeks_cycle && !root->listed && has_idle_core &&
-        heat_of_root(root) >= MUCH_HEAT && root->known.call_ns < MS) {
+    if (life->prospect.may_cycle && !life->seeks_cycle && !root->listed &&
+        heat_of_root(root) >= (has_idle_core ? SOME_HEAT : MUCH_HEAT) && root->known.call_ns < MS) {
         life->seeks_cycle = true;
         return EVENT_UNSURE;
     }
@@ -416,7 +417,10 @@ static void review_guards(struct root *root)
     if (verdict == GUARDS_HOLD)
         return;
     if (root->known.probes < options.max_probes && root_chain(root).count < MAX_CHAIN) {
-        root_log(root->function, "the values have changed");
+        root_log(
+            root->function,
+            "the values have changed: %.0f ms in calls that missed, %.0f ms in calls that left the fast code",
+            window.missing_ns / MS, window.exiting_ns / MS);
         lifecycle_fire(root, EVENT_CHANGED, NULL);
     } else if (verdict == GUARDS_FAIL_ALWAYS) {
         /* The last attempt is one without values. */

@@ -4,6 +4,7 @@
 #include "common/base/files.h"
 #include "common/base/options.h"
 #include "specializer/cache/cache.h"
+#include "specializer/cache/ranks.h"
 #include "specializer/driver/agenda.h"
 #include "specializer/driver/heat.h"
 #include "specializer/driver/install.h"
@@ -32,7 +33,7 @@ struct supervisor {
 
 static void observe_load(uint64_t cpu_ns)
 {
-    double quota = app_cpu_quota();
+    double quota = MIN(app_cpu_quota(), ranks_cores_each());
     cpu_set_t allowed;
     double cores =
         sched_getaffinity(app_facts()->pid, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
@@ -180,10 +181,10 @@ static void release_stderr(void)
 /* A name may yet match in a library that is opened later; the report then has the last word. */
 static void warn_of_unmatched_names(void)
 {
-    static const char *const openers[] = {"dlopen", "dlmopen"};
+
     size_t rules;
     config_hot_rules(&rules);
-    if (rules && !app_facts()->forked && !program_imports(openers, COUNT_OF(openers)))
+    if (rules && !app_facts()->forked && !program_imports("dlopen|dlmopen", ANY_IMPORTER))
         config_warn_unmatched();
 }
 

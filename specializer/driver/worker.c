@@ -172,23 +172,35 @@ static bool grow_tree(struct workshop *shop, bool is_strict)
     }
 }
 
+/* Fortran's `stop` prints them. */
+static bool shows_float_flags(void)
+{
+    return program_imports("fetestexcept", ANY_IMPORTER);
+}
+
 static enum life_event profile(struct workshop *shop)
 {
-    static const char *const flag_readers[] = {"fetestexcept", "fegetexceptflag"};
+
     const struct order *order = shop->order;
     struct outcome *outcome = shop->outcome;
     if (!drop_handled_calls(shop))
         return EVENT_SERVED;
     if (!lift(shop) ||
-        !grow_tree(shop, shop->calls.traps_floats || program_imports(flag_readers, COUNT_OF(flag_readers))))
+        !grow_tree(shop, shop->calls.traps_floats ||
+                             program_imports("fetestexcept|fegetexceptflag|fegetexcept", NOT_FLANG_RUNTIME)))
         return EVENT_REFUSED;
     profile_annotate(&shop->profile, &shop->calls);
+    if (shows_float_flags())
+        set_text_attribute(shop->tree.function, FLOATS_MIND_FLAGS, "true");
+    unsigned affordable = (unsigned)MIN((double)order->compile_ns /
+                                            ((double)ir_size(shop->tree.function) * COMPILING_NS + CASE_NS),
+                                        UINT16_MAX);
     struct plan_options how = {.at_once = options.eager || order->listed,
                                .doubts_tables = !options.eager && !order->footing.ledger.entry,
                                .no_values = order->known.probes > options.max_probes,
                                .max_cases = options.eager   ? MIN(options.max_cases, 4)
                                             : order->listed ? MAX_LISTED_CASES
-                                                            : options.max_cases,
+                                                            : MIN(options.max_cases, MAX(affordable, 4)),
                                .values = order->has_report ? outcome->values : NULL,
                                .rule = ledger_rule(shop->function, &order->footing.ledger)};
     struct plan *plan = &shop->plan;
@@ -267,6 +279,7 @@ static enum verdict rehearse_built(struct workshop *shop, struct built *built, s
                                     .uses = shop->uses,
                                     .is_cut = shop->is_cut,
                                     .rounds_freely = built->clone.rounds_freely,
+                                    .minds_flags = shows_float_flags(),
                                     .checkpoint_count = shop->reach.checkpoints.count};
     rehearsal->calls.original = shop->reference ? shop->reference : shop->calls.original;
     rehearsal->calls.loop_budget = MAX(shop->calls.loop_budget, built->least_budget);
@@ -279,9 +292,10 @@ static enum verdict rehearse_built(struct workshop *shop, struct built *built, s
 static bool may_enable_traps(const struct workshop *shop)
 {
     enum { LONG_ENOUGH_NS = 300 }; /* for the check to cost nothing */
-    static const char *const enablers[] = {"feenableexcept", "fesetenv", "feupdateenv", "fesetmode"};
+
     return !shop->tree.is_strict && floats_are_used(shop->tree.function) &&
-           (shop->calls.typical_ns >= LONG_ENOUGH_NS || program_imports(enablers, COUNT_OF(enablers)));
+           (shop->calls.typical_ns >= LONG_ENOUGH_NS ||
+            program_imports("feenableexcept|fesetenv|feupdateenv|fesetmode", ANY_IMPORTER));
 }
 
 /* A clone comes out of here only if it matched the original and all its vector loops ran, or if it is
@@ -344,7 +358,7 @@ static enum life_event compile(struct workshop *shop)
     outcome->block = built.linked.block;
     outcome->traits = built.traits;
     if (built.clone.hash == order->rival_hash) {
-        outcome->speed = HOPELESS_GAIN / 2;
+        outcome->speed = 1;
     } else if (order->times_it && (order->rival || !shop->is_cut)) {
         struct calls timed = shop->calls;
         timed.cut = shop->is_cut ? CUT_OUTER : CUT_NONE;

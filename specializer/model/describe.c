@@ -19,6 +19,7 @@ enum {
 struct phrase {
     char *text;
     LLVMMetadataRef type; /* NULL if unknown */
+    bool is_fortran;
 };
 
 static void extend(struct phrase *phrase, char *text, LLVMMetadataRef type)
@@ -34,7 +35,7 @@ static struct source_entity resolve(LLVMMetadataRef *type)
     struct source_entity entity = {0};
     for (; *type; *type = entity.type) {
         entity = bridge_source_entity(*type);
-        if (entity.size || entity.tag == TAG_POINTER || entity.tag == TAG_REFERENCE)
+        if (entity.size || entity.is_descriptor || entity.tag == TAG_POINTER || entity.tag == TAG_REFERENCE)
             return entity;
     }
     return (struct source_entity){0};
@@ -57,11 +58,28 @@ static bool enter_member(struct phrase *object, const char **joint, uint64_t *of
         if (member.name_length) {
             extend(object, format("%s%s%.*s", object->text, *joint, (int)member.name_length, member.name),
                    member.type);
-            *joint = ".";
+            *joint = object->is_fortran ? "%" : ".";
         }
         return true;
     }
     return false;
+}
+
+/* As Fortran's C interface lays it out. */
+static bool name_descriptor_field(struct phrase *array, uint64_t offset)
+{
+    enum { HEAD = 24, FIELDS = 3 };
+    static const char *const inquiries[FIELDS] = {"lbound(", "size(", "stride("};
+    uint64_t field = (offset - HEAD) / sizeof(uint64_t);
+    extend(array,
+           offset >= HEAD
+               ? format("%s%s, %" PRIu64 ")", inquiries[field % FIELDS], array->text, field / FIELDS + 1)
+               : format(offset == 0                  ? "loc(%s)"
+                        : offset == sizeof(uint64_t) ? "the element size of %s"
+                                                     : "the form of %s",
+                        array->text),
+           NULL);
+    return true;
 }
 
 /* Narrows an object down to the scalar at `offset` in it. `joint` is how its first member is reached. */
@@ -69,6 +87,8 @@ static bool narrow(struct phrase *object, const char *joint, uint64_t offset, bo
 {
     for (;;) {
         struct source_entity whole = resolve(&object->type);
+        if (whole.is_descriptor)
+            return name_descriptor_field(object, offset);
         LLVMMetadataRef element = whole.tag == TAG_ARRAY ? whole.type : object->type;
         uint64_t size = resolve(&element).size;
         bool behind_pointer = *joint == '-';
@@ -76,11 +96,12 @@ static bool narrow(struct phrase *object, const char *joint, uint64_t offset, bo
             return false;
         if (whole.tag == TAG_ARRAY || (behind_pointer && (indexed || offset >= size))) {
             extend(object,
-                   indexed ? format("%s[...]", object->text)
-                           : format("%s[%" PRIu64 "]", object->text, offset / size),
+                   indexed ? format(object->is_fortran ? "%s(:)" : "%s[...]", object->text)
+                           : format(object->is_fortran ? "%s(%" PRIu64 ")" : "%s[%" PRIu64 "]", object->text,
+                                    offset / size + object->is_fortran),
                    element);
             offset %= size;
-            joint = ".";
+            joint = object->is_fortran ? "%" : ".";
             indexed = false;
         } else if (!enter_member(object, &joint, &offset)) {
             if (behind_pointer)
@@ -100,14 +121,20 @@ static struct phrase phrase_of_load(LLVMValueRef load, unsigned depth)
         ir_opcode(base) == LLVMGetElementPtr || ir_opcode(base) == LLVMPHI ? bridge_origin(base) : NULL;
     bool indexed = origin && origin != base;
     base = indexed ? origin : base;
-    struct phrase start = phrase_of(base, depth + 1), place = {format("%s", start.text), start.type};
-    const char *joint = ".";
-    if (!LLVMIsAGlobalVariable(base)) {
+    uint64_t within = offset;
+    LLVMMetadataRef variable = offset < 0 ? NULL : bridge_variable_at(base, &within);
+    struct source_entity source = variable ? bridge_source_entity(variable) : (struct source_entity){0};
+    struct phrase start = phrase_of(base, depth + 1),
+                  place = {format("%.*s", (int)source.name_length, variable ? source.name : ""), source.type,
+                           source.is_fortran};
+    const char *joint = source.is_fortran ? "%" : ".";
+    if (!variable) {
+        extend(&place, format("%s", start.text), start.type);
         struct source_entity pointer = resolve(&place.type);
         place.type = pointer.type;
         joint = pointer.tag == TAG_REFERENCE || pointer.tag == TAG_RVALUE_REFERENCE ? "." : "->";
     }
-    if (offset < 0 || !narrow(&place, joint, offset, indexed)) {
+    if (offset < 0 || !narrow(&place, joint, within, indexed)) {
         char *type = is_word_sized(load) ? format("int%u_t ", LLVMGetIntTypeWidth(LLVMTypeOf(load)))
                                          : format("void *");
         if (LLVMIsAGlobalVariable(base) && !offset && !indexed)
@@ -126,18 +153,20 @@ static struct phrase phrase_of_load(LLVMValueRef load, unsigned depth)
 static struct phrase phrase_of(LLVMValueRef value, unsigned depth)
 {
     if (LLVMIsAConstantPointerNull(value))
-        return (struct phrase){format("NULL"), NULL};
+        return (struct phrase){.text = format("NULL")};
     if (ir_opcode(value) == LLVMLoad && depth < MAX_DEPTH)
         return phrase_of_load(value, depth);
     LLVMMetadataRef variable = bridge_variable(value);
     struct source_entity source = variable ? bridge_source_entity(variable) : (struct source_entity){0};
     if (source.name_length)
-        return (struct phrase){format("%.*s", (int)source.name_length, source.name), source.type};
-    if (LLVMIsAGlobalValue(value) || (LLVMIsAArgument(value) && *ir_name(value)))
-        return (struct phrase){demangle(ir_name(value)), NULL};
+        return (struct phrase){.text = format("%.*s", (int)source.name_length, source.name),
+                               .type = source.type};
+    if (LLVMIsAGlobalValue(value) ||
+        (LLVMIsAArgument(value) && *ir_name(value) && !strchr(ir_name(value), '.')))
+        return (struct phrase){.text = demangle(ir_name(value))};
     for (unsigned i = 0; LLVMIsAArgument(value); i++)
         if (LLVMGetParam(function_of(value), i) == value)
-            return (struct phrase){format("arg%u", i + 1), NULL};
+            return (struct phrase){.text = format("arg%u", i + 1)};
     if (LLVMIsACastInst(value))
         return phrase_of(LLVMGetOperand(value, 0), depth);
     if (ir_opcode(value) == LLVMGetElementPtr && depth < MAX_DEPTH) {
@@ -145,7 +174,7 @@ static struct phrase phrase_of(LLVMValueRef value, unsigned depth)
         extend(&inside, format("(%s + ...)", inside.text), NULL);
         return inside;
     }
-    return (struct phrase){format("local"), NULL};
+    return (struct phrase){.text = format("local")};
 }
 
 char *describe(LLVMValueRef value)

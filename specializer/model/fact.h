@@ -44,9 +44,10 @@ struct plan {
     LIST(struct plan_case) cases; /* the most frequent first; one without facts if nothing is stable */
     double coverage;              /* the share of the work that its cases take */
     bool has_major_fact;
-    double promise;  /* the share of the work that its facts and lanes reshape, roughly */
-    uint64_t sizing; /* see struct trial_hints */
-    bool may_cycle;  /* a value that matters differed between moments, so more of them may show a cycle */
+    bool doubts_branches; /* earlier clones have missed too often to take any for granted */
+    double promise;       /* the share of the work that its facts and lanes reshape, roughly */
+    uint64_t sizing;      /* see struct trial_hints */
+    bool may_cycle; /* a value that matters differed between moments, so more of them may show a cycle */
 };
 
 /* Moves it to the next placement that is worth having. */

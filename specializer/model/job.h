@@ -8,6 +8,7 @@ struct capture {
     unsigned neighbours; /* how many recent calls to take with each */
     uint64_t spacing_ns;
     uint64_t patience_ns; /* for each call after the first two */
+    unsigned stagger;     /* up to this many more calls pass, or the same call of each burst would be held */
 };
 
 struct order {
@@ -22,9 +23,10 @@ struct order {
     uint64_t fallback;        /* the entry of that chain, or the generic code */
     uint64_t rival;           /* the clone that a variant has to beat, or 0 */
     uint64_t rival_hash;
-    unsigned serial;    /* of the clone to be made */
-    bool times_it;      /* in the snapshots */
-    bool rounds_freely; /* the audited clone may */
+    unsigned serial;
+    uint64_t compile_ns; /* that its cases may take */ /* of the clone to be made */
+    bool times_it;                                     /* in the snapshots */
+    bool rounds_freely;                                /* the audited clone may */
 };
 
 /* What policy needs to know of a plan. */

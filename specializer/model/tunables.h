@@ -27,6 +27,7 @@
     /* Workers */ \
     X(unsigned, SPARE_WORKERS, 7, "processes", "Beyond one for each idle core; they keep armed roots' state.") \
     X(uint64_t, SLOW_JOB_NS, 400 * MS, "ns", "A job that has run this long no longer holds up other roots.") \
+    X(uint64_t, STUCK_JOB_NS, 2 * SECOND, "ns", "After this, it no longer counts among the jobs that run.") \
     X(uint64_t, IDLE_WORKER_NS, 1 * SECOND, "ns", "A worker that has waited this long gives its memory back.") \
     /* Capturing */ \
     X(unsigned, MOMENTS, 3, "held calls", "Two tell a constant from a counter; the third, from chance.") \
@@ -48,6 +49,7 @@
     X(double, MAJOR_SCORE, 0.04, "share of work", "A value that shapes this much may split the calls into cases.") \
     X(double, MINOR_SCORE, 0.002, "share of work", "A value that shapes less is not worth its guard.") \
     X(double, LEAST_CASE, 0.08, "share of work", "A smaller case is compiled only as part of a whole cycle.") \
+    X(uint64_t, CASES_NS, 1 * SECOND, "ns", "What a root's cases may take to compile, beyond the time that it has run.") \
     X(double, LEAST_COVERAGE, 0.4, "share of work", "Cases that take less do not repay their guards.") \
     X(double, GOOD_COVERAGE, 0.9, "share of work", "Cases that take this much are the whole picture.") \
     X(double, MAJOR_LOSS, 0.8, "share of coverage", "What a further major guard must leave.") \
@@ -84,6 +86,7 @@
     X(double, JOB_NS, 4 * MS, "ns", "The price of any job.") \
     X(double, PROBING_NS, 20 * US, "ns", "The price of profiling one IR instruction.") \
     X(double, COMPILING_NS, 100 * US, "ns", "The price of compiling one.") \
+    X(double, CASE_NS, 30 * MS, "ns", "What unrolling or lanes may add to it, for each case.") \
     X(double, GOOD_ODDS, 0.2, "share of time", "A plan that reshapes this much is likely to win.") \
     X(double, LOOK_CREDIT_NS, 25 * MS, "ns", "With no idle core, what a hot root may overdraw to be profiled.") \
     X(double, COMPILE_CREDIT_NS, 150 * MS, "ns", "And to be compiled, given good odds.") \

@@ -1,6 +1,9 @@
 #include "specializer/model/variant.h"
 
+#include "targets/x86_64/levels.h"
+
 #include <stdio.h>
+#include <sys/param.h>
 
 /* In the order in which tuning tries them. */
 static const struct change {
@@ -50,4 +53,9 @@ void variant_name(struct variant variant, char *name, size_t capacity)
             used += snprintf(name + used, capacity - used, "%s%s", used ? "," : "", changes[i].name);
     if (!used)
         (void)snprintf(name, capacity, "default");
+}
+
+unsigned variant_vector_bits(struct variant variant)
+{
+    return MAX(clone_target()->vector_bits >> variant.settings[KNOB_WIDTH], 128);
 }

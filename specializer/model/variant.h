@@ -49,3 +49,4 @@ enum trait {
 bool variant_next(struct variant *variant, unsigned traits, unsigned *next);
 
 void variant_name(struct variant variant, char *name, size_t capacity);
+unsigned variant_vector_bits(struct variant variant);

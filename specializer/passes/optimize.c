@@ -3,6 +3,7 @@
 #include "specializer/model/hints.h"
 #include "specializer/passes/gate/widen.h"
 #include "specializer/passes/lanes/lanes.h"
+#include "specializer/passes/loops/compact.h"
 #include "specializer/passes/loops/edges.h"
 #include "specializer/passes/loops/unroll.h"
 #include "specializer/passes/prepare/floats.h"
@@ -89,7 +90,7 @@ static unsigned hint_loops(LLVMValueRef function, struct variant variant)
         unsigned trips = loop_trips(flow, *loop), seen = trips ? trips : loop_hint(*loop, HINT_TRIPS);
         if (cold || size > LARGE_BODY || (trips && floats_could_fold(*loop)))
             loop_set_hint(*loop, HINT_UNROLL, 1);
-        if (!cold && loop_shape(*loop).innermost) {
+        if (!cold && loop_shape(*loop).innermost && !loop_hint(*loop, HINT_LANED)) {
             traits |= (trips && trips <= unroll_limits[UNROLL_MORE].trips ? SHORT_LOOPS : 0) |
                       (loads_indirectly(flow, *loop) ? INDIRECT_LOADS : 0);
             bool awaits_packing = mode != LOOPS_FORCED && variant.settings[KNOB_UNROLL] != UNROLL_LESS &&
@@ -119,7 +120,7 @@ static unsigned find_traits(LLVMValueRef function)
     FOR_BLOCKS (block, function) {
         struct loop *loop = flow_loop_of(flow, block);
         bool vectorized = loop && loop_hint(loop, HINT_VECTORIZED);
-        if (loop && loop_shape(loop).innermost && !loop_hint(loop, HINT_COLD))
+        if (loop && loop_shape(loop).innermost && !loop_hint(loop, HINT_COLD) && !loop_hint(loop, HINT_LANED))
             traits |= vectorized ? VECTOR_LOOPS : SCALAR_LOOPS;
     }
     flow_close(flow);
@@ -182,6 +183,8 @@ void optimize_finish(LLVMValueRef function, struct finishing *how)
                              ",simplifycfg,loop-simplify");
         restore_casts(function);
     }
+    if (!cautious && variant.settings[KNOB_LOOPS] != LOOPS_SCALAR)
+        compact_strided_loads(function, how);
     unsigned traits = hint_loops(function, variant) | (ir_size(function) > LARGE_FUNCTION ? LARGE : 0);
     if (finishing_vectorize(function, how))
         run_passes(function, "loop-load-elim," COMBINE ",early-cse");
@@ -202,9 +205,4 @@ void optimize_as_built(LLVMValueRef function)
 {
     run_passes(function, FOLD "," ROTATE ",loop-vectorize," COMBINE "," TIDY
                               ",slp-vectorizer,loop-unroll<O2>," COMBINE "," LAST);
-}
-
-unsigned variant_vector_bits(struct variant variant)
-{
-    return MAX(clone_target()->vector_bits >> variant.settings[KNOB_WIDTH], 128);
 }

@@ -1,6 +1,6 @@
 /* The pipeline that a case goes through, and the knobs on it. */
 #pragma once
-#include "specializer/passes/finishing.h"
+#include "specializer/passes/loops/finishing.h"
 
 #include <llvm-c/Core.h>
 
@@ -15,5 +15,3 @@ void optimize_finish(LLVMValueRef function, struct finishing *how);
 
 /* What Clang still does to IR after the plugin has taken it. */
 void optimize_as_built(LLVMValueRef function);
-
-unsigned variant_vector_bits(struct variant variant);

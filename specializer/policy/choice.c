@@ -77,6 +77,7 @@ static unsigned count_neighbours(struct capture_case given)
 
 struct capture choice_capture(struct capture_case given)
 {
+    enum { MOST_STAGGER = 22 };
     double call_ns = given.known->call_ns;
     /* Values that have changed once may go round in a cycle, which a longer look can show. */
     bool is_wary = given.known->probes && given.purpose == PURPOSE_SPECIALIZE && !given.is_eager;
@@ -88,7 +89,8 @@ struct capture choice_capture(struct capture_case given)
     double spacing_ns =
         given.seeks_cycle ? 0 : fmin(given.age_ns / (is_wary ? 16 : 64), (given.has_queue ? 2.0 : 8.0) * MS);
     return (struct capture){moments, count_neighbours(given), (uint64_t)spacing_ns,
-                            (uint64_t)(20.0 * MS + 3 * call_ns)};
+                            (uint64_t)(20.0 * MS + 3 * call_ns),
+                            given.is_eager ? 0 : (unsigned)fmin(MOST_STAGGER, MS / fmax(call_ns, 1))};
 }
 
 /* With no stable value, the host's instructions, the profile and inlining may still pay. */

@@ -171,6 +171,17 @@ static bool is_short_walk(const struct profile *profile, struct flow *flow, cons
            follows_from(LLVMGetOperand(point->value, 0), point->base, steady);
 }
 
+/* To give each of its inner loops a bound of its own would take more code than can be unrolled. */
+static bool is_heavy_walk(const struct profile *profile, struct flow *flow, const struct point *point)
+{
+    struct loop *loop = flow_loop_of(flow, LLVMGetInstructionParent(point->value));
+    double work = 0;
+    FOR_NEST (instruction, loop)
+        work += map_get(&profile->counts, LLVMGetInstructionParent(instruction));
+    return map_get(&profile->trips, loop_shape(loop).header) > MOST_VISITED_OBJECTS &&
+           work > 2 * TREE_LIMIT * map_get(&profile->counts, loop_shape(loop).preheader);
+}
+
 static struct candidate *rank_candidates(const struct planner *planner, const struct grouping *all,
                                          uint64_t *sizing)
 {
@@ -192,6 +203,8 @@ static struct candidate *rank_candidates(const struct planner *planner, const st
         for (enum role role = 0; role < ROLE_COUNT; role++)
             scores[role] = point->call ? 0 : map_get(&demand.scores[role], point->value) / profile->work;
         bool walks = point->base && is_short_walk(profile, flow, point, &steady);
+        if (walks && is_heavy_walk(profile, flow, point))
+            scores[ROLE_SHAPE] = scores[ROLE_EXTENT] = scores[ROLE_OFFSET] = 0;
         double shaping = scores[ROLE_SHAPE] + scores[ROLE_DIVISOR] + scores[ROLE_STRIDE];
         double score =
             shaping + scores[ROLE_BRANCH] + (walks && !is_word_sized(point->base) ? scores[ROLE_OFFSET] : 0);
@@ -345,7 +358,7 @@ void plan_make(struct plan *plan, const struct profile *profile, struct plan_opt
         moments |= 1U << sighting->call->moment % 32;
     planner.moments = __builtin_popcount(moments);
     struct grouping grouping = {allocate(profile->sightings.count, sizeof *grouping.groups), 1, 1};
-    *plan = (struct plan){0};
+    *plan = (struct plan){.doubts_branches = options.no_values};
     struct candidate *candidates = rank_candidates(&planner, &grouping, &plan->sizing);
     unsigned chosen = 0;
     for (struct candidate *next = candidates; next < candidates + profile->points.count; next++) {
@@ -356,8 +369,13 @@ void plan_make(struct plan *plan, const struct profile *profile, struct plan_opt
         bool leading = next->major && next->score >= candidates->score / 4;
         double loss = !chosen && leading ? LEAST_COVERAGE : leading ? MAJOR_LOSS : MINOR_LOSS;
         bool is_stable = finer.count && finer.coverage >= MAX(loss * grouping.coverage, LEAST_COVERAGE);
-        next->objection = !is_stable ? "it takes too many values"
-                          : !leading && finer.count != grouping.count
+        bool is_whole = finer.coverage >= GOOD_COVERAGE * grouping.coverage;
+        /* Neighbours share their memory, so two of three moments may agree by chance. */
+        bool is_doubtful = !is_whole && !options.at_once && planner.moments < WARY_MOMENTS &&
+                           !LLVMIsAArgument(profile->points.items[next->point].value);
+        next->objection = !is_stable || is_doubtful ? "it takes too many values"
+                          : !leading && !(next->major && is_whole && grouping.count > FEW_CASES) &&
+                                  finer.count != grouping.count
                               ? "it matters too little to get cases of its own"
                           : has_drifted(history, profile->points.items[next->point].value, &seen, leading)
                               ? "it has kept changing"

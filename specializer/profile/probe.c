@@ -303,6 +303,7 @@ static void run_calls(struct profile *profile, struct flow *flow, const struct c
                       uint64_t limit_ns)
 {
     uint64_t share = limit_ns / calls->moments, deadline = 0;
+    enum run_end held_end = RUN_RETURNED;
     profile->complete = true;
     FOR_LIST (call, calls->list) {
         if (call->held)
@@ -311,7 +312,9 @@ static void run_calls(struct profile *profile, struct flow *flow, const struct c
             continue;
         profile->has_neighbours |= !call->held;
         enum run_end end = run_probe(profile, calls, call, entry, share).end;
-        bool ran = end == RUN_RETURNED || end == RUN_SYSTEM_CALL || end == RUN_TIMED_OUT;
+        held_end = call->held ? end : held_end;
+        /* A neighbour runs on the held call's memory, which may send it down the path of an error. */
+        bool ran = end == RUN_RETURNED || end == RUN_TIMED_OUT || (end == RUN_SYSTEM_CALL && held_end == end);
         if (ran || call->held || !calls->can_run) {
             add_sighting(profile, flow, calls, call, ran);
             profile->complete &= end == RUN_RETURNED;

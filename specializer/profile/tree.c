@@ -1,6 +1,7 @@
 #include "specializer/profile/tree.h"
 
 #include "common/base/options.h"
+#include "common/base/text.h"
 #include "common/ir/bitcode.h"
 #include "common/ir/signature.h"
 #include "patcher/app.h"
@@ -104,15 +105,14 @@ bool tree_calls_out(LLVMValueRef function)
 
 bool tree_needs_strictness(const struct tree *tree)
 {
-    static const char *const setters[] = {"fesetround", "fesetenv",       "feupdateenv",    "feholdexcept",
-                                          "fesetmode",  "feenableexcept", "fedisableexcept"};
+    static const char setters[] = "fesetround|fesetenv|feupdateenv|feholdexcept|fesetmode|feenableexcept|"
+                                  "fedisableexcept|llvm.set.rounding";
     bool sets = false;
     FOR_BODY (call, tree->function)
-        for (size_t i = 0; ir_callee(call) && i < COUNT_OF(setters); i++)
-            sets |= strcmp(ir_name(ir_callee(call)), setters[i]) == 0;
+        sets |= ir_callee(call) && word_index(ir_name(ir_callee(call)), setters) >= 0;
     return floats_are_used(tree->function) &&
            (sets || (tree->has_inlined_floats && tree_calls_out(tree->function) &&
-                     program_imports(setters, COUNT_OF(setters))));
+                     program_imports(setters, NOT_FLANG_RUNTIME)));
 }
 
 /* However rare the first call of a hot recursion is, each level may have values of its own, which only its

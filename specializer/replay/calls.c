@@ -6,6 +6,7 @@
 #include "common/ir/signature.h"
 #include "lifter/binary/packed.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -15,6 +16,8 @@ enum {
     LOOP_CALL_NS = 40 * US,
     MAX_LOOP_BUDGET = 1 << 16,
 };
+
+static const double GOLDEN_RATIO = 0.618034; /* its multiples spread most evenly */
 
 /* By the loop's height, innermost first. The odd numbers leave remainders. */
 static const uint64_t trip_limits[CUT_COUNT][CUT_HEIGHTS] = {[CUT_OUTER] = {301, 45, 3, 2},
@@ -68,7 +71,8 @@ static bool capture_moment(struct calls *calls, struct snapshot *snapshot, struc
     const struct harness *harness = calls->harness;
     struct hold hold;
     bool waits = how.neighbours && !harness->is_loop;
-    if (!(waits && hold_call(harness, *seen + how.neighbours + 1, FILLING_NS, &hold)) &&
+    unsigned extra = (unsigned)(fmod(calls->moments * GOLDEN_RATIO, 1) * (how.stagger + 1));
+    if (!(waits && hold_call(harness, *seen + how.neighbours + 1 + extra, FILLING_NS, &hold)) &&
         !hold_call(harness, 0, calls->moments < 2 ? UINT64_MAX : how.patience_ns, &hold))
         return false;
     uint64_t start = now_ns();

@@ -103,6 +103,9 @@ static void emit_timed(LLVMBuilderRef builder, LLVMValueRef timing, LLVMValueRef
         emit_offset(builder, timing, LLVMBuildMul(builder, arm, word(sizeof(struct timed)), ""));
     emit_add_to(builder, totals, offsetof(struct timing, timed[0][0].ticks), ticks);
     emit_add_to(builder, totals, offsetof(struct timing, timed[0][0].calls), calls);
+    ticks = emit_intrinsic(builder, "llvm.umin", word_type, VALUES(ticks, word(1 << 30)));
+    emit_add_to(builder, totals, offsetof(struct timing, timed[0][0].squares),
+                LLVMBuildMul(builder, ticks, ticks, ""));
 }
 
 static LLVMValueRef build_time(const struct harness *harness, LLVMValueRef root, LLVMValueRef data)

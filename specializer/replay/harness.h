@@ -14,6 +14,7 @@ enum { CLASS_BITS = 4, CLASSES = 1 << CLASS_BITS };
 
 struct timed {
     uint64_t ticks, calls;
+    uint64_t squares; /* of each timing's ticks. Floats would raise the program's flags. */
 };
 
 struct timing {

@@ -67,9 +67,10 @@ struct run_result snapshot_run(struct snapshot *snapshot, const struct run *run)
     }
     if (!answered || replies->needs_page || replies->end >= RUN_STAGE_LOST)
         return (struct run_result){.end = RUN_STAGE_LOST};
-    struct run_result outcome = {replies->end, replies->detail, replies->effects,
+    struct run_result outcome = {replies->end, replies->detail, replies->effects, replies->float_flags,
                                  ticks_to_ns(replies->ticks)};
-    return error == -ENOSPC ? (struct run_result){RUN_TOO_LARGE, 0, 0, outcome.duration_ns} : outcome;
+    return error == -ENOSPC ? (struct run_result){.end = RUN_TOO_LARGE, .duration_ns = outcome.duration_ns}
+                            : outcome;
 }
 
 int snapshot_read(struct snapshot *snapshot, uint64_t address, void *buffer, size_t size)

@@ -24,6 +24,7 @@ struct run_result {
     enum run_end end;
     uint64_t detail;      /* the system call's number, or the signal's */
     uint64_t effects;     /* a hash of the system calls that were answered, with all that they wrote */
+    uint32_t float_flags; /* the grave exceptions that were raised when it returned */
     uint64_t duration_ns; /* without copying; a run that copied is still off by a few us a fault */
 };
 

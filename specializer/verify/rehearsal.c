@@ -77,6 +77,9 @@ static bool agrees(struct rehearsal *rehearsal, const struct call *call, const s
         call_run(calls, call, rehearsal->entry, 8 * expected->run.duration_ns + 20 * (uint64_t)MS, FILLER, 1);
     if (run.end != expected->run.end || run.detail != expected->run.detail)
         return refuse(detail, REASON_DIFFERS, "it ended in another way");
+    if (rehearsal->minds_flags && expected->likeness == LIKE_EXACTLY &&
+        run.float_flags != expected->run.float_flags)
+        return refuse(detail, REASON_DIFFERS, "in its floating-point exceptions");
     /* Printed floats may differ in their last digits. */
     if (run.effects != expected->run.effects && !expected->effects_vary && !rehearsal->rounds_freely)
         return refuse(detail, REASON_DIFFERS, "in its system calls");
@@ -103,6 +106,7 @@ static enum verdict compare(struct rehearsal *rehearsal, const struct call *call
     bool same = agrees(rehearsal, call, &expected);
     uint64_t trespass = snapshot_new_ground(call->snapshot);
     struct tally failures = count_failures(call, &rehearsal->chain, rehearsal->reached);
+
     if (failures.misses)
         return VERDICT_MISSED;
     /* In the program, such a page may not be there. */

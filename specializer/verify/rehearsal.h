@@ -16,6 +16,7 @@ struct rehearsal {
     struct clone_chain chain; /* the clone's tallies, after those of any clones behind it */
     struct uses uses;
     bool is_cut, rounds_freely;
+    bool minds_flags; /* of invalid operations, divisions by zero and overflows */
     size_t checkpoint_count;
 
     /* Results. */

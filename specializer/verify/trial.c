@@ -4,11 +4,12 @@
 #include "specializer/model/tunables.h"
 #include "specializer/verify/counters.h"
 
+#include <math.h>
 #include <sys/param.h>
 #include <x86intrin.h>
 
 enum { RUN_NS = 50 * US, TIMED_EVERY_NS = 4 * US, COUNTING_NS = 3 * MS };
-enum { CALLS_IN_BATCH = 4, LONG_BATCH_NS = 2 * MS, LEAST_BATCH_NS = 300 * US };
+enum { CALLS_IN_BATCH = 4, LONG_BATCH_NS = 2 * MS, LONGEST_BATCH_NS = 12 * MS, ERRORS_APART = 3 };
 
 /* The share of a batch's time that must lie in classes which both arms have had. */
 static const double LEAST_MATCHED = 0.7;
@@ -24,6 +25,7 @@ static void read_timings(struct trial *trial, struct timed sums[CLASSES][ARM_COU
             for (enum arm arm = 0; arm < ARM_COUNT; arm++) {
                 sums[class][arm].ticks += shard->timed[class][arm].ticks;
                 sums[class][arm].calls += shard->timed[class][arm].calls;
+                sums[class][arm].squares += shard->timed[class][arm].squares;
             }
     }
 }
@@ -73,7 +75,7 @@ bool trial_take_batch(struct trial *trial, double ns[ARM_COUNT])
     struct timed now[CLASSES][ARM_COUNT] = {0};
     read_timings(trial, now);
     double ns_per_tick = (double)(now_ns() - trial->start_ns) / (double)(__rdtsc() - trial->start_ticks);
-    double totals[ARM_COUNT] = {0}, calls[ARM_COUNT] = {0}, all_ticks = 0, matched_ticks = 0;
+    double totals[ARM_COUNT] = {0}, calls[ARM_COUNT] = {0}, all_ticks = 0, matched_ticks = 0, variance = 0;
     bool is_matched[CLASSES];
     for (size_t class = 0; class < CLASSES; class++) {
         double ticks[ARM_COUNT], count[ARM_COUNT];
@@ -89,6 +91,10 @@ bool trial_take_batch(struct trial *trial, double ns[ARM_COUNT])
                 continue;
             matched_ticks += ticks[arm];
             calls[arm] += count[arm];
+            double timings = count[arm] / (double)(trial->is_paced ? trial->setup.run_mask + 1 : 1);
+            double squares = (double)(now[class][arm].squares - trial->taken[class][arm].squares);
+            variance += pow((count[ARM_BEFORE] + count[ARM_AFTER]) / count[arm], 2) *
+                        fmax(squares - ticks[arm] * ticks[arm] / timings, 0) * timings / fmax(timings - 1, 1);
             totals[arm] += (count[ARM_BEFORE] + count[ARM_AFTER]) *
                            MAX(ticks[arm] / count[arm] - (trial->is_paced ? 0 : overhead), 1);
         }
@@ -98,6 +104,11 @@ bool trial_take_batch(struct trial *trial, double ns[ARM_COUNT])
         ns[arm] = totals[arm] / (calls[ARM_BEFORE] + calls[ARM_AFTER]) * ns_per_tick;
     if (!is_full || (MIN(calls[ARM_BEFORE], calls[ARM_AFTER]) < CALLS_IN_BATCH &&
                      matched_ticks * ns_per_tick < LONG_BATCH_NS))
+        return false;
+    /* Where sizes lie in memory, the calls of one class may differ widely. */
+    double margin = fmax(fabs(totals[ARM_BEFORE] - totals[ARM_AFTER]) / ERRORS_APART,
+                         totals[ARM_BEFORE] * (LEAST_GAIN - 1));
+    if (variance > margin * margin && matched_ticks * ns_per_tick < LONGEST_BATCH_NS)
         return false;
     for (size_t class = 0; class < CLASSES; class++)
         if (is_matched[class])

@@ -98,7 +98,7 @@ static LLVMValueRef pass_on(LLVMValueRef function)
 
 static LLVMValueRef add_nest_gates(LLVMValueRef function)
 {
-    gate_nests(function);
+    gate_nests(function, &(struct oracle){.facts = &(struct plan_case){0}});
     return function;
 }
 

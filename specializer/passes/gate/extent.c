@@ -1,5 +1,7 @@
 #include "specializer/passes/gate/extent.h"
 
+#include "common/ir/slice.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -114,6 +116,18 @@ static bool measure_as(LLVMBuilderRef builder, struct range_builder *ranges, con
     return fit(builder, ranges, span, is_signed ? -most - 1 : 0, most);
 }
 
+/* In a triangle, the count of an inner loop turns negative where that is skipped. Read without a sign it
+   would be a count that the loop cannot have, or could not finish. */
+static bool is_skipped_if_negative(struct flow *flow, struct loop *loop, unsigned bits)
+{
+    unsigned most = loop_most_trips(flow, loop);
+    bool runs_out = bits == 64 && scev_exact_backedges(flow, loop);
+    FOR_NEST (instruction, loop)
+        runs_out = runs_out && (LLVMIsATerminatorInst(instruction) ? ir_opcode(instruction) == LLVMBr
+                                                                   : bridge_always_continues(instruction));
+    return runs_out || (most && bits <= 64 && most <= (uint64_t)1 << (bits - 1));
+}
+
 bool extent_of_counter(LLVMBuilderRef builder, struct range_builder *ranges, struct loop *loop,
                        struct span *span)
 {
@@ -123,10 +137,16 @@ bool extent_of_counter(LLVMBuilderRef builder, struct range_builder *ranges, str
             *span = (struct span){window->first, window->last, 0, INT64_MAX};
             return true;
         }
-    if (!measure_as(builder, ranges, scev_max_backedges(ranges->flow, loop), false, span))
+    const struct scev *count = scev_max_backedges(ranges->flow, loop);
+    if (!count)
         return false;
-    span->low = word(0);
-    span->least = 0;
+    struct scev_shape shape = scev_shape(ranges->flow, count);
+    const struct scev *narrow = shape.kind == SCEV_ZEXT ? shape.operands[0] : count;
+    bool is_signed = is_skipped_if_negative(ranges->flow, loop, scev_shape(ranges->flow, narrow).bits);
+    if (!measure_as(builder, ranges, is_signed ? narrow : count, is_signed, span))
+        return false;
+    *span = (struct span){word(0), span->least < 0 ? larger(builder, span->high, word(0)) : span->high, 0,
+                          MAX(span->most, 0)};
     return true;
 }
 
@@ -301,7 +321,7 @@ bool extent_confine(struct range_builder *ranges, LLVMValueRef value, int64_t le
     return confined;
 }
 
-bool extent_decide(struct range_builder *ranges, LLVMValueRef test, bool outcome)
+bool extent_decide(struct range_builder *ranges, LLVMValueRef premise, LLVMValueRef test, bool outcome)
 {
     if (ir_opcode(test) != LLVMICmp || !is_word_sized(LLVMGetOperand(test, 0)))
         return false;
@@ -325,7 +345,10 @@ bool extent_decide(struct range_builder *ranges, LLVMValueRef test, bool outcome
         LIST_ADD(ranges->conditions, is_equality             ? LLVMBuildOr(builder, below, above, "")
                                      : is_greater == outcome ? above
                                                              : below);
-        known = oracle_allows(ranges->oracle, ranges->conditions.items[ranges->conditions.count - 1]);
+    }
+    for (size_t i = earlier; known && i < ranges->conditions.count; i++) {
+        LLVMValueRef *condition = &ranges->conditions.items[i];
+        known = oracle_allows(ranges->oracle, *condition = emit_implication(builder, premise, *condition));
     }
     ranges->conditions.count = known ? ranges->conditions.count : earlier;
     return known;

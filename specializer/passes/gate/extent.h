@@ -41,8 +41,9 @@ bool extent_of_counter(LLVMBuilderRef builder, struct range_builder *ranges, str
                        struct span *span);
 struct span extent_hull(LLVMBuilderRef builder, struct span a, struct span b);
 
-/* Adds the condition that an integer comparison always comes out this way; false if that cannot be known. */
-bool extent_decide(struct range_builder *ranges, LLVMValueRef test, bool outcome);
+/* Adds the condition that an integer comparison always comes out this way, given a premise or NULL; false if
+ * that cannot be known. */
+bool extent_decide(struct range_builder *ranges, LLVMValueRef premise, LLVMValueRef test, bool outcome);
 
 bool extent_is_known(struct range_builder *ranges, struct access *access);
 

@@ -116,6 +116,12 @@ static void resolve(LLVMValueRef stand_in, LLVMValueRef value)
     LLVMInstructionEraseFromParent(stand_in);
 }
 
+void guards_emit_expect(LLVMBuilderRef builder, LLVMValueRef actual, LLVMValueRef expected, size_t index)
+{
+    emit_call(builder, EXPECT, void_type, MEMORY_INACCESSIBLE,
+              VALUES(emit_word(builder, actual), expected, word(index)));
+}
+
 static void expect_at_entry(const struct fact *fact, size_t index, LLVMValueRef stand_in)
 {
     BUILDER(builder);
@@ -134,8 +140,7 @@ static void expect_at_entry(const struct fact *fact, size_t index, LLVMValueRef 
         expected = word(0);
         known = LLVMBuildAnd(builder, value, known, "");
     }
-    emit_call(builder, EXPECT, void_type, MEMORY_INACCESSIBLE,
-              VALUES(emit_word(builder, actual), expected, word(index)));
+    guards_emit_expect(builder, actual, expected, index);
     resolve(stand_in, known);
 }
 

@@ -7,9 +7,9 @@
 
 struct hoisting {
     bool may_check_overlap;
-    struct oracle *oracle; /* may be NULL */
-    bool is_nest;          /* a miss costs little, so the gate may take more for granted */
-    bool checks_overlap;   /* result */
+    bool may_prune;                  /* idle ways (idle.h) */
+    struct oracle *oracle;           /* may be NULL */
+    bool checks_overlap, has_pruned; /* results */
 };
 
 /* Replaces `*function` by a copy whose guards are requirements of the gate. If some guard cannot move,

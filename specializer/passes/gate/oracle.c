@@ -19,6 +19,8 @@ static LLVMValueRef compute(struct oracle *oracle, struct value_map *known, cons
                             LLVMValueRef value)
 {
     LLVMTypeRef type = LLVMTypeOf(value);
+    if (LLVMIsAArgument(value) && oracle->visit && function_of(value) != function_of(oracle->visit))
+        return evaluate(oracle, known, call, LLVMGetOperand(oracle->visit, argument_index(value)));
     if (LLVMIsAArgument(value))
         return constant_of(type, oracle->argument(oracle, call, argument_index(value)));
     if (LLVMIsAGlobalValue(value)) {
@@ -29,6 +31,9 @@ static LLVMValueRef compute(struct oracle *oracle, struct value_map *known, cons
         return value;
     LLVMValueRef operands[MAX_OPERANDS] = {0};
     int count = LLVMGetNumOperands(value);
+    for (int i = 0; oracle->visit && ir_opcode(value) == LLVMPHI && i < count; i++)
+        if (evaluate(oracle, known, call, LLVMGetOperand(value, i)))
+            return evaluate(oracle, known, call, LLVMGetOperand(value, i));
     if (count > MAX_OPERANDS || ir_opcode(value) == LLVMPHI || ir_opcode(value) == LLVMAlloca)
         return NULL;
     for (int i = 0; i < count; i++)
@@ -41,7 +46,8 @@ static LLVMValueRef compute(struct oracle *oracle, struct value_map *known, cons
     address = bridge_fold(oracle->module, address, NULL);
     bool read = size <= sizeof bits && address && LLVMIsAConstantInt(address) &&
                 oracle->read(call, LLVMConstIntGetZExtValue(address), &bits, size);
-    return read ? constant_of(type, bits) : NULL;
+    /* What is blank at the root's entry may be filled in before the nest is reached. */
+    return read && (bits || !oracle->visit) ? constant_of(type, bits) : NULL;
 }
 
 /* NULL if it is unknown, which `known` remembers as poison. */
@@ -52,6 +58,7 @@ static LLVMValueRef evaluate(struct oracle *oracle, struct value_map *known, con
         return value;
     LLVMValueRef result = map_get_pointer(known, value);
     if (!result) {
+        map_set_pointer(known, value, LLVMGetPoison(bit_type));
         result = compute(oracle, known, call, value);
         map_set_pointer(known, value, result ? result : LLVMGetPoison(bit_type));
     }

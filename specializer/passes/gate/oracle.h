@@ -13,6 +13,7 @@ struct oracle {
     bool (*read)(const struct call *call, uint64_t address, void *buffer, size_t size);
     const void *source;
     LLVMModuleRef module;
+    LLVMValueRef visit; /* the call of a nest whose gate is in question. Its first visit is guessed at. */
     struct value_map known[ORACLE_CALLS]; /* constants by value, for each call that it consults */
 };
 

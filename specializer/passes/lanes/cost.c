@@ -310,17 +310,17 @@ struct lane_form cost_narrow_form(struct lane_form wide)
     return (struct lane_form){wide.width, wide.width == 1 ? 0 : (wide.parts + 2) / 3};
 }
 
-struct estimate cost_in_lanes(const struct nest *nest, bool is_jammed)
+struct estimate cost_in_lanes(const struct nest *nest, unsigned vector_bits)
 {
     static const unsigned choices[] = {1, 2, 3, 4, 6, 8};
+    bool is_jammed = !vector_bits;
     struct model model = {0};
     count_work(nest, &model, nest->loop, 1);
     unsigned commonest = 3;
     for (unsigned i = 0; i < 4; i++)
         commonest = model.by_bits[i] > model.by_bits[commonest] ? i : commonest;
     double trips = trips_of(nest->loop), scalar = cost_as_it_is(nest->flow, nest->loop) / trips;
-    unsigned width =
-        is_jammed ? 1 : MIN(clone_target()->vector_bits >> (3 + commonest), MAX_LANES / MAX_PARTS);
+    unsigned width = is_jammed ? 1 : MIN(vector_bits >> (3 + commonest), MAX_LANES / MAX_PARTS);
     while (width > 2 && width >= 2 * trips)
         width /= 2;
     bool has_tail = nest->tail != LLVMGetBasicBlockTerminator(nest->shape.latch);

@@ -10,8 +10,8 @@ struct estimate {
 
 double cost_as_it_is(struct flow *flow, struct loop *loop);
 
-/* The best form of vectors, or else of scalars. */
-struct estimate cost_in_lanes(const struct nest *nest, bool is_jammed);
+/* The best form of vectors of up to this size; for 0, of scalars. */
+struct estimate cost_in_lanes(const struct nest *nest, unsigned vector_bits);
 
 /* The form for what whole groups leave. */
 struct lane_form cost_narrow_form(struct lane_form wide);

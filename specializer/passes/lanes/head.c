@@ -2,6 +2,7 @@
    follow one another in the nest's order, and each runs for the lanes that have come to it. */
 #include "specializer/passes/lanes/group.h"
 #include "specializer/passes/lanes/spread.h"
+#include "specializer/passes/prepare/floats.h"
 
 enum { CHEAP_BLOCK = 16 }; /* instructions that cost less to run for no lane than to skip */
 
@@ -186,7 +187,7 @@ static bool needs_a_lane(const struct head *head, LLVMBasicBlockRef block)
             needs |= ir_opcode(instruction) == LLVMBr ? LLVMIsConditional(instruction)
                                                       : !bridge_is_speculatable(instruction);
         needs |= ++size > CHEAP_BLOCK || LLVMIsAMemIntrinsic(instruction) ||
-                 ir_opcode(instruction) == LLVMFDiv || nest_is_root(instruction);
+                 floats_raise_easily(instruction) || nest_is_root(instruction);
     }
     return needs;
 }

@@ -2,6 +2,7 @@
 
 #include "specializer/passes/lanes/cost.h"
 #include "specializer/passes/lanes/widen.h"
+#include "specializer/passes/prepare/floats.h"
 #include "targets/x86_64/machine.h"
 
 #include <math.h>
@@ -39,7 +40,7 @@ static unsigned setting(const struct finishing *how, enum knob knob)
 
 /* LLVM's own vectorizer has an innermost loop, unless that has something that it cannot do or is too large
  * for it. */
-static bool is_ours(struct loop *loop)
+static bool is_ours(struct flow *flow, struct loop *loop)
 {
     size_t size = 0;
     bool has_root = false, carries_floats = false;
@@ -49,7 +50,8 @@ static bool is_ours(struct loop *loop)
         carries_floats |= ir_opcode(instruction) == LLVMPHI && LLVMCanValueUseFastMathFlags(instruction) &&
                           LLVMGetInstructionParent(instruction) == loop_shape(loop).header;
     }
-    return !loop_shape(loop).innermost || has_root || carries_floats || size > LARGE_BODY / 4;
+    return !loop_shape(loop).innermost || has_root || carries_floats || floats_need_masks(flow, loop) ||
+           size > LARGE_BODY / 4;
 }
 
 static unsigned find_tile(const struct chooser *chooser, const struct nest *inner)
@@ -72,7 +74,8 @@ static struct pick weigh(const struct chooser *chooser, const struct nest *nest,
 {
     struct finishing *how = chooser->how;
     unsigned lanes = setting(how, KNOB_LANES);
-    struct estimate vectors = cost_in_lanes(nest, false), scalars = cost_in_lanes(nest, true);
+    struct estimate vectors = cost_in_lanes(nest, variant_vector_bits(how->variant)),
+                    scalars = cost_in_lanes(nest, 0);
     bool jams = scalars.cycles < vectors.cycles;
     struct estimate best = jams ? scalars : vectors, other = jams ? vectors : scalars;
     double gain = cycles / best.cycles;
@@ -100,7 +103,7 @@ static struct pick consider(const struct chooser *chooser, struct loop *loop, ch
     const struct reach *reach = chooser->how->reach;
     double cycles = cost_as_it_is(chooser->flow, loop);
     if (loop_hint(loop, HINT_LANED) || loop_hint(loop, HINT_TRIPS) < LEAST_TRIPS ||
-        cycles * visits_of(loop) < LEAST_SHARE * chooser->all_cycles || !is_ours(loop))
+        cycles * visits_of(loop) < LEAST_SHARE * chooser->all_cycles || !is_ours(chooser->flow, loop))
         return (struct pick){0};
     struct nest nest;
     struct pick pick = {0};

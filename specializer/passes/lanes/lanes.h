@@ -5,7 +5,7 @@
    are an interchange. Scalar lanes are a jam. A jam around vector lanes is a tile, whose loads are shared in
    registers. */
 #pragma once
-#include "specializer/passes/finishing.h"
+#include "specializer/passes/loops/finishing.h"
 
 /* Returns whether it changed anything. The floats must be unsealed. */
 bool lanes_apply(LLVMValueRef function, struct finishing *how);

@@ -9,10 +9,12 @@ bool spread_follows(const struct nest *nest, const struct scev *scev, struct loo
     return follows;
 }
 
-/* A SCEV looks through the phis at a loop's exit. But each lane has left with a value of its own, which only those keep. */
+/* A SCEV looks through the phis at a loop's exit. But each lane has left with a value of its own, which only
+ * those keep. */
 static bool is_current(const struct nest *nest, LLVMValueRef value, LLVMBasicBlockRef block)
 {
-    return nest_position(nest, value) > 0 && loop_holds(flow_loop_of(nest->flow, LLVMGetInstructionParent(value)), block);
+    return nest_position(nest, value) > 0 &&
+           loop_holds(flow_loop_of(nest->flow, LLVMGetInstructionParent(value)), block);
 }
 
 bool spread_can_evaluate(const struct nest *nest, const struct scev *scev, LLVMBasicBlockRef block)
@@ -42,7 +44,8 @@ enum spread spread_of(const struct nest *nest, const struct scev *scev, LLVMBasi
         return SPREAD_UNIFORM;
     struct scev_shape shape = scev_shape(flow, scev);
     if (shape.value)
-        return nest_varies(nest, shape.value) || !is_current(nest, shape.value, block) ? SPREAD_VARYING : SPREAD_UNIFORM;
+        return nest_varies(nest, shape.value) || !is_current(nest, shape.value, block) ? SPREAD_VARYING
+                                                                                       : SPREAD_UNIFORM;
     if (shape.loop == nest->loop) {
         *stride = shape.operands[1];
         return shape.kind == SCEV_ADDREC ? SPREAD_LINEAR : SPREAD_VARYING;

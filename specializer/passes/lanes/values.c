@@ -1,6 +1,7 @@
 #include "common/ir/vector.h"
 #include "specializer/passes/lanes/group.h"
 #include "specializer/passes/lanes/spread.h"
+#include "specializer/passes/prepare/floats.h"
 
 #include <llvm-c/Target.h>
 
@@ -302,6 +303,29 @@ static struct bundle replicate(struct group *group, LLVMValueRef instruction)
     return group_collect(group, results);
 }
 
+/* Where exceptions can be seen, a lane that is off computes on ones. What follows from them within a block is
+   harmless, unless it is a divisor or the like. */
+static LLVMValueRef tame(const struct group *group, LLVMValueRef user, LLVMValueRef operand,
+                         LLVMValueRef wide, unsigned part)
+{
+    bool computes =
+        floats_raise_easily(user) ||
+        (ir_opcode(user) != LLVMSelect && ir_opcode(user) != LLVMFNeg && ir_opcode(user) != LLVMBitCast);
+    bool is_tame = !nest_varies(group->nest, operand) ||
+                   (LLVMIsABinaryOperator(operand) && LLVMGetInstructionParent(operand) == group->block);
+    LLVMTypeKind kind = ir_kind(operand);
+    if (!group->mask.parts[0] || (kind != LLVMFloatTypeKind && kind != LLVMDoubleTypeKind) || !computes ||
+        (is_tame && !floats_raise_easily(user) && !nest_is_root(user)) || !floats_mind_flags(group->function))
+        return wide;
+    /* LLVM would move the operation into the arms of a select. */
+
+    LLVMBuilderRef builder = group->builder;
+    LLVMValueRef one = group_splat(group, LLVMConstReal(LLVMTypeOf(operand), 1));
+    return emit_intrinsic(
+        builder, "llvm.arithmetic.fence", LLVMTypeOf(wide),
+        VALUES(LLVMBuildSelect(builder, mask_bits(group, group->mask.parts[part]), wide, one, "")));
+}
+
 /* The instruction gives the same result as the library. errno is set once, after the group. */
 static struct bundle take_roots(struct group *group, LLVMValueRef call)
 {
@@ -309,6 +333,7 @@ static struct bundle take_roots(struct group *group, LLVMValueRef call)
     struct bundle values = group_wide(group, LLVMGetOperand(call, 0)), signs;
     for (unsigned part = 0; part < group->form.parts; part++) {
         LLVMTypeRef type = LLVMTypeOf(values.parts[part]);
+        values.parts[part] = tame(group, call, LLVMGetOperand(call, 0), values.parts[part], part);
         signs.parts[part] = LLVMBuildFCmp(builder, LLVMRealOLT, values.parts[part], LLVMConstNull(type), "");
         values.parts[part] = emit_intrinsic(builder, "llvm.sqrt", type, VALUES(values.parts[part]));
     }
@@ -353,6 +378,9 @@ static struct bundle widen(struct group *group, LLVMValueRef instruction)
         for (unsigned i = 0; i < count; i++)
             operands[i] = inputs[i].parts[0] ? inputs[i].parts[part]
                                              : group_uniform(group, LLVMGetOperand(instruction, i));
+        for (unsigned i = 0; i < count; i++)
+            if (inputs[i].parts[0])
+                operands[i] = tame(group, instruction, LLVMGetOperand(instruction, i), operands[i], part);
         /* A lane that is off must not trap. */
         if (is_division(instruction) && group->mask.parts[0] && !bridge_is_speculatable(instruction))
             operands[1] =

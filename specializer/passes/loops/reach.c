@@ -3,6 +3,7 @@
 #include "common/ir/slice.h"
 #include "specializer/model/hints.h"
 #include "specializer/passes/gate/gate.h"
+#include "specializer/passes/prepare/floats.h"
 #include "targets/x86_64/machine.h"
 
 #define HINT_OLD "autojit.old" /* the build has vectorized it */
@@ -69,7 +70,8 @@ const char *reach_objection(const struct reach *reach, struct flow *flow, struct
 {
     return !reach_allows(reach, loop, FORM_INNER) ? "no rehearsal ran its vector form"
            : has_odd_index(flow, loop)            ? "an index wraps around"
-                                                  : NULL;
+           : floats_need_masks(flow, loop) ? "it would raise floating-point exceptions in lanes that are off"
+                                           : NULL;
 }
 
 /* The vectorizer's own checks of overlap compare addresses too. */

@@ -288,3 +288,24 @@ bool floats_could_fold(struct loop *loop)
                 return true;
     return false;
 }
+
+bool floats_mind_flags(LLVMValueRef function)
+{
+    return *text_attribute(function, FLOATS_MIND_FLAGS);
+}
+
+bool floats_raise_easily(LLVMValueRef instruction)
+{
+    return ir_opcode(instruction) == LLVMFDiv || ir_opcode(instruction) == LLVMFPToSI ||
+           ir_opcode(instruction) == LLVMFPToUI || ir_calls(instruction, "llvm.sqrt.");
+}
+
+bool floats_need_masks(struct flow *flow, struct loop *loop)
+{
+    struct loop_shape shape = loop_shape(loop);
+    FOR_NEST (instruction, loop)
+        if (floats_raise_easily(instruction) && shape.latch &&
+            !flow_dominates(flow, LLVMGetInstructionParent(instruction), shape.latch))
+            return floats_mind_flags(function_of(instruction));
+    return false;
+}

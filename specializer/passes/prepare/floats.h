@@ -1,7 +1,6 @@
 /* Keeps floating-point results bit for bit while constants spread and the target changes. */
 #pragma once
-#include <llvm-c/Types.h>
-#include <stdbool.h>
+#include "common/ir/bridge.h"
 
 /* Spells out what the function's own target decided: whether a * b + c rounds once or twice, and which zero
  * is larger. */
@@ -13,6 +12,17 @@ void floats_seal(LLVMValueRef function);
 
 /* Once constants have stopped spreading: those that were hidden become loads. */
 void floats_unseal(LLVMValueRef function);
+
+/* An attribute of a function whose program may print which exceptions were raised. No operation may then run
+   on data that the original did not give it. */
+#define FLOATS_MIND_FLAGS "autojit.minds-flags"
+bool floats_mind_flags(LLVMValueRef function);
+
+/* Whether ordinary data can make it raise an exception, as 0 does a division. */
+bool floats_raise_easily(LLVMValueRef instruction);
+
+/* Whether the loop has such an operation behind a branch, which LLVM's vectorizer would run in all lanes. */
+bool floats_need_masks(struct flow *flow, struct loop *loop);
 
 bool floats_are_used(LLVMValueRef function);
 bool floats_round_freely(LLVMValueRef function); /* it has kept fast-math flags */
@@ -26,5 +36,5 @@ bool floats_order_matters(LLVMValueRef extreme);
 void floats_constrain(LLVMValueRef function);
 
 /* Whether unrolling it after that could still make a float constant. */
-struct loop;
+
 bool floats_could_fold(struct loop *loop);

@@ -72,7 +72,7 @@ struct replies {
     struct side side;
     uint8_t needs_page, for_writing; /* else the run is over */
     uint64_t address;
-    uint32_t end;
+    uint32_t end, float_flags;
     uint64_t detail, effects, ticks;
     _Atomic uint64_t started;          /* the TSC at the run's start, plus its pauses; 0 between runs */
     uint64_t allocator[RUNTIME_COUNT]; /* the stage's stand-ins */

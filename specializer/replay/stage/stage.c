@@ -120,6 +120,7 @@ static void adopt_thread(const struct hold *held)
 
 static void run_once(void)
 {
+    enum { GRAVE_FLAGS = 0x0d }; /* invalid, division by zero and overflow */
     const struct run *run = &orders->run;
     reset_memory();
     cpu_at_start_ns = cpu_ns();
@@ -132,6 +133,9 @@ static void run_once(void)
     run_enter(run->entry, run->arguments, STORE_RANGE(stack).end, run->filler * (UINT64_MAX / 0xff));
     uint64_t ended = ticks_now();
     running = false;
+    uint32_t status;
+    __asm__ volatile("stmxcsr %0" : "=m"(status));
+    replies->float_flags = replies->end == RUN_RETURNED ? status & GRAVE_FLAGS : 0;
     replies->ticks = ended - replies->started;
     replies->started = 0;
     replies->needs_page = false;

@@ -1,4 +1,4 @@
-#include "specializer/passes/finishing.h"
+#include "specializer/passes/loops/finishing.h"
 
 #include "common/ir/value_map.h"
 #include "specializer/model/describe.h"
