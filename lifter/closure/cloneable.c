@@ -5,6 +5,7 @@
 #include "lifter/binary/names.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 static const char *const unsupported_attributes[] = {
     "naked",
@@ -84,6 +85,19 @@ static bool is_harmless(LLVMValueRef assembly)
     return true;
 }
 
+/* Called from a clone, it would see an address in the clone. */
+static bool reads_return_address(LLVMValueRef callee)
+{
+    static const char reader[] = "llvm.returnaddress";
+    if (!LLVMGetNamedFunction(LLVMGetGlobalParent(callee), reader))
+        return false;
+    free(bitcode_materialize(callee));
+    FOR_BODY (call, callee)
+        if (ir_calls(call, reader))
+            return true;
+    return false;
+}
+
 static bool check_call(LLVMValueRef call, struct refusal *why)
 {
     LLVMValueRef callee = LLVMGetCalledValue(call);
@@ -94,6 +108,8 @@ static bool check_call(LLVMValueRef call, struct refusal *why)
     if (LLVMGetCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, ir_attribute_kind("returns_twice")) ||
         (LLVMIsAFunction(callee) && attribute_of(callee, "returns_twice")))
         return refuse(why, REASON_UNSUPPORTED, "%s, which returns twice", ir_name(callee));
+        if (LLVMIsAFunction(callee) && reads_return_address(callee))
+        return refuse(why, REASON_UNSUPPORTED, "%s, which reads its return address", ir_name(callee));
     for (size_t i = 0; i < COUNT_OF(unsupported_calls); i++)
         if (ir_calls(call, unsupported_calls[i]))
             return refuse(why, REASON_UNSUPPORTED, "%s", ir_name(callee));

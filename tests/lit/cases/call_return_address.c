@@ -1,6 +1,7 @@
 // Hot functions read their return address, directly and in a callee. A harness that calls
 // instead of jumping, or a clone that inlines the callee, shows them another caller.
 // expect: refused UNSUPPORTED hot_direct
+// expect: refused UNSUPPORTED hot_indirect
 #include "case.h"
 
 static void *first_seen[2];
