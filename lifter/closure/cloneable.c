@@ -108,7 +108,7 @@ static bool check_call(LLVMValueRef call, struct refusal *why)
     if (LLVMGetCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, ir_attribute_kind("returns_twice")) ||
         (LLVMIsAFunction(callee) && attribute_of(callee, "returns_twice")))
         return refuse(why, REASON_UNSUPPORTED, "%s, which returns twice", ir_name(callee));
-        if (LLVMIsAFunction(callee) && reads_return_address(callee))
+    if (LLVMIsAFunction(callee) && reads_return_address(callee))
         return refuse(why, REASON_UNSUPPORTED, "%s, which reads its return address", ir_name(callee));
     for (size_t i = 0; i < COUNT_OF(unsupported_calls); i++)
         if (ir_calls(call, unsupported_calls[i]))
