@@ -40,7 +40,7 @@ int next_flag(int argc, char **argv)
     }
     /* What follows a command to run is its own. */
     int first = optind,
-        letter = getopt_long(argc, argv, strcmp(argv[0], "run") == 0 ? "+:" : ":", flags, NULL);
+        letter = getopt_long(argc, argv, strstr(usage->operands, "COMMAND") ? "+:" : ":", flags, NULL);
     if (letter == -1 || (letter != '?' && letter != ':' && (!optarg || *optarg)))
         return letter;
     while (argv[first][0] != '-' || !argv[first][1])

@@ -3,9 +3,13 @@
 #include <getopt.h>
 
 enum { EXIT_USAGE = 2 };
+/* As env(1) has them. */
+enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALLED = 128 };
 
-#define COMMANDS(X) X(run) X(inspect) X(report) X(cflags)
+#define COMMANDS(X) X(run) X(compare) X(inspect) X(report) X(cache) X(cflags)
 int run_command(int argc, char **argv);
+int compare_command(int argc, char **argv);
+int cache_command(int argc, char **argv);
 int report_command(int argc, char **argv);
 int inspect_command(int argc, char **argv);
 int cflags_command(int argc, char **argv);

@@ -25,6 +25,7 @@ static const uint64_t typical_base = 0x555555554000;
 struct verdict {
     const struct function *function;
     struct refusal why;
+    char *heading;     /* its reason and the advice that fits it, without the detail */
     size_t loop_count; /* that can be entered while they run */
 };
 
@@ -120,6 +121,8 @@ static int by_reason_and_size(const void *left, const void *right)
     const struct verdict *a = left, *b = right;
     if (a->why.reason != b->why.reason)
         return (int)a->why.reason - (int)b->why.reason;
+    if (a->heading && strcmp(a->heading, b->heading) != 0)
+        return strcmp(a->heading, b->heading);
     return size_of(a) == size_of(b) ? by_address(a, b) : size_of(a) > size_of(b) ? -1 : 1;
 }
 
@@ -143,6 +146,8 @@ static void judge(struct verdict *verdict)
     struct refusal why = {0};
     if (!can_be_lifted(function, &why) || !entry_patch_candidates(&code, &candidates, &why))
         verdict->why = why;
+    verdict->heading =
+        refusal_advice(&(struct refusal){.reason = verdict->why.reason}, function_circumstances(function));
     for (size_t i = 0, count = function_loops(function, loops, LOOP_LIMIT); i < count; i++)
         verdict->loop_count += can_be_lifted(loops[i], &why);
 }
@@ -151,12 +156,13 @@ static void print_verdicts(const struct verdict *verdicts, size_t count)
 {
     for (const struct verdict *verdict = verdicts; verdict < verdicts + count; verdict++) {
         enum reason reason = verdict->why.reason;
-        if (verdict == verdicts || verdict[-1].why.reason != reason) {
+        if (verdict == verdicts || strcmp(verdict[-1].heading, verdict->heading) != 0) {
             size_t alike = 0;
-            while (verdict + alike < verdicts + count && verdict[alike].why.reason == reason)
+            while (verdict + alike < verdicts + count &&
+                   strcmp(verdict[alike].heading, verdict->heading) == 0)
                 alike++;
             printf("\n%zu can%s be specialized", alike, reason ? "not" : "");
-            print_text(reason ? ": " : "", refusal_text(&(struct refusal){.reason = reason}), "\n");
+            print_text(reason ? ": " : "", format("%s", verdict->heading), "\n");
         }
         print_text("  ", demangle(verdict->function->name), "");
         if (*verdict->why.detail)

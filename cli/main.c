@@ -20,8 +20,10 @@ static void print_item(FILE *out, char *term, const char *help)
 
 static void print_help(FILE *out)
 {
-    fputs("autojit makes a running C or C++ program faster, from the LLVM IR that is embedded in it.\n\n"
-          "  clang -O2 $(autojit cflags) app.c -o app\n"
+    fputs("autojit makes a running C, C++ or Fortran program faster, from the LLVM IR that is embedded in "
+          "it.\n\n"
+          "  clang-22 -O2 $(autojit cflags --compiler clang-22) app.c -o app\n"
+          "  autojit compare ./app\n"
           "  autojit run --report ./app\n\n"
           "Usage: autojit COMMAND [ARGUMENT]...\n",
           out);

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 enum { MAX_LANES = 9 }; /* of one row's track; further processes are drawn over these */
+enum { OPEN_ROWS = 20, TITLE_WIDTH = 100, TIMELINE_WIDTH = 44 }; /* further rows start folded */
 
 extern const char page_style[];
 __asm__(".pushsection .rodata\npage_style: .incbin \"cli/page.css\"\n.byte 0\n.popsection");
@@ -24,14 +25,8 @@ static void say_in_html(const struct speaker *speaker, const char *line)
     free(text);
 }
 
-#define SPEAKER(before, after) (&(struct speaker){say_in_html, out, before, after})
+#define SPEAKER(before, after) (&(struct speaker){say_in_html, out, before, after, 0})
 #define DIM_LINES SPEAKER("<p class=dim>", "</p>\n")
-
-static void print_text(FILE *out, const char *before, char *text, const char *after)
-{
-    say_in_html(SPEAKER(before, after), text);
-    free(text);
-}
 
 static double percent(double part, double whole)
 {
@@ -40,7 +35,7 @@ static double percent(double part, double whole)
 
 static void print_track(FILE *out, const struct summary *summary, const struct row *row)
 {
-    unsigned lanes = MIN(summary->processes, MAX_LANES);
+    unsigned lanes = MIN(summary->processes.count, MAX_LANES);
     fputs("<div class=track>", out);
     FOR_LIST (clone, row->clones)
         FOR_LIST (span, clone->spans) {
@@ -56,27 +51,85 @@ static void print_track(FILE *out, const struct summary *summary, const struct r
     fputs("</div>", out);
 }
 
-static void print_timeline(FILE *out, const struct summary *summary)
+static void print_whole(FILE *out, const struct summary *summary)
 {
-    fprintf(
-        out,
-        "<h2>Timeline</h2>\n<div class=card><table>\n<tr><th>Function<th class=word>State<th class=number>CPU"
-        "<th class=number>Gain<th class=time><div class=axis><span>0</span><span class=middle>%s</span>"
-        "<span>%s</span></div>\n",
-        duration_figure(summary->elapsed_ms * MS / 2).text, duration_figure(summary->elapsed_ms * MS).text);
+    static const char *const parts[][3] = {{"fat_ms", "specialized", "fat code"},
+                                           {"library_ms", "generic", "other libraries"},
+                                           {"kernel_ms", "reverted", "the kernel"}};
+    static const char *const tiles[][2] = {{"saved_ms", "of CPU time saved by clones"},
+                                           {"overhead_ms", "that autojit cost the program"},
+                                           {"compiler_ms", "in autojit's own processes"}};
+    fprintf(out, "<div class=card><div class=tiles><p><b>%s</b>in all, by the trials' measure</p>\n",
+            gain_figure(summary_gain(summary)).text);
+    for (size_t i = 0; i < COUNT_OF(tiles); i++)
+        fprintf(out, "<p><b>%s</b>%s</p>\n",
+                duration_figure(MAX(sums_total(summary->times, tiles[i][0]), 0) * MS).text, tiles[i][1]);
+    fputs("</div><div class=split>", out);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        fprintf(out, "<i class=%s style='width:%.2f%%'></i>", parts[i][1],
+                percent(sums_total(summary->times, parts[i][0]), summary->cpu_ms));
+    fputs("</div><p class='dim key'>CPU time in", out);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        fprintf(out, " <span><i class=%s></i>%s %s</span>", parts[i][1], parts[i][2],
+                share_figure(summary, MAX(sums_total(summary->times, parts[i][0]), 0)).text);
+    fputs("</p></div>\n", out);
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const struct process *a = left, *b = right;
+    return (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+static void print_ranks(FILE *out, const struct summary *summary)
+{
+    LIST(struct process) ranks = {0};
+    double most = 0;
+    FOR_LIST (process, summary->processes)
+        if (process->rank >= 0) {
+            LIST_ADD(ranks, *process);
+            most = MAX(most, process->work_ms);
+        }
+    if (ranks.count > 1) {
+        qsort(ranks.items, ranks.count, sizeof *ranks.items, by_rank);
+        fputs("<h2>Ranks</h2>\n<div class=card>", out);
+        say_imbalance(SPEAKER("<p>", "</p>\n"), summary);
+        fputs("<div class=ranks>", out);
+        FOR_LIST (rank, ranks)
+            fprintf(out, "<i style='height:%.1f%%' title='rank %ld: %s of work, %s saved'></i>\n",
+                    percent(rank->work_ms, most), rank->rank, duration_figure(rank->work_ms * MS).text,
+                    duration_figure(rank->saved_ms * MS).text);
+        fprintf(out, "</div><div class='axis dim'><span>rank %ld</span><span>rank %ld</span></div></div>\n",
+                ranks.items[0].rank, ranks.items[ranks.count - 1].rank);
+    }
+    free(ranks.items);
+}
+
+static bool starts_open(const struct summary *summary, const struct row *row)
+{
+    return row - summary->rows.items < OPEN_ROWS && !row_is_minor(summary, row);
+}
+
+static void print_timeline(FILE *out, const struct summary *summary, bool open)
+{
+    fprintf(out,
+            "<table>\n<tr><th>Function<th class=word>State<th class=number>CPU"
+            "<th class=number>Gain<th class=time><div class=axis><span>0</span><span class=middle>%s</span>"
+            "<span>%s</span></div>\n",
+            duration_figure(summary->elapsed_ms * MS / 2).text,
+            duration_figure(summary->elapsed_ms * MS).text);
     FOR_LIST (row, summary->rows) {
+        if (starts_open(summary, row) != open)
+            continue;
         const char *state = state_name(row_state(row));
         fprintf(out, "<tr><td class=name><a href=#f%u>", row->order);
-        print_text(out, "", row_title(row), "</a>");
+        say(SPEAKER("", "</a>"), row_title(row, TIMELINE_WIDTH));
         fprintf(out, "<td class='word state %s'>%s<td class=number>%s<td class=number>%s<td>", state, state,
-                share_figure(summary, row).text, gain_figure(row_clone(row)).text);
+                share_figure(summary, row->cpu_ms).text, gain_figure(row_gain(row)).text);
         print_track(out, summary, row);
         fputc('\n', out);
     }
-    fprintf(out,
-            "</table><p class='dim key'><i></i>original code<i class=specialized></i>clone, live to the end"
-            "<i class=reverted></i>clone, later withdrawn%s</p></div>\n",
-            summary->processes > 1 ? " &nbsp; (a stripe for each process)" : "");
+    fputs("</table>\n", out);
 }
 
 static void print_bars(FILE *out, const struct merged_clone *clone)
@@ -88,19 +141,30 @@ static void print_bars(FILE *out, const struct merged_clone *clone)
             "<span>%s &nbsp;<b>%s</b></span></div>\n",
             clone->withdrawn < clone->copies ? "specialized" : "reverted",
             percent(before, MAX(before, after)), duration_figure(before).text,
-            percent(after, MAX(before, after)), duration_figure(after).text, gain_figure(clone).text);
+            percent(after, MAX(before, after)), duration_figure(after).text,
+            gain_figure(clone_gain(clone)).text);
 }
 
 static void print_row(FILE *out, const struct summary *summary, const struct row *row)
 {
     const char *state = state_name(row_state(row));
     fprintf(out, "<section class=card id=f%u><header class=root>", row->order);
-    print_text(out, "<h3>", row_title(row), "</h3>");
+    say(SPEAKER("<h3>", "</h3>"), row_title(row, TITLE_WIDTH));
     if (summary->cpu_ms > 0)
-        fprintf(out, "<span class=dim>%s of CPU time</span>", share_figure(summary, row).text);
-    fprintf(out, "<span class='state %s'>%s</span></header>\n", state, state);
+        fprintf(out, "<span class=dim>%s of CPU time</span>", share_figure(summary, row->cpu_ms).text);
+    fprintf(out, "<span class='state %s'>%s%s %s</span></header>\n", state, state, row_mark(row),
+            row_gain(row) > 0 ? gain_figure(row_gain(row)).text : "");
+    char *title = row_title(row, TITLE_WIDTH);
+    if (!strstr(title, row->name))
+        say_in_html(SPEAKER("<details><summary>Full name</summary><p class=guards>", "</p></details>\n"),
+                    row->name);
+    free(title);
     say_row_remarks(SPEAKER("<p>", "</p>\n"), summary, row);
     FOR_LIST (clone, row->clones) {
+        if (clone_is_spare(row, clone)) {
+            say_spare(DIM_LINES, clone);
+            continue;
+        }
         fputs("<div class=clone>", out);
         say_guards(SPEAKER("<p class=guards>", "</p>\n"), clone);
         if (clone_gain(clone) > 0)
@@ -108,7 +172,42 @@ static void print_row(FILE *out, const struct summary *summary, const struct row
         say_history(DIM_LINES, clone);
         fputs("</div>\n", out);
     }
+    if (row_has_annotations(row)) {
+        fprintf(out, "<details class=clone%s><summary>Values and loops</summary>\n",
+                row == summary->rows.items ? " open" : "");
+        say_annotations(&(struct annotators){SPEAKER("<p class='dim file'>", "</p>\n"),
+                                             SPEAKER("<pre>", "</pre>\n"),
+                                             SPEAKER("<p class='note specialized'>", "</p>\n"),
+                                             SPEAKER("<p class='note generic'>", "</p>\n"), DIM_LINES},
+                        row);
+        fputs("</details>\n", out);
+    }
     fputs("</section>\n", out);
+}
+
+static void print_rows(FILE *out, const struct summary *summary, bool open)
+{
+    FOR_LIST (row, summary->rows)
+        if (starts_open(summary, row) == open)
+            print_row(out, summary, row);
+}
+
+/* The rows that start open, and then the others, folded. */
+static void print_folding(FILE *out, const struct summary *summary,
+                          void (*print)(FILE *, const struct summary *, bool open))
+{
+    size_t folded = 0;
+    double folded_ms = 0;
+    FOR_LIST (row, summary->rows)
+        if (!starts_open(summary, row))
+            folded++, folded_ms += row->cpu_ms;
+    print(out, summary, true);
+    if (!folded)
+        return;
+    fprintf(out, "<details class=more><summary>%zu more, with %s of the CPU time</summary>\n", folded,
+            share_figure(summary, folded_ms).text);
+    print(out, summary, false);
+    fputs("</details>\n", out);
 }
 
 void print_page(FILE *out, const struct summary *summary)
@@ -118,19 +217,26 @@ void print_page(FILE *out, const struct summary *summary)
           "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src "
           "'unsafe-inline'\">\n",
           out);
-    print_text(out, "<title>autojit: ", summary_title(summary), "</title>\n");
+    say(SPEAKER("<title>autojit: ", "</title>\n"), summary_title(summary));
     fprintf(out, "<style>\n%s</style>\n<body>\n", page_style);
-    print_text(out, "<h1><small>autojit:</small> ", summary_title(summary), "</h1>\n");
-    print_text(out, "<p>", summary_facts(summary), "</p>\n");
+    say(SPEAKER("<h1><small>autojit:</small> ", "</h1>\n"), summary_title(summary));
+    say(SPEAKER("<p class=facts>", "</p>\n"), summary_facts(summary));
+    if (summary_gain(summary) > 0)
+        print_whole(out, summary);
     say_summary_remarks(DIM_LINES, summary);
+    print_ranks(out, summary);
     if (summary->rows.count) {
-        print_timeline(out, summary);
-        fputs("<h2>Cost before and after</h2>\n"
-              "<p class=dim style='margin-bottom:.6rem'>Of one call, or one iteration of a loop, as a trial "
-              "measured it in the running program.</p>\n",
-              out);
+        fputs("<h2>Timeline</h2>\n<div class=card>", out);
+        print_folding(out, summary, print_timeline);
+        fprintf(out,
+                "<p class='dim key'><span><i></i>original code</span> <span><i class=specialized></i>clone, "
+                "live to the end</span> "
+                "<span><i class=reverted></i>clone, later withdrawn</span>%s</p></div>\n"
+                "<h2>Functions</h2>\n<p class='dim facts'>The bars are the cost of one call, or one "
+                "iteration of a loop, as a trial "
+                "measured it in the running program.</p>\n",
+                summary->processes.count > 1 ? " &nbsp; (a stripe for each process)" : "");
+        print_folding(out, summary, print_rows);
     }
-    FOR_LIST (row, summary->rows)
-        print_row(out, summary, row);
     fputs("</body>\n</html>\n", out);
 }

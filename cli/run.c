@@ -1,5 +1,7 @@
 /* `autojit run`: runs a command under the library. It stays between the command and its caller only if it has
    a table to print afterwards. */
+#include "cli/run.h"
+
 #include "cli/commands.h"
 #include "cli/summary.h"
 #include "common/base/text.h"
@@ -15,11 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* As env(1) has them. */
-enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALLED = 128 };
 enum { REMOVAL_TRIES = 50 };
-
-#define LIBRARY "libautojit.so"
 
 static void append_variable(const char *name, const char *separator, const char *item)
 {
@@ -39,9 +37,17 @@ static void set_path(const char *name, const char *path)
     free(directory);
 }
 
+void run_take_flag(int flag, const char *value)
+{
+    if (flag == 'o')
+        append_variable("AUTOJIT_OPTIONS", ",", value);
+    else
+        set_path(flag == 'r' ? "AUTOJIT_REPORT" : flag == 'c' ? "AUTOJIT_CONFIG" : "AUTOJIT_CACHE", value);
+}
+
 /* Ours goes last, since a sanitizer's runtime wants to come first. One that the program links cannot, and the
    program may have default options that hide the library's. */
-static bool preload_library(void)
+bool run_preload(void)
 {
     static const char *const places[] = {LIBRARY, "../lib/" LIBRARY};
     char *library = NULL;
@@ -64,7 +70,7 @@ static bool preload_library(void)
     return usable;
 }
 
-static int execute(char **command)
+int run_execute(char **command)
 {
     execvp(command[0], command);
     int error = errno;
@@ -86,7 +92,7 @@ static int execute_and_wait(char **command)
         prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that cannot be relayed */
         signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, &mask, NULL);
-        _exit(execute(command));
+        _exit(run_execute(command));
     }
     if (child < 0) {
         complain("cannot start %s: %s", command[0], strerror(errno));
@@ -230,21 +236,16 @@ int run_command(int argc, char **argv)
     for (int flag = 0; (flag = next_flag(argc, argv)) != -1;) {
         if (flag == '?')
             return EXIT_USAGE;
-        if (flag == 'o')
-            append_variable("AUTOJIT_OPTIONS", ",", optarg);
-        else if (flag == 'l')
+        if (flag == 'l')
             setenv("AUTOJIT_LOG", "1", 1);
-        else if (!optarg)
-            wants_table = true;
+        else if (optarg)
+            run_take_flag(flag, optarg);
         else
-            set_path(flag == 'r'   ? "AUTOJIT_REPORT"
-                     : flag == 'c' ? "AUTOJIT_CONFIG"
-                                   : "AUTOJIT_CACHE",
-                     optarg);
+            wants_table = true;
     }
     if (optind == argc)
         return usage_error(argv[0], "name a command to run");
-    if (!preload_library())
+    if (!run_preload())
         return EXIT_OWN_FAILURE;
-    return wants_table ? run_with_table(argv + optind) : execute(argv + optind);
+    return wants_table ? run_with_table(argv + optind) : run_execute(argv + optind);
 }

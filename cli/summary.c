@@ -9,12 +9,12 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-static double number_at(const json_t *object, const char *key)
+double number_at(const json_t *object, const char *key)
 {
     return MAX(0, json_number_value(json_object_get(object, key)));
 }
 
-static const char *text_at(const json_t *object, const char *key)
+const char *text_at(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
@@ -55,16 +55,16 @@ static void add_numbers(json_t *sums, const char *prefix, json_t *object)
     }
 }
 
-double clone_total(const struct merged_clone *clone, const char *field)
+double sums_total(const json_t *sums, const char *field)
 {
-    const json_t *sum = json_object_get(clone->sums, field);
+    const json_t *sum = json_object_get(sums, field);
     return sum ? json_real_value(json_array_get(sum, 0)) : -1;
 }
 
 double clone_mean(const struct merged_clone *clone, const char *field)
 {
     const json_t *sum = json_object_get(clone->sums, field);
-    return sum ? clone_total(clone, field) / json_real_value(json_array_get(sum, 1)) : -1;
+    return sum ? sums_total(clone->sums, field) / json_real_value(json_array_get(sum, 1)) : -1;
 }
 
 double clone_gain(const struct merged_clone *clone)
@@ -97,8 +97,13 @@ static size_t add_dispatch(struct row *row, const json_t *clones, size_t first, 
     fclose(out);
 
     XXH128_hash_t hash = XXH3_128bits(cases, size);
-    char *key = format("%lx %lx %s", hash.high64, hash.low64, text_at(clone, "variant"));
-    size_t position = position_of(row->clone_index, key, row->clones.count);
+    size_t position = 0, repeats = 0;
+    do
+        position = position_of(
+            row->clone_index,
+            format("%lx %lx %zu %s", hash.high64, hash.low64, repeats++, text_at(clone, "variant")),
+            row->clones.count);
+    while (position < row->clones.count && row->clones.items[position].last_process == process);
     if (position == row->clones.count) {
         struct merged_clone added = {.first = json_incref(clone), .sums = json_object()};
         for (const char *guards = cases; guards < cases + size; guards += strlen(guards) + 1)
@@ -110,6 +115,8 @@ static size_t add_dispatch(struct row *row, const json_t *clones, size_t first, 
     struct merged_clone *merged = &row->clones.items[position];
     bool withdrawn = json_object_get(clone, "withdrawn_at_ms");
     merged->copies++;
+    merged->last_process = process;
+    merged->on_trial += json_is_true(json_object_get(clone, "on_trial"));
     merged->withdrawn += withdrawn;
     merged->cached += json_is_true(json_object_get(clone, "cached"));
     add_numbers(merged->sums, "", clone);
@@ -130,6 +137,33 @@ static int state_index(const char *name)
     return state;
 }
 
+/* In a report of autojit 0.1 only clones have a gain. The last live one speaks for the function. */
+static double function_gain(const json_t *function)
+{
+    size_t i = 0;
+    const json_t *clone = NULL, *last = NULL;
+    if (json_object_get(function, "saved_ms"))
+        return number_at(function, "gain");
+    json_array_foreach(json_object_get(function, "clones"), i,
+                       clone) if (!last || json_object_get(last, "withdrawn_at_ms") ||
+                                  !json_object_get(clone, "withdrawn_at_ms")) last = clone;
+    double after_ns = number_at(json_object_get(last, "after"), "ns");
+    return after_ns > 0 ? number_at(json_object_get(last, "before"), "ns") / after_ns : 0;
+}
+
+/* A library that is loaded again gives a process several entries for one function. */
+static void add_part(struct row *row, const json_t *function, unsigned process)
+{
+    if (!row->parts.count || row->parts.items[row->parts.count - 1].process != process)
+        LIST_ADD(row->parts, (struct part){.process = process});
+    struct part *part = &row->parts.items[row->parts.count - 1];
+    part->state = state_index(text_at(function, "state"));
+    part->cpu_ms += number_at(function, "cpu_ms");
+    part->gain = function_gain(function) > 0 ? function_gain(function) : part->gain;
+    row->cpu_ms += number_at(function, "cpu_ms");
+    row->saved_ms += number_at(function, "saved_ms");
+}
+
 static void add_function(struct summary *summary, const json_t *function, double end_ms)
 {
     const char *name = text_at(function, "name"), *symbol = text_at(function, "symbol");
@@ -143,18 +177,22 @@ static void add_function(struct summary *summary, const json_t *function, double
                               json_integer_value(json_object_get(function, "line")), position,
                               .remarks = json_object(), .clone_index = json_object()});
     struct row *row = &summary->rows.items[position];
-    row->states[state_index(text_at(function, "state"))]++;
-    row->cpu_ms += number_at(function, "cpu_ms");
+    const char *code = text_at(function, "reason_code");
+    add_part(row, function, summary->processes.count);
+    row->has_cause |= word_index(code, "LUKEWARM|INLINED|NO_IR") < 0;
+    row->should_list |= strstr(text_at(function, "reason"), LIST_IT) != NULL;
+    if (!json_array_size(row->values))
+        row->values = json_incref(json_object_get(function, "values"));
     add_key(row->remarks, text_at(function, "reason"));
     size_t i = 0;
     json_t *note = NULL, *clones = json_object_get(function, "clones");
     json_array_foreach(json_object_get(function, "notes"), i, note)
         add_key(row->remarks, json_string_value(note));
     for (i = 0; i < json_array_size(clones);)
-        i = add_dispatch(row, clones, i, summary->processes, end_ms);
+        i = add_dispatch(row, clones, i, summary->processes.count, end_ms);
 }
 
-static void add_report(struct summary *summary, const json_t *report)
+static void add_report(struct summary *summary, json_t *report)
 {
     size_t i = 0;
     json_t *item = NULL;
@@ -168,10 +206,18 @@ static void add_report(struct summary *summary, const json_t *report)
         free(remark);
     }
     add_key(summary->remarks, text_at(report, "counters"));
+    if (number_at(report, "crowding") > BUSY_MACHINE && number_at(report, "saved_ms") > 0)
+        add_key(summary->remarks, "The program often had to wait for a CPU, which upsets trials; check the "
+                                  "savings with `autojit compare`.");
     add_key(summary->programs, text_at(report, "program"));
     summary->elapsed_ms = MAX(summary->elapsed_ms, number_at(report, "elapsed_ms"));
     summary->cpu_ms += number_at(report, "cpu_ms");
-    summary->processes++;
+    add_numbers(summary->times, "", report);
+    LIST_ADD(summary->processes,
+             (struct process){
+                 json_object_get(report, "rank") ? (long)MIN(number_at(report, "rank"), INT32_MAX) : -1,
+                 number_at(report, json_object_get(report, "fat_ms") ? "fat_ms" : "cpu_ms"),
+                 number_at(report, "saved_ms")});
 }
 
 static const char *function_fault(const json_t *function)
@@ -249,8 +295,10 @@ static int hottest_first(const void *a, const void *b)
 
 bool summary_read(struct summary *summary, char *const *paths, size_t count)
 {
-    *summary =
-        (struct summary){.programs = json_object(), .remarks = json_object(), .row_index = json_object()};
+    *summary = (struct summary){.times = json_object(),
+                                .programs = json_object(),
+                                .remarks = json_object(),
+                                .row_index = json_object()};
     json_t *bystander = NULL;
     bool readable = true;
     for (size_t i = 0; i < count && readable; i++) {
@@ -262,7 +310,7 @@ bool summary_read(struct summary *summary, char *const *paths, size_t count)
             bystander = json_incref(report);
         json_decref(report);
     }
-    if (bystander && !summary->processes)
+    if (bystander && !summary->processes.count)
         add_report(summary, bystander);
     json_decref(bystander);
     if (summary->rows.items)
@@ -270,20 +318,51 @@ bool summary_read(struct summary *summary, char *const *paths, size_t count)
     return readable;
 }
 
+unsigned row_count(const struct row *row, enum root_state state)
+{
+    unsigned count = 0;
+    FOR_LIST (part, row->parts)
+        count += part->state == state;
+    return count;
+}
+
 enum root_state row_state(const struct row *row)
 {
     static const enum root_state best_first[] = {ROOT_SPECIALIZED, ROOT_REVERTED, ROOT_DECLINED};
     for (size_t i = 0; i < COUNT_OF(best_first); i++)
-        if (row->states[best_first[i]])
+        if (row_count(row, best_first[i]))
             return best_first[i];
     return ROOT_GENERIC;
+}
+
+double row_gain(const struct row *row)
+{
+    enum root_state state = row_state(row);
+    double before = 0, after = 0;
+    FOR_LIST (part, row->parts)
+        if (part->state == state && part->gain > 0) {
+            before += (1 + part->cpu_ms) * part->gain;
+            after += 1 + part->cpu_ms;
+        }
+    return after > 0 ? before / after : 0;
+}
+
+bool row_is_minor(const struct summary *summary, const struct row *row)
+{
+    return !row->has_cause && !row->clones.count && row->cpu_ms < summary->cpu_ms / 100;
+}
+
+/* A clone on trial counts only where there is no other. */
+static double kept(const struct merged_clone *clone)
+{
+    return clone->copies - clone->withdrawn - 0.999 * clone->on_trial;
 }
 
 const struct merged_clone *row_clone(const struct row *row)
 {
     const struct merged_clone *best = NULL;
     FOR_LIST (clone, row->clones)
-        if (!best || clone->copies - clone->withdrawn >= best->copies - best->withdrawn)
+        if (!best || kept(clone) >= kept(best))
             best = clone;
     return best;
 }

@@ -8,12 +8,19 @@ const struct usage usages[] = {
         {"cache", " DIR", 'd', "Keep clones between runs in this directory."},
         {"options", " LIST", 'o', "Set options, as in level=v3,tune=false."},
         {"log", "", 'l', "Print one line on stderr per decision."}}},
+    {"compare", "[FLAG]... [--] COMMAND [ARGUMENT]...", "Time a command plain and under the library, and compare its output.", {
+        {"runs", " N", 'n', "Run it this many times each way. The default is 5."},
+        {"config", " FILE", 'c', "Read this config file."},
+        {"cache", " DIR", 'd', "Keep clones between runs in this directory."},
+        {"options", " LIST", 'o', "Set options, as in level=v3,tune=false."}}},
     {"inspect", "[FLAG]... BINARY...", "Say whether a binary is fat, and what in it can be specialized.", {
         {"all", "", 'a', "Check every function, not only the largest."},
         {"function", " GLOB", 'f', "Check only the functions whose names match."}}},
     {"report", "[FLAG] REPORT...", "Merge reports, and print them as a table.", {
+        {"explain", " FUNCTION", 'e', "Show its values and loops instead, beside their source lines."},
         {"config", "[=FILE]", 'c', "Write a config file instead, to stdout or FILE."},
         {"html", "[=FILE]", 'p', "Write one self-contained page instead, to stdout or FILE."}}},
+    {"cache", "list|clear DIR", "Show or remove the entries of a cache.", {{0}}},
     {"cflags", "[FLAG]", "Print the flags that make Clang or Flang build a fat binary.", {
         {"compiler", " NAME", 'c', "The compiler that will get them. The default is $CC, or else clang-22."}}},
     {0},

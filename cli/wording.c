@@ -1,12 +1,14 @@
 #include "cli/wording.h"
 
+#include "common/base/short_name.h"
 #include "common/base/text.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PROGRAMS_NAMED = 3, MAX_INLINED_NAMED = 8 };
+enum { MAX_PROGRAMS_NAMED = 3, MAX_INLINED_NAMED = 8, INLINED_WIDTH = 60, LEAST_WIDTH = 24 };
+static const double UNEVEN = 1.1; /* the most over the mean, from which a row's spread over ranks is told */
 
 static struct figure figure(const char *pattern, ...) PRINTF_LIKE(1);
 static struct figure figure(const char *pattern, ...)
@@ -34,14 +36,19 @@ struct figure duration_figure(double ns)
     return figure("%.24s %s", rounded(ns).text, units[unit]);
 }
 
-struct figure gain_figure(const struct merged_clone *clone)
+static struct figure ms_figure(double ms)
 {
-    return clone && clone_gain(clone) > 0 ? figure("%.24sx", rounded(clone_gain(clone)).text) : figure("-");
+    return duration_figure(ms * MS);
 }
 
-struct figure share_figure(const struct summary *summary, const struct row *row)
+struct figure gain_figure(double gain)
 {
-    return summary->cpu_ms > 0 ? figure("%.1f%%", 100 * row->cpu_ms / summary->cpu_ms) : figure("-");
+    return gain > 0 ? figure("%.24sx", rounded(gain).text) : figure("-");
+}
+
+struct figure share_figure(const struct summary *summary, double cpu_ms)
+{
+    return summary->cpu_ms > 0 ? figure("%.1f%%", 100 * cpu_ms / summary->cpu_ms) : figure("-");
 }
 
 /* Adds a clause to a line that starts as NULL. */
@@ -59,7 +66,7 @@ static void extend(char **line, const char *separator, const char *pattern, ...)
     free(clause);
 }
 
-static void say(const struct speaker *speaker, char *line)
+void say(const struct speaker *speaker, char *line)
 {
     if (line)
         speaker->say(speaker, line);
@@ -69,7 +76,17 @@ static void say(const struct speaker *speaker, char *line)
 void say_plainly(const struct speaker *speaker, const char *line)
 {
     char *text = printable(line);
-    fprintf(speaker->out, "%s%s%s", speaker->before, text, speaker->after);
+    const char *rest = text, *indent = "";
+    size_t margin = strlen(speaker->before) + strlen("  ");
+    size_t room = speaker->width ? MAX(speaker->width, margin + LEAST_WIDTH) - margin : SIZE_MAX;
+    for (; strlen(rest) > room; indent = "  ") {
+        const char *gap = memrchr(rest, ' ', room + 1);
+        if (!(gap = gap && gap > rest ? gap : strchr(rest + 1, ' ')))
+            break;
+        fprintf(speaker->out, "%s%s%.*s\n", speaker->before, indent, (int)(gap - rest), rest);
+        rest = gap + 1;
+    }
+    fprintf(speaker->out, "%s%s%s%s", speaker->before, indent, rest, speaker->after);
     free(text);
 }
 
@@ -93,7 +110,8 @@ char *summary_title(const struct summary *summary)
 
 char *summary_facts(const struct summary *summary)
 {
-    char *line = format("%u process%s", summary->processes, summary->processes == 1 ? "" : "es");
+    char *line =
+        format("%u process%s", (unsigned)summary->processes.count, summary->processes.count == 1 ? "" : "es");
     if (summary->elapsed_ms > 0)
         extend(&line, ", ", "%s elapsed", duration_figure(summary->elapsed_ms * MS).text);
     if (summary->cpu_ms > 0)
@@ -101,14 +119,92 @@ char *summary_facts(const struct summary *summary)
     return line;
 }
 
-char *row_title(const struct row *row)
+static double total_ms(const struct summary *summary, const char *field)
 {
-    char *title = format("%s", row->name);
-    if (row->loop)
-        extend(&title, ", ", "loop %u", row->loop);
-    if (row->loop && row->line)
-        extend(&title, " ", "at line %u", row->line);
+    return MAX(sums_total(summary->times, field), 0);
+}
+
+double summary_gain(const struct summary *summary)
+{
+    if (sums_total(summary->times, "saved_ms") < 0 || summary->cpu_ms <= 0)
+        return 0;
+    return MAX(1 + (total_ms(summary, "saved_ms") - total_ms(summary, "overhead_ms")) / summary->cpu_ms,
+               0.01);
+}
+
+void say_savings(const struct speaker *speaker, const struct summary *summary)
+{
+    if (summary_gain(summary) > 0)
+        say(speaker, format("Clones saved %s of CPU time and autojit cost %s: about %s in all.",
+                            ms_figure(total_ms(summary, "saved_ms")).text,
+                            ms_figure(total_ms(summary, "overhead_ms")).text,
+                            gain_figure(summary_gain(summary)).text));
+}
+
+void say_parts(const struct speaker *speaker, const struct summary *summary)
+{
+    if (summary_gain(summary) <= 0)
+        return;
+    say(speaker, format("CPU time: %s in fat code, %s in other libraries, %s in the kernel.",
+                        share_figure(summary, total_ms(summary, "fat_ms")).text,
+                        share_figure(summary, total_ms(summary, "library_ms")).text,
+                        share_figure(summary, total_ms(summary, "kernel_ms")).text));
+    say(speaker, format("Beside that, autojit's own processes ran for %s.",
+                        ms_figure(total_ms(summary, "compiler_ms")).text));
+}
+
+/* How times differ between ranks; NULL unless the most is `least_ratio` times the mean. `ms` is by process.
+ */
+static char *spread_line(const struct summary *summary, const double *ms, double least_ratio)
+{
+    const struct process *processes = summary->processes.items;
+    size_t count = 0, least = 0, most = 0;
+    double total = 0;
+    for (size_t i = 0; i < summary->processes.count; i++) {
+        if (processes[i].rank < 0)
+            continue;
+        least = !count || ms[i] < ms[least] ? i : least;
+        most = !count++ || ms[i] > ms[most] ? i : most;
+        total += ms[i];
+    }
+    if (count < 2 || total <= 0 || ms[most] * (double)count < least_ratio * total)
+        return NULL;
+    return format("from %s in rank %ld to %s in rank %ld, which is %s the mean", ms_figure(ms[least]).text,
+                  processes[least].rank, ms_figure(ms[most]).text, processes[most].rank,
+                  gain_figure(ms[most] * (double)count / total).text);
+}
+
+void say_imbalance(const struct speaker *speaker, const struct summary *summary)
+{
+    double *ms = allocate(summary->processes.count, sizeof *ms);
+    for (size_t i = 0; i < summary->processes.count; i++)
+        ms[i] = summary->processes.items[i].work_ms;
+    char *spread = spread_line(summary, ms, 0);
+    if (spread)
+        say(speaker, format("Imbalance: the work ranges %s.", spread));
+    free(spread);
+    free(ms);
+}
+
+char *row_title(const struct row *row, size_t width)
+{
+    char *title = !row->loop  ? format("%s", "")
+                  : row->line ? format("loop at line %u in ", row->line)
+                              : format("loop %u in ", row->loop);
+    char *name = short_name(row->name, MAX(width, strlen(title) + LEAST_WIDTH) - strlen(title));
+    extend(&title, "", "%s", name);
+    free(name);
     return title;
+}
+
+const char *row_mark(const struct row *row)
+{
+    const struct merged_clone *clone = row_clone(row);
+    if (!clone || clone->withdrawn == clone->copies)
+        return "";
+    return json_is_true(json_object_get(clone->first, "cautious")) ? " [cautious]"
+           : clone->on_trial + clone->withdrawn == clone->copies   ? " [on trial]"
+                                                                   : "";
 }
 
 static void say_keys(const struct speaker *speaker, json_t *set)
@@ -128,17 +224,24 @@ void say_summary_remarks(const struct speaker *speaker, const struct summary *su
 void say_row_remarks(const struct speaker *speaker, const struct summary *summary, const struct row *row)
 {
     char *line = NULL;
-    bool all_agree = row->states[row_state(row)] >= summary->processes;
-    for (int state = 0; state < STATE_COUNT && summary->processes > 1; state++)
-        if (row->states[state] && (!all_agree || state != (int)row_state(row)))
-            extend(&line, ", ", "%s in %u", state_name(state), row->states[state]);
+    size_t processes = summary->processes.count;
+    for (int state = 0; state < STATE_COUNT && row_count(row, row_state(row)) < processes; state++)
+        if (row_count(row, state))
+            extend(&line, ", ", "%s in %u", state_name(state), row_count(row, state));
     if (line)
-        extend(&line, " ", "of %u processes", summary->processes);
+        extend(&line, " ", "of %zu processes", processes);
     bool names_its_file = strcmp(basename(row->file), basename(row->name)) == 0;
     if (*row->file && !names_its_file &&
         (json_object_size(summary->programs) > 1 || !json_object_get(summary->programs, row->file)))
         say(speaker, format("in %s", row->file));
     say(speaker, line);
+    double *ms = allocate(processes, sizeof *ms);
+    FOR_LIST (part, row->parts)
+        ms[part->process] = part->cpu_ms;
+    say(speaker, row->cpu_ms >= summary->cpu_ms / 20 ? spread_line(summary, ms, UNEVEN) : NULL);
+    free(ms);
+    if (row->saved_ms >= 1)
+        say(speaker, format("saved %s", ms_figure(row->saved_ms).text));
     say_keys(speaker, row->remarks);
 }
 
@@ -154,7 +257,7 @@ void say_cost(const struct speaker *speaker, const struct row *row, const struct
     if (clone_gain(clone) > 0)
         say(speaker, format("%s -> %s %s (%s)", duration_figure(clone_mean(clone, "before.ns")).text,
                             duration_figure(clone_mean(clone, "after.ns")).text,
-                            row->loop ? "an iteration" : "a call", gain_figure(clone).text));
+                            row->loop ? "an iteration" : "a call", gain_figure(clone_gain(clone)).text));
 }
 
 static char *counters_line(const struct merged_clone *clone)
@@ -176,21 +279,34 @@ static char *counters_line(const struct merged_clone *clone)
     return line;
 }
 
+/* The means of two moments say nothing unless the same processes are behind both. */
+static void add_life(char **line, const struct merged_clone *clone)
+{
+    double live_ms = 0;
+    FOR_LIST (span, clone->spans)
+        live_ms += span->withdrawn ? MAX(span->to_ms - span->from_ms, 0) : 0;
+    if (clone->spans.count)
+        extend(line, "; ", "live at %s", ms_figure(clone_mean(clone, "live_at_ms")).text);
+    if (clone->withdrawn == clone->copies)
+        extend(line, ", ", "withdrawn at %s", ms_figure(MAX(clone_mean(clone, "withdrawn_at_ms"), 0)).text);
+    else if (clone->withdrawn)
+        extend(line, ", ", "withdrawn after %s in %u of %u", ms_figure(live_ms / clone->withdrawn).text,
+               clone->withdrawn, clone->copies);
+    if (clone->on_trial)
+        extend(line, "; ", "its trial has not ended");
+    if (clone->on_trial && clone->on_trial < clone->copies)
+        extend(line, " ", "in %u of %u", clone->on_trial, clone->copies);
+}
+
 static char *life_line(const struct merged_clone *clone)
 {
     char *line = NULL;
-    double hits = clone_total(clone, "hits"), misses = clone_total(clone, "misses");
+    double hits = sums_total(clone->sums, "hits"), misses = sums_total(clone->sums, "misses");
     if (hits >= 0 && (hits > 0 || misses > 0))
         extend(&line, "", "%.0f hit%s", hits, plural(hits));
     if (hits > 0 || misses > 0)
         extend(&line, ", ", "%.0f miss%s", misses, misses == 1 ? "" : "es");
-    if (clone->spans.count)
-        extend(&line, "; ", "live at %s", duration_figure(clone_mean(clone, "live_at_ms") * MS).text);
-    if (clone_mean(clone, "withdrawn_at_ms") >= 0)
-        extend(&line, ", ", "withdrawn at %s",
-               duration_figure(clone_mean(clone, "withdrawn_at_ms") * MS).text);
-    if (clone->withdrawn && clone->withdrawn < clone->copies)
-        extend(&line, " ", "in %u of %u", clone->withdrawn, clone->copies);
+    add_life(&line, clone);
     return line;
 }
 
@@ -200,9 +316,10 @@ static char *origin_line(const struct merged_clone *clone)
     const char *variant = json_string_value(json_object_get(clone->first, "variant"));
     const char *note = json_string_value(json_object_get(clone->first, "note"));
     double rehearsals = clone_mean(clone, "rehearsals"), fusions = clone_mean(clone, "fusions");
-    if (clone_total(clone, "compile_ms") > 0 && clone->cached < clone->copies)
+    if (sums_total(clone->sums, "compile_ms") > 0 && clone->cached < clone->copies)
         extend(&line, "", "compiled in %s",
-               duration_figure(clone_total(clone, "compile_ms") * MS / (clone->copies - clone->cached)).text);
+               duration_figure(sums_total(clone->sums, "compile_ms") * MS / (clone->copies - clone->cached))
+                   .text);
     if (clone->cached)
         extend(&line, ", ", "from the cache");
     if (clone->cached && clone->cached < clone->copies)
@@ -215,8 +332,12 @@ static char *origin_line(const struct merged_clone *clone)
         extend(&line, "; ", "%.0f fused chain%s", fusions, plural(fusions));
     if (note)
         extend(&line, "; ", "%s", note);
-    else if (rehearsals >= 1)
+    else if (json_is_true(json_object_get(clone->first, "cautious")))
+        extend(&line, "; ", "compiled cautiously");
+    if (!note && rehearsals >= 1)
         extend(&line, "; ", "rehearsed on %.0f call%s", rehearsals, plural(rehearsals));
+    if (clone_mean(clone, "audits") >= 1)
+        extend(&line, "; ", "audited on %.0f more", clone_mean(clone, "audits"));
     return line;
 }
 
@@ -224,8 +345,11 @@ static char *inlined_line(const struct merged_clone *clone)
 {
     char *line = NULL;
     const json_t *inlined = json_object_get(clone->first, "inlined");
-    for (size_t i = 0; i < MAX_INLINED_NAMED && json_is_string(json_array_get(inlined, i)); i++)
-        extend(&line, ", ", "%s%s", i ? "" : "inlines ", json_string_value(json_array_get(inlined, i)));
+    for (size_t i = 0; i < MAX_INLINED_NAMED && json_is_string(json_array_get(inlined, i)); i++) {
+        char *name = short_name(json_string_value(json_array_get(inlined, i)), INLINED_WIDTH);
+        extend(&line, ", ", "%s%s", i ? "" : "inlines ", name);
+        free(name);
+    }
     if (json_array_size(inlined) > MAX_INLINED_NAMED)
         extend(&line, " ", "and %zu more", json_array_size(inlined) - MAX_INLINED_NAMED);
     return line;
@@ -237,4 +361,27 @@ void say_history(const struct speaker *speaker, const struct merged_clone *clone
     say(speaker, life_line(clone));
     say(speaker, origin_line(clone));
     say(speaker, inlined_line(clone));
+}
+
+static bool have_same_guards(const struct merged_clone *a, const struct merged_clone *b)
+{
+    bool same = a->cases.list.count == b->cases.list.count;
+    for (size_t i = 0; same && i < a->cases.list.count; i++)
+        same = strcmp(a->cases.list.items[i], b->cases.list.items[i]) == 0;
+    return same;
+}
+
+bool clone_is_spare(const struct row *row, const struct merged_clone *clone)
+{
+    return clone > row->clones.items && clone->withdrawn == clone->copies &&
+           have_same_guards(clone - 1, clone);
+}
+
+void say_spare(const struct speaker *speaker, const struct merged_clone *clone)
+{
+    char *line = format("also tried: variant %s", text_at(clone->first, "variant"));
+    if (clone_gain(clone) > 0)
+        extend(&line, " ", "(%s)", gain_figure(clone_gain(clone)).text);
+    add_life(&line, clone);
+    say(speaker, line);
 }

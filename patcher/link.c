@@ -41,6 +41,7 @@ bool link_object(struct bytes object, symbol_resolver resolve, void *context, st
     turn_give();
     if (done) {
         *linked = relocated.linked;
+        linked->object = object;
         relocated.linked = (struct linked){0};
     } else if (relocated.code) {
         arena_discard(block);

@@ -9,6 +9,7 @@ struct symbol {
 };
 
 struct linked {
+    struct bytes object; /* the caller's */
     struct block block;
     LIST(struct symbol) symbols; /* those it defines */
     LIST(uint64_t) sections;     /* where each of its ELF sections is, by index; 0 if it is not loaded */

@@ -87,7 +87,7 @@ static bool refuse_errno(struct refusal *why, int result)
     if (result == -EXDEV)
         return refuse(why, REASON_NO_SITE, "it was moved to pages that cannot be split, as of hugetlbfs");
     if (result == -EBUSY)
-        return refuse(why, REASON_NO_PATCHING, "it holds a breakpoint, and debug is off");
+        return refuse(why, REASON_BREAKPOINT, "debug is off");
     if (result == -ENXIO)
         return refuse(why, REASON_NO_SITE, "no jump from its prologue lands on free memory");
     return refuse(why, result == -ESTALE ? REASON_REPLACED : REASON_NO_PATCHING, "%s", strerror(-result));

@@ -2,13 +2,7 @@
    debugger that attaches has them at once; a debugger that is attached already must be told by a thread that
    it traces. */
 #pragma once
-#include <stdint.h>
-
-/* gdb's struct jit_code_entry. */
-struct debugger_entry {
-    uint64_t next, previous;
-    uint64_t object, size;
-};
+#include "common/protocol/channel.h"
 
 /* The address of the list's head, at which the newest entry goes. */
 uint64_t debugger_list(void);

@@ -1,6 +1,7 @@
 #include "preload/process.h"
 
 #include "common/protocol/reason_table.h"
+#include "common/protocol/report_path.h"
 #include "preload/debugger.h"
 
 #include <link.h>
@@ -70,6 +71,16 @@ static void note_start(void)
     process.facts.start_ns = monotonic_ns();
 }
 
+static long find_rank(void)
+{
+    static const char *const names[] = {RANK_VARIABLES};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        for (char **entry = environ; entry && *entry; entry++)
+            if (after_prefix(*entry, names[i]))
+                return strtol(after_prefix(*entry, names[i]), NULL, 10);
+    return -1;
+}
+
 void process_init(void)
 {
     note_start();
@@ -77,6 +88,7 @@ void process_init(void)
     const char *log = variable("AUTOJIT_LOG=");
     process.logging = log && *log != '0';
     process.report = variable("AUTOJIT_REPORT=");
+    process.rank = process.logging || process.report ? find_rank() : -1;
     process.configured =
         variable("AUTOJIT_CONFIG=") || variable("AUTOJIT_OPTIONS=") || variable("AUTOJIT_CACHE=");
     SYS(sched_getaffinity, 0, sizeof process.affinity, &process.affinity);
@@ -124,6 +136,11 @@ void process_log(const char *subject, const char *message)
         return;
     struct text line = TEXT(512);
     text_add(&line, "autojit: ");
+    if (process.rank >= 0) {
+        text_add(&line, "rank ");
+        text_add_number(&line, process.rank);
+        text_add(&line, ": ");
+    }
     text_add(&line, subject);
     text_add(&line, ": ");
     text_add(&line, message);

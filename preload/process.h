@@ -14,6 +14,7 @@ struct process {
     _Atomic bool silent;
     bool logging, configured, one_cpu;
     const char *report; /* AUTOJIT_REPORT, or NULL */
+    long rank;          /* -1 outside MPI */
     const char *library;
     char *variables[MAX_VARIABLES + 1]; /* AUTOJIT_* */
     char *library_path;                 /* LD_LIBRARY_PATH=..., or NULL */

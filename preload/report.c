@@ -17,7 +17,6 @@ struct version {
 };
 
 static struct version at_start;
-static long rank;
 
 /* Static, because the program may exit on a small stack. Only one thread gets to write the report. */
 static char path_bytes[PATH_MAX], temporary_bytes[PATH_MAX];
@@ -30,20 +29,10 @@ static void expand_path(void)
         process_path(&path, "");
     struct utsname names = {0};
     SYS(uname, &names);
-    report_path(path_bytes + path.length, PATH_MAX - path.length, process.report, process.facts.pid, rank,
-                names.nodename);
+    report_path(path_bytes + path.length, PATH_MAX - path.length, process.report, process.facts.pid,
+                process.rank, names.nodename);
     if (path.cut || !path_bytes[path.length])
         *path_bytes = '\0';
-}
-
-static long find_rank(void)
-{
-    static const char *const names[] = {RANK_VARIABLES};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        for (char **variable = environ; variable && *variable; variable++)
-            if (after_prefix(*variable, names[i]))
-                return strtol(after_prefix(*variable, names[i]), NULL, 10);
-    return 0;
 }
 
 static struct version current_version(bool *regular)
@@ -56,7 +45,6 @@ static struct version current_version(bool *regular)
 void report_note_start(void)
 {
     bool regular;
-    rank = find_rank();
     expand_path();
     at_start = current_version(&regular);
 }

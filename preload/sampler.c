@@ -83,6 +83,7 @@ void sampler_reset(void)
         cells[i] = FREE;
     period_ns = DEFAULT_PERIOD_NS;
     heat = 0;
+    process.facts.early_samples = 0;
 }
 
 static void log_lean_code(uint64_t address)
@@ -90,7 +91,7 @@ static void log_lean_code(uint64_t address)
     static _Atomic bool said;
     if (!process.logging || code_holds(address) || atomic_exchange(&said, true))
         return;
-    struct text reason = TEXT(128);
+    struct text reason = TEXT(256);
     process_add_reason(&reason, NULL);
     process_log(object_name(address), reason.bytes);
 }
@@ -103,6 +104,7 @@ static uint64_t watch_for_heat(struct thread *thread, const greg_t *registers)
         heat = MAX(heat - 1, 0);
     } else if (object_kind(address) & OBJECT_FAT) {
         thread->lean_samples = 0;
+        __atomic_fetch_add(&process.facts.early_samples, 1, __ATOMIC_RELAXED);
         int needed = process.one_cpu ? HOT_ON_ONE_CPU : sites_any_settled() ? HOT_BESIDE_CLONES : HOT;
         needed = MAX(needed, 1 << MIN(2 * keeper.starts, MOST_DOUBLINGS));
         if (++heat + KEPT_SAMPLES > needed)

@@ -78,9 +78,6 @@ static void delete_timer(struct thread *thread)
         SYS(timer_delete, timer - 1);
 }
 
-/* A run that is over by then could gain nothing, and a single sample would cost it a measurable share. */
-enum { GRACE_NS = 22 * MS };
-
 static void start_timer(struct thread *thread)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL};

@@ -8,13 +8,14 @@
 #include <unistd.h>
 
 static bool logging;
+static char log_prefix[32];
 
 static void *or_exit(void *block)
 {
     if (block)
         return block;
     (void)fputs("autojit: out of memory\n", stderr);
-    _exit(1);
+    _exit(EXIT_NO_MEMORY);
 }
 
 void *allocate(size_t count, size_t size)
@@ -62,8 +63,10 @@ void sleep_ns(uint64_t duration)
     nanosleep(&(struct timespec){(time_t)(duration / SECOND), (long)(duration % SECOND)}, NULL);
 }
 
-void log_enable(void)
+void log_enable(long rank)
 {
+    if (rank >= 0)
+        (void)snprintf(log_prefix, sizeof log_prefix, "rank %ld: ", rank);
     logging = true;
 }
 
@@ -80,6 +83,6 @@ void log_line(const char *pattern, ...)
     va_start(arguments, pattern);
     char *text = format_list(pattern, arguments);
     va_end(arguments);
-    dprintf(STDERR_FILENO, "autojit: %s\n", text);
+    dprintf(STDERR_FILENO, "autojit: %s%s\n", log_prefix, text);
     free(text);
 }

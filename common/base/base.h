@@ -10,6 +10,7 @@
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* These end the process when memory runs out; the application runs on without it. */
+enum { EXIT_NO_MEMORY = 12 };
 void *allocate(size_t count, size_t size); /* zeroed */
 void *reallocate(void *block, size_t count, size_t size);
 char *format(const char *pattern, ...) PRINTF_LIKE(1);
@@ -31,6 +32,6 @@ uint64_t now_ns(void); /* CLOCK_MONOTONIC */
 void sleep_ns(uint64_t duration);
 
 /* One line on stderr per decision, once log_enable() has been called. */
-void log_enable(void);
+void log_enable(long rank); /* negative outside MPI */
 bool log_is_enabled(void);
 void log_line(const char *pattern, ...) PRINTF_LIKE(1);

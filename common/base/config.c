@@ -260,6 +260,11 @@ const char *config_never_rule(size_t index)
     return index < never_patterns.count ? never_patterns.items[index].text : NULL;
 }
 
+void config_complain(const struct hot_rule *rule, const char *mistake)
+{
+    complain("%s:%u: %s", config_path, rule->line, mistake);
+}
+
 void config_warn_unmatched(void)
 {
     FOR_LIST (rule, hot_rules)

@@ -20,5 +20,8 @@ bool config_never(const char *symbol);
 const struct hot_rule *config_hot_rules(size_t *count);
 const char *config_never_rule(size_t index); /* its pattern; NULL past the last */
 
+/* One line on stderr, with the place of the rule in its file. */
+void config_complain(const struct hot_rule *rule, const char *mistake);
+
 /* One line on stderr for each hot rule that no call of config_hot() has matched. */
 void config_warn_unmatched(void);

@@ -25,6 +25,7 @@
     NUMBER(max_cache_mb, 256, 1, 1048576, "Cap on the cache directory.") \
     CHOICE(counters, 0, "hardware|software|off", "The perf events that a report counts.") \
     FLAG(perf_map, false, "Name clones for perf in /tmp/perf-PID.map.") \
+    PATH(jitdump, "Write the code of clones into this directory, for perf annotate.") \
     FLAG(debug, false, "Give gdb the names and source lines of clones.") \
     PATH(dump, "Write each clone's IR and assembly into this directory.") \
     CHOICE(inject, 0, "none|wrong-bold|wrong-all|wrong-nonzero|wrong-negative|slow|crash|hang", "For testing: spoil clones on purpose.")

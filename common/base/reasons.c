@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 static const struct {
-    const char *message, *advice;
+    const char *name, *message, *advice;
 } texts[] = {
-#define X(name, message, advice) [REASON_##name] = {message, advice},
+#define X(name, message, advice) [REASON_##name] = {#name, message, advice},
     REASONS(X)
 #undef X
 };
@@ -21,11 +21,25 @@ bool refuse(struct refusal *why, enum reason reason, const char *detail, ...)
     return false;
 }
 
-char *refusal_text(const struct refusal *why)
+const char *reason_name(enum reason reason)
+{
+    return texts[reason].name;
+}
+
+char *refusal_advice(const struct refusal *why, unsigned circumstances)
 {
     if (why->reason == REASON_NONE)
         return format("%s", "");
     const char *message = texts[why->reason].message, *advice = texts[why->reason].advice;
+#define X(name, given, other) \
+    advice = why->reason == REASON_##name && circumstances & (given) ? (other) : advice;
+    OTHER_ADVICE(X)
+#undef X
     return *why->detail ? format("%s (%s); %s", message, why->detail, advice)
                         : format("%s; %s", message, advice);
+}
+
+char *refusal_text(const struct refusal *why)
+{
+    return refusal_advice(why, 0);
 }

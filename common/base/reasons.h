@@ -13,3 +13,8 @@ bool refuse(struct refusal *why, enum reason reason, const char *detail, ...) PR
 
 /* "message (detail); advice", or "" for REASON_NONE. The caller frees it. */
 char *refusal_text(const struct refusal *why);
+
+/* The same, with the advice that fits these circumstances. */
+char *refusal_advice(const struct refusal *why, unsigned circumstances);
+
+const char *reason_name(enum reason reason); /* as the table has it; NULL for REASON_NONE */

@@ -11,6 +11,14 @@
 
 using namespace llvm;
 
+void bridge_exit_without_memory(int status)
+{
+    static int kept_status;
+    kept_status = status;
+    install_bad_alloc_error_handler([](void *, const char *, bool) { std::_Exit(kept_status); });
+    install_out_of_memory_new_handler();
+}
+
 LLVMValueRef bridge_copy_function(LLVMValueRef function, LLVMValueRef *values, size_t count)
 {
     ValueToValueMapTy map;

@@ -9,6 +9,9 @@
 extern "C" {
 #endif
 
+/* Where LLVM or `new` finds no memory, the process ends with this status instead of aborting. */
+void bridge_exit_without_memory(int status);
+
 /* Each of these replaces the entries of `values` (NULL allowed) by their counterparts in the copy. */
 LLVMValueRef bridge_copy_function(LLVMValueRef function, LLVMValueRef *values, size_t count);
 /* Appends an unreachable copy of every block but the entry. */

@@ -1,8 +1,18 @@
 /* All that the application and the compiler process say to each other. */
 #pragma once
-#include <stdint.h>
+#include "common/protocol/units.h"
 
 enum { SAMPLE_STACK_SIZE = 3072, DWARF_RSP = 7, DWARF_RIP = 16 };
+
+/* The first sample waits this long. A run that is over by then could gain nothing, and a single sample would
+   cost it a measurable share. */
+enum { GRACE_NS = 22 * MS };
+
+/* gdb's struct jit_code_entry. */
+struct debugger_entry {
+    uint64_t next, previous;
+    uint64_t object, size;
+};
 
 struct sample {
     uint64_t registers[DWARF_RIP + 1]; /* in DWARF's order */
@@ -73,6 +83,7 @@ struct app_facts {
     uint64_t debugger_list; /* see debugger.h */
     uint64_t runtime[RUNTIME_COUNT];
     uint32_t restarted;       /* an earlier compiler of this process has run, and written the report */
+    uint32_t early_samples;   /* in fat code, while there was no keeper */
     uint32_t dumpable;        /* other processes of its user may look into it */
     uint32_t text_count;      /* past MAX_TEXTS, some that were touched are not listed */
     uint32_t permanent_count; /* objects loaded at the start, which are never unloaded */

@@ -182,6 +182,25 @@ bool function_is_glue(const struct function *function)
     return function == &function->image->nameless && function->image->binary.has_symbol_table;
 }
 
+unsigned function_circumstances(const struct function *function)
+{
+    enum { SMALL_CODE = 32 }; /* the plugin gives such a function no site either */
+    static const char *const runtimes[] = {"ld-linux",     "libc.so",      "libm.so",        "libmvec.so",
+                                           "libstdc++.so", "libgcc_s.so",  "libgfortran.so", "libgomp.so",
+                                           "libomp.so",    "libautojit.so"};
+    const struct image *image = function->image;
+    const struct binary *binary = &image->binary;
+    unsigned circumstances = 0;
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+        circumstances |=
+            strncmp(image->nameless.name, runtimes[i], strlen(runtimes[i])) == 0 ? IS_RUNTIME : 0;
+    if (function == &image->nameless)
+        return circumstances;
+    size_t first = binary_function_before(binary, function->code.start - image->base);
+    return circumstances | (first != SIZE_MAX && binary->functions.items[first]->packed ? HAS_PLUGIN : 0) |
+           (function->code.end - function->code.start < SMALL_CODE ? IS_SMALL : 0);
+}
+
 const struct function *function_at(uint64_t address)
 {
     struct image *image = known_image_at(address);
@@ -295,11 +314,12 @@ bool image_is_fat(const struct image *image, struct refusal *why)
     }
     if (image->is_live && app_code_is_changed())
         return refuse(why, REASON_CODE_CHANGED, "%s", image->nameless.name);
-    if (!is_unchanged(image))
+    bool is_forgotten = image->fd < 0;
+    if (!is_forgotten && !is_unchanged(image))
         return refuse(why, REASON_REPLACED, "%s", image->nameless.name);
     const struct modules *modules = image_modules(image->nameless.image);
     if (image->binary.packed.module_count || !modules->stock_fault.reason)
-        return true;
+        return !is_forgotten || refuse(why, REASON_UNLOADED, "%s", "");
     bool has_bad_tables = image->binary.not_packed.reason && image->binary.not_packed.reason != REASON_NO_IR;
     *why = has_bad_tables ? image->binary.not_packed : modules->stock_fault;
     return false;

@@ -24,6 +24,7 @@ const struct function *function_at(uint64_t address);
 bool function_is_main(const struct function *function);
 /* Whether it stands for what a symbol table leaves out: PLT entries, and the plugin's OSR entries. */
 bool function_is_glue(const struct function *function);
+unsigned function_circumstances(const struct function *function); /* for refusal_advice() */
 size_t function_loops(const struct function *function, const struct function **loops, size_t capacity);
 
 /* Visits every function of every fat image that is loaded now. */

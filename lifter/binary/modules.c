@@ -71,6 +71,15 @@ static void check_stock(struct modules *modules, struct module *stock, size_t co
         refuse(&modules->stock_fault, REASON_STRIPPED, "%s", "");
 }
 
+/* GCC has built the start-up code of every program, so it signs them all. Clang and Flang add their own
+ * names. */
+static bool is_from_gcc(const struct binary *binary)
+{
+    struct bytes names = binary_section(binary, ".comment");
+    return names.size && memmem(names.data, names.size, "GCC:", strlen("GCC:")) &&
+           !memmem(names.data, names.size, "lang version", strlen("lang version"));
+}
+
 void modules_open(struct modules *modules, struct binary *binary)
 {
     *modules = (struct modules){.binary = binary};
@@ -89,7 +98,7 @@ void modules_open(struct modules *modules, struct binary *binary)
         modules->list.count = first;
         refuse(&modules->stock_fault, REASON_CORRUPT_IR, "section .llvmbc");
     } else if (modules->list.count == first) {
-        refuse(&modules->stock_fault, REASON_NO_IR, "%s", "");
+        refuse(&modules->stock_fault, REASON_NO_IR, "%s", is_from_gcc(binary) ? "GCC built it" : "");
     } else {
         check_stock(modules, &modules->list.items[first], modules->list.count - first);
     }

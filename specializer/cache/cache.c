@@ -1,6 +1,8 @@
 #include "specializer/cache/cache.h"
 
+#include "common/base/demangle.h"
 #include "common/base/options.h"
+#include "common/base/short_name.h"
 #include "specializer/cache/cache_key.h"
 #include "specializer/cache/ranks.h"
 
@@ -127,7 +129,8 @@ static unsigned list_chain(const struct root *root, const struct clone **chain)
 static bool is_worth_remembering(enum reason reason)
 {
     return reason == REASON_NOTHING_STABLE || reason == REASON_NOT_FASTER || reason == REASON_GUARDS_FAIL ||
-           reason == REASON_DIFFERS || reason == REASON_COMPILER_FAILED;
+           reason == REASON_DIFFERS || reason == REASON_COMPILER_FAILED || reason == REASON_OUT_OF_TIME ||
+           reason == REASON_OUT_OF_MEMORY;
 }
 
 static void append(FILE *stream, const void *bytes, size_t size)
@@ -153,6 +156,17 @@ static unsigned add_others(const struct cache_entry *old, const struct clone **c
     return count;
 }
 
+static struct cache_label label_of(const struct function *function, unsigned clone_count)
+{
+    struct cache_label label = {CACHE_LABEL_MAGIC, function->loop, clone_count, "", ""};
+    char *name = demangle(function->name), *shorter = short_name(name, sizeof label.function - 1);
+    (void)snprintf(label.function, sizeof label.function, "%s", shorter);
+    (void)snprintf(label.file, sizeof label.file, "%s", image_path(function->image));
+    free(shorter);
+    free(name);
+    return label;
+}
+
 void cache_save(const struct root *root, struct bytes grounds)
 {
     const struct clone *chain[MAX_STORED];
@@ -170,6 +184,7 @@ void cache_save(const struct root *root, struct bytes grounds)
     if (cache_entry_open(&old, summary.id, root) && old.is_from_peer)
         count = add_others(&old, chain, count);
     summary.clone_count = count;
+    summary.label = label_of(root->function, count);
     summary.saved_at_ns = calendar_ns();
     char *bytes = NULL;
     size_t size = 0;

@@ -21,9 +21,24 @@ struct cache_index cache_index(void);
 /* A longer chain is cut, so that a later run has room for clones of its own. */
 enum { MAX_STORED = MAX_CHAIN / 2 };
 
+/* What `autojit cache list` shows of an entry, whichever build of autojit wrote it. */
+#define CACHE_LABEL_MAGIC "label 1"
+struct cache_label {
+    char magic[sizeof CACHE_LABEL_MAGIC];
+    uint32_t loop, clone_count;
+    char function[120], file[256];
+};
+
+static inline bool cache_label_is_sound(const struct cache_label *label)
+{
+    return memcmp(label->magic, CACHE_LABEL_MAGIC, sizeof label->magic) == 0 &&
+           memchr(label->function, 0, sizeof label->function) && memchr(label->file, 0, sizeof label->file);
+}
+
 /* What this run can use of a root's entry. */
 struct cache_entry {
     struct cache_summary {
+        struct cache_label label;
         struct function_id id;
         uint64_t command[2];
         uint64_t saved_at_ns; /* by the calendar */

@@ -41,6 +41,7 @@ static void add_options(struct store_key *key)
     struct options shaping = options;
     shaping.max_cache_mb = shaping.hot_percent = 0;
     shaping.perf_map = shaping.share = false;
+    shaping.jitdump = NULL;
 #define SCALAR(name, ...) add_number(key, shaping.name);
 #define PATH(name, ...) add_text(key, shaping.name ? shaping.name : "");
     OPTIONS(SCALAR, SCALAR, SCALAR, PATH)

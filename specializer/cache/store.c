@@ -323,3 +323,38 @@ unsigned store_pulse(struct store *store, struct store_key key)
     struct flock range = {F_WRLCK, .l_len = 1};
     return lock(store, F_GETLK, &range, key) == 0 && range.l_type != F_UNLCK ? (unsigned)range.l_len : 0;
 }
+
+static int latest_first(const void *a, const void *b)
+{
+    const struct store_file *left = a, *right = b;
+    return (left->used_ns < right->used_ns) - (left->used_ns > right->used_ns);
+}
+
+int store_list(const char *path, store_files *files)
+{
+    DIR *listing = opendir(path);
+    if (!listing)
+        return -errno;
+    for (struct dirent *file = NULL; (file = readdir(listing));) {
+        struct stat status;
+        if (key_of(file->d_name, &(struct store_key){0}) &&
+            fstatat(dirfd(listing), file->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            S_ISREG(status.st_mode))
+            LIST_ADD(*files,
+                     (struct store_file){format("%s/%s", path, file->d_name),
+                                         (uint64_t)status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec,
+                                         status.st_size});
+    }
+    closedir(listing);
+    if (files->items)
+        qsort(files->items, files->count, sizeof *files->items, latest_first);
+    return 0;
+}
+
+bool store_peek(const char *path, void *start, size_t size)
+{
+    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    bool is_read = pread(fd, start, size, sizeof(struct header)) == (ssize_t)size;
+    close(fd);
+    return is_read;
+}

@@ -46,3 +46,12 @@ void store_renew(struct store *store, struct store_key key, unsigned pulse);
 
 /* 0 unless another process claims `key`; otherwise it grows each time that the claim is renewed. */
 unsigned store_pulse(struct store *store, struct store_key key);
+
+/* For looking at a directory from outside: these two create, remove and mark nothing. */
+struct store_file {
+    char *path;
+    uint64_t used_ns, size; /* the first by the calendar */
+};
+typedef LIST(struct store_file) store_files;
+int store_list(const char *path, store_files *files);        /* its entries, the most lately used first */
+bool store_peek(const char *path, void *start, size_t size); /* of a blob, unchecked */

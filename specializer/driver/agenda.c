@@ -4,6 +4,7 @@
 #include "common/ir/value_map.h"
 #include "lifter/binary/marks.h"
 #include "patcher/app.h"
+#include "specializer/driver/account.h"
 #include "specializer/driver/heat.h"
 #include "specializer/driver/lifecycle.h"
 #include "specializer/driver/pool.h"
@@ -32,9 +33,10 @@ struct root *agenda_add(const struct function *function, bool listed)
     LIST_ADD(world.roots.list, root);
     world.has_news = true;
     struct refusal why = {0};
-    if (function_is_excluded(function) || (options.only_listed && !listed))
-        refuse(&why, REASON_NEVER, "%s", options.only_listed ? "only-listed" : "");
-    else if (image_is_fat(function->image, &why) && function->loop)
+    bool is_fat = image_is_fat(function->image, &why), is_excluded = function_is_excluded(function);
+    if (is_fat && (is_excluded || (options.only_listed && !listed)))
+        refuse(&why, REASON_NEVER, "%s", is_excluded ? "" : "only-listed");
+    else if (is_fat && function->loop)
         site_open_loop(&root->footing.site, function->slot, &why);
     if (why.reason)
         lifecycle_fire(root, EVENT_REFUSED, &why);
@@ -192,19 +194,62 @@ void agenda_dispatch(void)
     map_clear(&taken);
 }
 
+static bool is_inlined(const struct root *root)
+{
+    FOR_ROOTS (other, &world.roots)
+        if (root_head(other) && has_line(root_head(other)->inlined, root->function->name))
+            return true;
+    return false;
+}
+
+/* What held back a root that is still waiting for its first attempt, or for the end of that. */
+static void explain_wait(struct root *root, bool is_crowded)
+{
+    struct refusal *why = &root->why;
+    struct bid bid;
+    double least_heat = options.hot_percent / 100.0;
+    bool has_idle_core = budget_idle_cores(&world.budget), is_free = root->listed || root->function->loop;
+    if (!is_free && why->reason == REASON_PENDING && account_has_cooled(root))
+        why->reason = REASON_COOLED;
+    else if (why->reason == REASON_NO_BUDGET)
+        refuse(why, REASON_NO_BUDGET, "%s", has_idle_core ? "" : "no core was idle");
+    else if (!has_idle_core || is_crowded)
+        why->reason = REASON_NO_CORE;
+    else if (lifecycle_bid(root, &bid) && bid.heat >= least_heat &&
+             choice_urgency(&bid, (double)program_age_ns(), least_heat) <= 0)
+        refuse(why, REASON_NO_BUDGET, "it is large for so short a run");
+}
+
+/* Only now is it known how much a root mattered, and whether another's clone took its work over. */
+static void settle_reason(struct root *root, const struct times *times)
+{
+    enum reason reason = root->why.reason;
+    bool waits = reason == REASON_PENDING || reason == REASON_NO_BUDGET;
+    bool is_untried = waits || reason == REASON_NOT_CALLED || reason == REASON_TOO_SHORT ||
+                      reason == REASON_NOTHING_STABLE || reason == REASON_NO_SITE;
+    if (is_untried && is_inlined(root) && heat_of_root(root) * 100 < options.hot_percent)
+        root->why = (struct refusal){REASON_INLINED, ""};
+    else if (is_untried && !root->listed && root->account.cpu_ns * 100 < times->cpu_ns * options.hot_percent)
+        root->why = (struct refusal){REASON_LUKEWARM, ""};
+    else if (waits)
+        explain_wait(root, times->crowding > BUSY_MACHINE);
+    if (root->why.reason != reason && root->state == ROOT_DECLINED)
+        root->state = ROOT_GENERIC;
+}
+
 void agenda_close(void)
 {
-    const struct value_map *times = heat_by_function();
+    double all_ns = account_settle(&world.roots).cpu_ns;
+    const struct value_map *times = account_by_function();
     for (size_t i = 0; i < times->capacity; i++) {
         const struct function *function = times->entries[i].key;
-        if (function && is_new(function) && times->entries[i].number * MAX_ROOTS > heat_all_ns())
+        if (function && is_new(function) && times->entries[i].number * MAX_ROOTS > all_ns)
             agenda_add(function, false);
     }
+    struct times whole = account_settle(&world.roots);
+    heat_update(&world.roots);
     FOR_ROOTS (root, &world.roots) {
-        bool is_hot =
-            root->listed || root->function->loop || root->cpu_ns * 100 >= heat_all_ns() * options.hot_percent;
-        root->hidden &= root->heir || root->cpu_ns * MAX_ROOTS <= heat_all_ns();
-        if (root->why.reason == REASON_PENDING && !is_hot)
-            root->why.reason = REASON_LUKEWARM;
+        root->hidden &= root->account.cpu_ns * MAX_ROOTS <= all_ns;
+        settle_reason(root, &whole);
     }
 }

@@ -22,7 +22,7 @@ static struct trace {
 static size_t trace_count;
 
 static struct value_map recent, own_ns, reset_at_ns; /* by function; the first in samples */
-static double saved_ns, all_ns, fat_ns;
+static double saved_ns, all_ns;
 
 static struct root *root_of_clone(const struct roots *roots, uint64_t address, const struct clone **found)
 {
@@ -35,13 +35,7 @@ static struct root *root_of_clone(const struct roots *roots, uint64_t address, c
     return NULL;
 }
 
-struct owner {
-    const struct function *function;
-    struct root *root;
-    const struct clone *clone;
-};
-
-static struct owner owner_of(const struct roots *roots, uint64_t address)
+struct owner heat_owner(const struct roots *roots, uint64_t address)
 {
     struct owner owner = {0};
     if (!range_holds((struct range){app_facts()->arena_code, app_facts()->arena_end}, address)) {
@@ -55,7 +49,7 @@ static struct owner owner_of(const struct roots *roots, uint64_t address)
 }
 
 /* Asking looks at the file, which is too slow for each frame of each sample. A root is checked afresh. */
-static bool is_fat(const struct function *function)
+bool heat_is_fat(const struct function *function)
 {
     static struct value_map answers;
     struct refusal why;
@@ -66,16 +60,15 @@ static bool is_fat(const struct function *function)
 
 void heat_add(const struct roots *roots, const struct sample *sample, double ns)
 {
-    struct owner owner = owner_of(roots, sample->registers[DWARF_RIP]);
+    struct owner owner = heat_owner(roots, sample->registers[DWARF_RIP]);
     traces[trace_count++ % WINDOW] = (struct trace){*sample, program_age_ns(), {owner.function}, 1, false};
     all_ns += ns;
-    fat_ns += is_fat(owner.function) ? ns : 0;
     if (owner.root)
         owner.root->cpu_ns += ns;
     if (!owner.clone && owner.function)
         map_set(&own_ns, owner.function, map_get(&own_ns, owner.function) + ns);
-    else if (owner.clone && owner.clone->after.ns > 0 && owner.clone->before.ns > owner.clone->after.ns)
-        saved_ns += ns * (owner.clone->before.ns / owner.clone->after.ns - 1);
+    else if (clone_speedup(owner.clone) > 1)
+        saved_ns += ns * (clone_speedup(owner.clone) - 1);
 }
 
 /* How much of a function's heat its callers get, from 0 to 1. */
@@ -83,7 +76,7 @@ static double heat_passed(const struct roots *roots, const struct function *func
 {
     if (function_is_fusible(function))
         return 1;
-    if (!is_fat(function)) {
+    if (!heat_is_fat(function)) {
         /* Of code without IR, only the C library's can be replaced in a clone. */
         const struct function *in_libc = function_at(app_facts()->runtime[RUNTIME_strlen]);
         return !function || (in_libc && function->image == in_libc->image);
@@ -103,7 +96,7 @@ static void unwind_trace(const struct roots *roots, struct trace *trace)
     uint64_t addresses[MAX_FRAMES];
     int count = trace->unwound ? 0 : unwind_sample(&trace->sample, addresses, MAX_FRAMES);
     for (int i = 1; i < count; i++)
-        trace->frames[trace->depth++] = owner_of(roots, addresses[i]).function;
+        trace->frames[trace->depth++] = heat_owner(roots, addresses[i]).function;
     trace->unwound = true;
 }
 
@@ -128,7 +121,7 @@ static void share_heat(const struct roots *roots, struct trace *trace)
     double share = 1;
     for (int i = first; i < trace->depth && share > 0; i++) {
         const struct function *function = trace->frames[i];
-        bool counts = (i ? is_fat(function) : function != NULL) &&
+        bool counts = (i ? heat_is_fat(function) : function != NULL) &&
                       map_get(&reset_at_ns, function) < (double)trace->age_ns;
         for (int inner = first; inner < i; inner++)
             counts &= trace->frames[inner] != function;
@@ -160,7 +153,7 @@ bool heat_has_busy_caller(const struct roots *roots, const struct function *func
         for (int i = 1; i < trace->depth; i++) {
             const struct function *caller = trace->frames[i];
             const struct root *root = roots_find(roots, caller);
-            if (trace->frames[i - 1] == function && caller != function && is_fat(caller) &&
+            if (trace->frames[i - 1] == function && caller != function && heat_is_fat(caller) &&
                 (root ? (life_is_active(root) || (root->heir && life_is_active(root->heir))) &&
                             (root->life->worker || root->heir || heat_of(caller) >= heat_of(function) / 2) &&
                             root->why.reason != REASON_NO_BUDGET
@@ -197,6 +190,43 @@ const struct function *heat_hottest(bool (*accept)(const struct function *))
     return best;
 }
 
+/* The live clone of `inner`, if that gains, and the original of `root` runs it where `clone` has a copy of
+ * the code. */
+static const struct clone *absorbed_clone(const struct root *inner, const struct root *root,
+                                          const struct clone *clone)
+{
+    if (!inner || inner == root || clone_speedup(root_head(inner)) <= 1)
+        return NULL;
+    bool is_own_loop = !root->function->loop && inner->function->code.start == root->function->code.start;
+    return is_own_loop || has_line(clone->inlined, inner->function->name) ? root_head(inner) : NULL;
+}
+
+double heat_absorbed_gain(const struct roots *roots, const struct root *root, const struct clone *clone)
+{
+    bool absorbs = false;
+    FOR_ROOTS (other, roots)
+        absorbs |= absorbed_clone(other, root, clone) != NULL;
+    const struct function *host = absorbs ? function_at(root->function->code.start) : NULL;
+    double without = 0, with = 0;
+    for (struct trace *trace = traces; host && trace < traces + MIN(trace_count, WINDOW); trace++) {
+        unwind_trace(roots, trace);
+        const struct clone *inner = NULL;
+        int i = 0;
+        for (; i < trace->depth && trace->frames[i] != host; i++) {
+            const struct clone *absorbed = absorbed_clone(roots_find(roots, trace->frames[i]), root, clone);
+            inner = absorbed ? absorbed : inner;
+        }
+        if (i == trace->depth || trace->age_ns >= clone->live_at_ns)
+            continue;
+        /* A sample from before the inner clone stands for less time now. */
+        double gain = inner ? clone_speedup(inner) : 1;
+        double weight = inner && trace->age_ns < inner->live_at_ns ? 1 / gain : 1;
+        with += weight;
+        without += weight * gain;
+    }
+    return with > 0 ? without / with : 1;
+}
+
 double heat_own_ns(const struct function *function)
 {
     return map_get(&own_ns, function);
@@ -210,14 +240,4 @@ double heat_saved_ns(void)
 double heat_all_ns(void)
 {
     return all_ns;
-}
-
-const struct value_map *heat_by_function(void)
-{
-    return &own_ns;
-}
-
-double heat_fat_ns(void)
-{
-    return fat_ns;
 }

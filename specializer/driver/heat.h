@@ -1,8 +1,16 @@
 /* Where the time goes: turns the latest samples into hot functions. Supervisor only. */
 #pragma once
-#include "common/ir/value_map.h"
 #include "patcher/app.h"
 #include "specializer/model/root.h"
+
+/* Whose code is at an address. Each field may be NULL. */
+struct owner {
+    const struct function *function;
+    struct root *root;
+    const struct clone *clone;
+};
+struct owner heat_owner(const struct roots *roots, uint64_t address);
+bool heat_is_fat(const struct function *function);
 
 /* Charges `ns` of CPU time to the sampled function. */
 void heat_add(const struct roots *roots, const struct sample *sample, double ns);
@@ -24,12 +32,14 @@ void heat_reset(const struct function *function);
 /* The hottest function above the threshold that `accept` takes, or NULL. */
 const struct function *heat_hottest(bool (*accept)(const struct function *));
 
+/* In a trial the original calls the clones of the functions that `clone` has inlined. This is how much longer
+   it would have taken without them. */
+double heat_absorbed_gain(const struct roots *roots, const struct root *root, const struct clone *clone);
+
 /* All the time sampled in its own code, without its clones. */
 double heat_own_ns(const struct function *function);
 
 /* The time that clones have saved so far, by their trials' measure. */
 double heat_saved_ns(void);
 
-double heat_all_ns(void);                       /* that was sampled */
-const struct value_map *heat_by_function(void); /* heat_own_ns() of each */
-double heat_fat_ns(void);                       /* the part of that in binaries with IR, and in clones */
+double heat_all_ns(void); /* that was sampled */

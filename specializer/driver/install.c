@@ -101,11 +101,10 @@ void install_conclude(struct root *root, const struct refusal *why)
     world.has_news = true;
     if (head || !why->reason)
         return;
-    bool unsafe =
-        why->reason <= REASON_NEVER || why->reason == REASON_DIFFERS || why->reason == REASON_COMPILER_FAILED;
+    bool unsafe = why->reason <= REASON_NEVER;
     root->why = *why;
     root->state = root->clones.count ? ROOT_REVERTED : unsafe ? ROOT_DECLINED : ROOT_GENERIC;
-    char *text = refusal_text(why);
+    char *text = root_reason_text(root);
     root_log(root->function, "%s: %s",
              root->clones.count ? "reverted"
              : unsafe           ? "declined"

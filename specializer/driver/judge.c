@@ -75,13 +75,18 @@ static void note_costs(struct root *root)
     double lost_ns =
         candidate->trial.calls * MAX((clone->after.ns - clone->before.ns) * budget / 2 + HARNESS_NS, 0);
     world.budget.harm_ns += lost_ns / MAX(world.budget.load, 1);
-    /* The report compares each clone with the original, also where its rival did the work in the trial. */
-    if (rival && rival->after.ns > 0 &&
-        count_failures(rival, candidate->rival_failures) < candidate->trial.calls / 8) {
-        double before_ns = clone->before.ns * rival->before.ns / rival->after.ns;
-        clone->before = rival->before;
+    /* The report compares each clone with the original, also where its rival served calls in the trial. Half
+       of the calls went to the rival first. */
+    if (clone_speedup(rival) > 0) {
+        double missed =
+            MIN(count_failures(rival, candidate->rival_failures) / MAX(candidate->trial.calls / 2, 1), 1);
+        double before_ns = clone->before.ns / (missed + (1 - missed) / clone_speedup(rival));
+        clone->before = missed < 0.5 ? rival->before : clone->before;
         clone->before.ns = before_ns;
+    } else if (candidate->result == TRIAL_WON) {
+        clone->before.ns *= heat_absorbed_gain(&world.roots, root, clone);
     }
+    clone->is_paced = candidate->trial.is_paced;
 }
 
 enum life_event judge_review(struct root *root, struct refusal *why)

@@ -368,7 +368,7 @@ static void review_worker(struct root *root)
                        (root->step == STEP_CAPTURE ? program_age_ns() / 4 : 0);
     bool computes = was_busy && root->step != STEP_CAPTURE;
     if (computes && waited_ns > 3 * (uint64_t)options.max_compile_seconds * SECOND)
-        lifecycle_fire(root, EVENT_REFUSED, &(struct refusal){REASON_COMPILER_FAILED, "it did not answer"});
+        lifecycle_fire(root, EVENT_REFUSED, &(struct refusal){REASON_OUT_OF_TIME, "it did not answer"});
     else if (!computes && (outcome || waited_ns > (root->step == STEP_WATCH ? 2 * LONG_WAIT_NS : idle_ns)))
         lifecycle_evict(root);
 }
@@ -495,7 +495,9 @@ void lifecycle_review(struct root *root)
 
 static bool may_audit(const struct root *root)
 {
-    bool may = options.rehearse && root_head(root) && program_age_ns() >= root->life->audit_at_ns &&
+    /* A breakpoint in a clone would look like a difference. */
+    bool may = options.rehearse && !options.debug && root_head(root) &&
+               program_age_ns() >= root->life->audit_at_ns &&
                root->known.call_ns * (double)root->known.hints.loop_budget <= LONGEST_AUDIT_NS;
     FOR_LIST (clone, root->clones)
         may &= (*clone)->withdrawn_at_ns || !(*clone)->fusions;

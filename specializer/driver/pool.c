@@ -1,6 +1,7 @@
 #include "specializer/driver/pool.h"
 
 #include "common/base/options.h"
+#include "common/ir/bridge.h"
 #include "patcher/app.h"
 #include "specializer/driver/worker.h"
 
@@ -55,12 +56,15 @@ static uint8_t *post(struct mailbox *mailbox, uint8_t *place, struct bytes *byte
     return place + bytes->size;
 }
 
-/* For a bug report. The signal comes again on return, and then ends the worker. */
-static void log_crash(int number)
+/* The frames are for a bug report. The signal comes again on return, and then ends the worker. */
+static void on_crash(int number)
 {
     (void)number;
     void *frames[32];
-    backtrace_symbols_fd(frames, backtrace(frames, COUNT_OF(frames)), STDERR_FILENO);
+    if (errno == ENOMEM)
+        _exit(EXIT_NO_MEMORY);
+    if (log_is_enabled())
+        backtrace_symbols_fd(frames, backtrace(frames, COUNT_OF(frames)), STDERR_FILENO);
 }
 
 static _Noreturn void serve(const struct worker *worker, int fd, const struct roots *roots)
@@ -68,9 +72,9 @@ static _Noreturn void serve(const struct worker *worker, int fd, const struct ro
     struct mailbox *mailbox = worker->mailbox;
     struct outcome *outcome = &mailbox->outcome;
     cap(RLIMIT_CORE, 0);
-    static const int faults[] = {SIGSEGV, SIGABRT};
-    for (size_t i = 0; log_is_enabled() && i < COUNT_OF(faults); i++)
-        sigaction(faults[i], &(struct sigaction){.sa_handler = log_crash, .sa_flags = SA_RESETHAND}, NULL);
+    for (const int *number = (int[]){SIGSEGV, SIGABRT, 0}; *number; number++)
+        sigaction(*number, &(struct sigaction){.sa_handler = on_crash, .sa_flags = SA_RESETHAND}, NULL);
+    bridge_exit_without_memory(EXIT_NO_MEMORY);
     cap(RLIMIT_DATA, (rlim_t)options.max_memory_mb << 20);
     app_take_lane(1 + (worker - workers));
     for (char turn; TEMP_FAILURE_RETRY(read(fd, &turn, 1)) == 1;) {
@@ -121,6 +125,19 @@ void pool_order(struct worker *worker, const struct order *order)
     send(worker->fd, "", 1, MSG_NOSIGNAL);
 }
 
+static void explain_end(int status, struct refusal *why)
+{
+    int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    if (number == SIGXCPU)
+        refuse(why, REASON_OUT_OF_TIME, "%s", "");
+    else if (number == SIGKILL)
+        refuse(why, REASON_KILLED, "%s", "");
+    else if (!number && WEXITSTATUS(status) == EXIT_NO_MEMORY)
+        refuse(why, REASON_OUT_OF_MEMORY, "%s", "");
+    else
+        refuse(why, REASON_COMPILER_FAILED, "%s", number ? strsignal(number) : "it gave up");
+}
+
 const struct outcome *pool_collect(struct worker *worker, uint64_t *cpu_ns)
 {
     char turn;
@@ -137,8 +154,7 @@ const struct outcome *pool_collect(struct worker *worker, uint64_t *cpu_ns)
         *outcome = (struct outcome){.event = EVENT_REFUSED, .footing = order->footing, .known = order->known};
         outcome->cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * (uint64_t)SECOND +
                           (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * US;
-        refuse(&outcome->why, REASON_COMPILER_FAILED, "%s",
-               WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it gave up");
+        explain_end(status, &outcome->why);
     }
     *cpu_ns = outcome->cpu_ns - MIN(worker->cpu_ns, outcome->cpu_ns);
     worker->cpu_ns = outcome->cpu_ns;

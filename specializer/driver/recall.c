@@ -1,9 +1,9 @@
 #include "specializer/driver/recall.h"
 
 #include "common/base/options.h"
+#include "patcher/profilers.h"
 #include "specializer/cache/cache.h"
 #include "specializer/codegen/clone.h"
-#include "specializer/codegen/profilers.h"
 #include "specializer/driver/agenda.h"
 #include "specializer/driver/install.h"
 #include "specializer/driver/lifecycle.h"
@@ -46,7 +46,7 @@ static bool install(struct root *root, struct cache_offer *offer)
         root_log(function, "a clone from the cache could not be linked (%s)", why.detail);
         return false;
     }
-    profilers_announce(&linked, clone->object.data, clone->object.size);
+    profilers_announce(&linked);
     linked_free(&linked);
     install_settle(root, install_add(root, clone), replaced);
     return true;

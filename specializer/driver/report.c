@@ -20,6 +20,17 @@
 
 enum { SIGNIFICANT_DIGITS = 7 };
 
+static const struct {
+    const char *key;
+    size_t offset;
+} time_fields[] = {
+#define X(name) {#name "_ms", offsetof(struct times, name##_ns)},
+    X(cpu) X(fat) X(library) X(kernel) X(saved) X(overhead) X(compiler)
+#undef X
+};
+
+static json_t *earlier; /* the report of an earlier compiler of this process, or NULL */
+
 /* Read once: /proc no longer has it after the application ends. */
 static struct {
     bool known;
@@ -140,7 +151,7 @@ static json_t *describe_value(const char *line)
     return describe_remark(line, (const char *[]){"fixed", "value", "seen", "why_not", "source", NULL});
 }
 
-static json_t *describe_dispatch(const struct clone *clone, unsigned number)
+static json_t *describe_dispatch(const struct clone *clone, unsigned number, bool is_on_trial)
 {
     json_t *object =
         json_pack("{si sI sI so so sI si si sb sb}", "dispatch", number, "hits", (json_int_t)clone->hits,
@@ -158,16 +169,21 @@ static json_t *describe_dispatch(const struct clone *clone, unsigned number)
         put_number(object, "withdrawn_at_ms", (double)clone->withdrawn_at_ns / MS);
     put_cost(object, "before", &clone->before);
     put_cost(object, "after", &clone->after);
-    if (clone->before.ns > 0 && clone->after.ns > 0)
-        put_number(object, "gain", clone->before.ns / clone->after.ns);
+    if (clone_speedup(clone) > 0)
+        put_number(object, "gain", clone_speedup(clone));
+    if (is_on_trial)
+        json_object_set_new(object, "on_trial", json_true());
     if (clone->cautious && !clone->rehearsals)
         json_object_set_new(object, "note", text("not rehearsed, so compiled cautiously"));
     return object;
 }
 
-static void add_cases(json_t *cases, const struct clone *clone, unsigned number)
+static void add_cases(json_t *cases, const struct root *root, unsigned index)
 {
-    json_t *dispatch = describe_dispatch(clone, number);
+    const struct clone *clone = root->clones.items[index];
+    bool is_on_trial = index + 1 == root->clones.count && !clone->withdrawn_at_ns &&
+                       (root->step == STEP_BASELINE || root->step == STEP_TRY);
+    json_t *dispatch = describe_dispatch(clone, index + 1, is_on_trial);
     char *guards = COPY_OF(clone->guards), *rest = guards;
     do {
         json_t *entry = json_pack("{so}", "guards", paragraph(&rest, text));
@@ -178,33 +194,29 @@ static void add_cases(json_t *cases, const struct clone *clone, unsigned number)
     json_decref(dispatch);
 }
 
-/* A function that was only the way to a loop hands its time on to that. */
-static double listed_ns(const struct findings *findings, const struct root *root)
-{
-    double ns = root->cpu_ns;
-    FOR_ROOTS (other, findings->roots)
-        ns += other->hidden && other->heir == root ? other->cpu_ns : 0;
-    return ns;
-}
-
-static json_t *describe_root(const struct findings *findings, const struct root *root)
+static json_t *describe_root(const struct root *root)
 {
     const struct function *function = root->function;
     json_t *object =
         json_pack("{so so ss so}", "name", demangled(function->name), "symbol", text(function->name), "state",
-                  state_name(root->state), "reason", take_text(refusal_text(&root->why)));
+                  state_name(root->state), "reason", take_text(root_reason_text(root)));
+    if (root->why.reason)
+        json_object_set_new(object, "reason_code", json_string(reason_name(root->why.reason)));
     json_object_set_new(object, "file", text(image_path(function->image)));
     if (function->loop)
         json_object_set_new(object, "loop", json_integer(function->loop));
     if (function->line)
         json_object_set_new(object, "line", json_integer(function->line));
-    put_number(object, "cpu_ms", listed_ns(findings, root) / MS);
-    put_number(object, "cpu_share", listed_ns(findings, root) / findings->cpu_ns);
+    put_number(object, "cpu_ms", root->account.cpu_ns / MS);
+    put_number(object, "cpu_share", 0); /* once the whole is known */
+    put_number(object, "saved_ms", root->account.saved_ns / MS);
+    if (root->account.gain > 0)
+        put_number(object, "gain", root->account.gain);
     json_object_set_new(object, "values", take_lines(COPY_OF(root->values), describe_value));
     json_object_set_new(object, "notes", take_lines(COPY_OF(root->notes), text));
     json_t *cases = json_array();
     for (unsigned i = 0; i < root->clones.count; i++)
-        add_cases(cases, root->clones.items[i], i + 1);
+        add_cases(cases, root, i);
     json_object_set_new(object, "clones", cases);
     return object;
 }
@@ -221,6 +233,63 @@ static json_t *unmatched_rules(void)
     return unmatched;
 }
 
+static double number_at(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+static json_t *find_function(const json_t *functions, const json_t *wanted)
+{
+    size_t i = 0;
+    json_t *function = NULL;
+    json_array_foreach(functions, i, function)
+    {
+        bool is_same = number_at(function, "loop") == number_at(wanted, "loop");
+        for (const char *const *key = (const char *[]){"symbol", "file", NULL}; *key; key++)
+            is_same &= json_equal(json_object_get(function, *key), json_object_get(wanted, *key));
+        if (is_same)
+            return function;
+    }
+    return NULL;
+}
+
+/* Adds a function of the earlier report, or puts its times and clones before those that it has had since. */
+static void add_earlier(json_t *functions, const json_t *old)
+{
+    json_t *function = find_function(functions, old), *clone = NULL;
+    if (!function) {
+        json_array_append_new(functions, json_deep_copy(old));
+        return;
+    }
+    for (const char *const *key = (const char *[]){"cpu_ms", "saved_ms", NULL}; *key; key++)
+        put_number(function, *key, number_at(function, *key) + number_at(old, *key));
+    json_t *clones = json_deep_copy(json_object_get(old, "clones")),
+           *later = json_object_get(function, "clones");
+    size_t i = 0, count = json_array_size(clones);
+    if (count && !json_array_size(later)) {
+        json_object_set_new(function, "state", json_string(state_name(ROOT_REVERTED)));
+        json_object_set(function, "gain", json_object_get(old, "gain"));
+    }
+    double dispatches = number_at(json_array_get(clones, count - 1), "dispatch");
+    json_array_foreach(later, i, clone) json_object_set_new(
+        clone, "dispatch", json_integer((json_int_t)(dispatches + number_at(clone, "dispatch"))));
+    json_array_extend(clones, later);
+    json_object_set_new(function, "clones", clones);
+}
+
+static json_t *describe_functions(const struct roots *roots, double cpu_ms)
+{
+    size_t i = 0;
+    json_t *functions = json_array(), *function = NULL;
+    FOR_ROOTS (root, roots)
+        if (!root->hidden)
+            json_array_append_new(functions, describe_root(root));
+    json_array_foreach(json_object_get(earlier, "functions"), i, function) add_earlier(functions, function);
+    json_array_foreach(functions, i, function)
+        put_number(function, "cpu_share", number_at(function, "cpu_ms") / cpu_ms);
+    return functions;
+}
+
 static char *render(const struct findings *findings)
 {
     json_t *report =
@@ -229,18 +298,15 @@ static char *render(const struct findings *findings)
     if (process.rank >= 0)
         json_object_set_new(report, "rank", json_integer(process.rank));
     put_number(report, "elapsed_ms", (double)(now_ns() - app_facts()->start_ns) / MS);
-    put_number(report, "cpu_ms", findings->cpu_ns / MS);
-    put_number(report, "fat_ms", findings->fat_ns / MS);
-    put_number(report, "kernel_ms", findings->kernel_ns / MS);
-    put_number(report, "saved_ms", findings->saved_ns / MS);
-    put_number(report, "overhead_ms", findings->harm_ns / MS);
+    for (size_t i = 0; i < COUNT_OF(time_fields); i++) {
+        double ns = *(const double *)((const char *)&findings->times + time_fields[i].offset);
+        put_number(report, time_fields[i].key, ns / MS + number_at(earlier, time_fields[i].key));
+    }
+    put_number(report, "crowding", findings->times.crowding);
     json_object_set_new(report, "counters", text(counters_status()));
     json_object_set_new(report, "unmatched", unmatched_rules());
-    json_t *functions = json_array();
-    FOR_ROOTS (root, findings->roots)
-        if (!root->hidden)
-            json_array_append_new(functions, describe_root(findings, root));
-    json_object_set_new(report, "functions", functions);
+    json_object_set_new(report, "functions",
+                        describe_functions(findings->roots, number_at(report, "cpu_ms")));
     char *json = json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
     char *line = format("%s\n", json);
     free(json);
@@ -297,19 +363,58 @@ static int write_file(const char *path, const char *json)
     return result;
 }
 
+/* Fills in the path, and tells whether that is one which cannot be replaced. */
+static bool resolve(const char *pattern, char path[PATH_MAX])
+{
+    identify_process();
+    report_path(path, PATH_MAX, pattern, app_facts()->pid, process.rank, process.host);
+    struct stat status;
+    return named_descriptor(path) >= 0 ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+/* A new keeper takes back the patches of the last. */
+static void withdraw_earlier(json_t *function)
+{
+    size_t i = 0;
+    json_t *clone = NULL;
+    json_array_foreach(json_object_get(function, "clones"), i, clone)
+    {
+        if (json_object_get(clone, "withdrawn_at_ms"))
+            continue;
+        json_object_del(clone, "on_trial");
+        put_number(clone, "withdrawn_at_ms", (double)program_age_ns() / MS);
+        json_object_update_new(function,
+                               json_pack("{ss so ss}", "state", state_name(ROOT_REVERTED), "reason",
+                                         take_text(refusal_text(&(struct refusal){REASON_RESTARTED, ""})),
+                                         "reason_code", reason_name(REASON_RESTARTED)));
+    }
+}
+
+struct times report_open(const char *pattern)
+{
+    char path[PATH_MAX];
+    earlier = app_facts()->restarted && !resolve(pattern, path) ? json_load_file(path, 0, NULL) : NULL;
+    if (number_at(earlier, "pid") != app_facts()->pid) {
+        json_decref(earlier);
+        earlier = NULL;
+    }
+    size_t i = 0;
+    json_t *function = NULL;
+    json_array_foreach(json_object_get(earlier, "functions"), i, function) withdraw_earlier(function);
+    return (struct times){.cpu_ns = number_at(earlier, "cpu_ms") * MS,
+                          .kernel_ns = number_at(earlier, "kernel_ms") * MS};
+}
+
 static int publish(const char *pattern, const struct findings *findings, bool last)
 {
     static bool complained;
-    identify_process();
     char path[PATH_MAX];
-    report_path(path, sizeof path, pattern, app_facts()->pid, process.rank, process.host);
-    struct stat status;
-    int descriptor = named_descriptor(path), result = 0;
-    bool is_stream =
-        descriptor >= 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+    bool is_stream = resolve(pattern, path);
+    int result = 0;
     if (last || !is_stream) {
         char *json = render(findings);
-        result = is_stream ? write_stream(path, descriptor, json) : write_file(path, json);
+        result = is_stream ? write_stream(path, named_descriptor(path), json) : write_file(path, json);
         free(json);
     }
     if (result && !complained)

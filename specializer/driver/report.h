@@ -4,6 +4,7 @@
 #include "specializer/model/root.h"
 
 enum { REPORT_VERSION = 1 };
+static const double BUSY_MACHINE = 0.25; /* the `crowding` from which a machine counts as busy */
 
 static inline const char *state_name(enum root_state state)
 {
@@ -12,12 +13,22 @@ static inline const char *state_name(enum root_state state)
 #undef X
 }
 
+struct times {
+    double cpu_ns, fat_ns, library_ns, kernel_ns; /* of the program, and its three parts */
+    double saved_ns, overhead_ns;
+    double compiler_ns; /* of autojit's own processes */
+    double crowding;    /* how long the main thread has waited for a CPU, over how long it has had one */
+};
+
 /* What a report tells of. */
 struct findings {
     const struct roots *roots;
-    double cpu_ns, fat_ns, kernel_ns; /* all that was sampled, and two parts of it */
-    double saved_ns, harm_ns;
+    struct times times;
 };
+
+/* Takes over what an earlier compiler of this process has written, for every later write to include. Returns
+   the times of that, or zeros. */
+struct times report_open(const char *pattern);
 
 /* Replaces the file atomically; common/protocol/report_path.h has the fields of `pattern`. The first failure
    gets a line on stderr. */

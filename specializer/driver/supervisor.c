@@ -1,10 +1,11 @@
 #include "specializer/driver/supervisor.h"
 
 #include "common/base/config.h"
-#include "common/base/files.h"
 #include "common/base/options.h"
+#include "patcher/profilers.h"
 #include "specializer/cache/cache.h"
 #include "specializer/cache/ranks.h"
+#include "specializer/driver/account.h"
 #include "specializer/driver/agenda.h"
 #include "specializer/driver/heat.h"
 #include "specializer/driver/install.h"
@@ -14,12 +15,14 @@
 #include "specializer/driver/recall.h"
 #include "specializer/driver/report.h"
 #include "specializer/model/tunables.h"
+#include "specializer/replay/ledger.h"
 #include "specializer/verify/counters.h"
 
 #include <fcntl.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { SAMPLE_BATCH = 64, EAGER_SPELL_NS = 10 * MS };
@@ -56,6 +59,17 @@ static void take_samples(struct supervisor *supervisor)
                  (double)(cpu_ns - MIN(cpu_ns, supervisor->sampled_cpu_ns)) / count);
     if (count > 0)
         supervisor->sampled_cpu_ns = cpu_ns;
+    if (world.report)
+        account_add(&world.roots, samples, count, cpu_ns);
+}
+
+/* A job can trip over a dlclose before we hear of that. */
+static bool may_have_lost_its_code(const struct root *root)
+{
+    enum reason reason = root->why.reason;
+    return now_ns() - root->life->since_ns < 2 * SLOW_POLL_NS &&
+           (reason == REASON_COMPILER_FAILED || reason == REASON_REPLACED || reason == REASON_DIFFERS ||
+            reason == REASON_UNBOUND || reason == REASON_NO_PATCHING || reason == REASON_LINK_FAILED);
 }
 
 /* A dlclose may have taken code away, so every root that is not permanent is let go. */
@@ -67,7 +81,7 @@ static void notice_unloads(struct supervisor *supervisor)
     supervisor->unloads = unloads;
     FOR_ROOTS (root, &world.roots)
         if (root->step != STEP_GONE && !image_is_permanent(root->function->image)) {
-            bool was_hopeful = root->clones.count || root->step != STEP_REST;
+            bool was_hopeful = root->clones.count || root->step != STEP_REST || may_have_lost_its_code(root);
             lifecycle_fire(root, EVENT_UNLOADED,
                            &(struct refusal){was_hopeful ? REASON_UNLOADED : REASON_NONE, ""});
             heat_reset(root->function);
@@ -75,26 +89,9 @@ static void notice_unloads(struct supervisor *supervisor)
     images_forget_transient();
 }
 
-static double kernel_ns(void)
-{
-    enum { FIELDS_BEFORE = 13 }; /* from the end of the command's name */
-    char *path = format("/proc/%d/stat", app_facts()->pid), *text = NULL;
-    size_t size;
-    const char *field = file_load(path, PAGE, &text, &size) < 0 ? NULL : strrchr(text, ')');
-    for (int i = 0; field && i < FIELDS_BEFORE; i++)
-        field = strchr(field + 1, ' ');
-    double ticks = field ? strtod(field, NULL) : 0;
-    free(text);
-    free(path);
-    return ticks * SECOND / (double)sysconf(_SC_CLK_TCK);
-}
-
 static void write_report(int (*write)(const char *, const struct findings *))
 {
-    double kernel = kernel_ns();
-    write(world.report,
-          &(struct findings){&world.roots, heat_all_ns(), heat_fat_ns(), MIN(kernel, heat_all_ns()),
-                             heat_saved_ns(), world.budget.harm_ns});
+    write(world.report, &(struct findings){&world.roots, account_settle(&world.roots)});
 }
 
 static void let_app_go_on(struct supervisor *supervisor)
@@ -188,6 +185,46 @@ static void warn_of_unmatched_names(void)
         config_warn_unmatched();
 }
 
+/* A pattern may take in functions with other arguments, so one that has them all clears its rule. */
+static void check_arguments(const struct hot_rule *rule)
+{
+    enum { MOST_LIFTED = 16 };
+    char *mistake = NULL;
+    unsigned lifted = 0;
+    FOR_ROOTS (root, &world.roots) {
+        if (config_hot(root->function->name) != rule)
+            continue;
+        struct closure *closure =
+            ++lifted <= MOST_LIFTED ? closure_open(root->function, &(struct refusal){0}) : NULL;
+        char *own = closure ? rule_mistake(rule, root->function, closure_root(closure)) : NULL;
+        if (lifted > MOST_LIFTED || (closure && !own))
+            return;
+        mistake = mistake ? mistake : own;
+    }
+    if (mistake)
+        config_complain(rule, mistake);
+}
+
+/* That takes IR, which can crash its reader, and has to be done while we hold the application's stderr. */
+static void warn_of_unknown_arguments(void)
+{
+    size_t count;
+    const struct hot_rule *rules = config_hot_rules(&count);
+    bool any = false;
+    for (size_t i = 0; i < count; i++)
+        any |= rules[i].matched && rules[i].arguments.count;
+    pid_t child = any && !app_facts()->forked && !app_facts()->restarted ? fork() : -1;
+    if (child == 0) {
+        app_take_lane(1);
+        for (size_t i = 0; i < count; i++)
+            if (rules[i].arguments.count)
+                check_arguments(&rules[i]);
+        _exit(0);
+    }
+    if (child > 0)
+        waitpid(child, NULL, 0);
+}
+
 static const char *variable(const char *name)
 {
     const char *value = getenv(name);
@@ -201,7 +238,7 @@ int supervise(void)
     const char *log = variable("AUTOJIT_LOG");
     bool logging = log && strcmp(log, "0") != 0;
     if (logging)
-        log_enable();
+        log_enable(ranks_own());
     struct supervisor supervisor = {.active_at_ns = now_ns()};
     world.report = variable("AUTOJIT_REPORT");
     /* A forked child would overwrite its parent's report. */
@@ -211,11 +248,14 @@ int supervise(void)
     if (configured) {
         agenda_add_listed();
         warn_of_unmatched_names();
+        warn_of_unknown_arguments();
+        profilers_open();
         cache_open(variable("AUTOJIT_CACHE"));
         recall_all();
     }
     if (world.report) {
         counters_open(app_facts()->pid);
+        account_open(report_open(world.report));
         write_report(report_write);
     }
     if (!logging)

@@ -1,8 +1,8 @@
 #include "specializer/driver/worker.h"
 
 #include "common/base/options.h"
+#include "patcher/profilers.h"
 #include "specializer/codegen/clone.h"
-#include "specializer/codegen/profilers.h"
 #include "specializer/passes/loops/cut.h"
 #include "specializer/passes/optimize.h"
 #include "specializer/passes/prepare/floats.h"
@@ -66,11 +66,13 @@ static enum life_event vet(struct workshop *shop)
     if (!lift(shop) ||
         !site_open_entry(&outcome->footing.site, function->code, image_fd(function->image), &outcome->why))
         return EVENT_REFUSED;
+    if (has_attribute(closure_root(shop->closure), "optnone"))
+        root_note(function, outcome->notes, "it was built without optimization; build with -O2 first");
+    ledger_check_rule(function, &outcome->footing.ledger, closure_root(shop->closure), outcome->notes);
     if (!outcome->footing.ledger.is_wanted)
         return EVENT_DONE;
-    return ledger_open(shop->closure, function, &outcome->footing, outcome->notes, &outcome->why)
-               ? EVENT_SERVED
-               : EVENT_REFUSED;
+    return ledger_open(shop->closure, function, &outcome->footing, &outcome->why) ? EVENT_SERVED
+                                                                                  : EVENT_REFUSED;
 }
 
 static uint64_t load_loop(struct workshop *shop, enum effort effort)
@@ -78,9 +80,17 @@ static uint64_t load_loop(struct workshop *shop, enum effort effort)
     if (!lift(shop))
         return 0;
     LLVMValueRef copy = bridge_copy_function(closure_root(shop->closure), NULL, 0);
-    if (effort == EFFORT_FULL)
-        optimize_as_built(copy);
-    return load_function(shop->closure, copy, effort, NULL, NULL, &shop->outcome->why);
+    if (effort == EFFORT_QUICK)
+        return load_function(shop->closure, copy, effort, NULL, NULL, &shop->outcome->why);
+    struct linked linked;
+    optimize_as_built(copy);
+    ir_rename(copy, "autojit.original_loop");
+    if (!load_functions(shop->closure, &copy, 1, effort, NULL, &linked, &shop->outcome->why))
+        return 0;
+    profilers_announce(&linked);
+    uint64_t entry = linked_address(&linked, ir_name(copy));
+    LLVMDeleteFunction(copy);
+    return entry;
 }
 
 static enum life_event prepare(struct workshop *shop)
@@ -372,7 +382,7 @@ static enum life_event compile(struct workshop *shop)
         outcome->speed_is_rough =
             shop->is_cut || unbranches || (order->purpose == PURPOSE_SPECIALIZE && calls_are_short(&timed));
     }
-    profilers_announce(&built.linked, built.clone.object.data, built.clone.object.size);
+    profilers_announce(&built.linked);
     return EVENT_DONE;
 }
 

@@ -12,12 +12,18 @@ struct tally tallies_sum(const struct tallies *tallies)
     return sum;
 }
 
-void add_line(char *lines, size_t capacity, const char *line)
+bool has_line(const char *lines, const char *line)
 {
-    size_t used = strlen(lines), length = strlen(line);
+    size_t length = strlen(line);
     for (const char *at = lines; *at; at = strchr(at, '\n') + 1)
         if (strncmp(at, line, length) == 0 && at[length] == '\n')
-            return;
-    if (used + length + 2 <= capacity)
+            return true;
+    return false;
+}
+
+void add_line(char *lines, size_t capacity, const char *line)
+{
+    size_t used = strlen(lines);
+    if (!has_line(lines, line) && used + strlen(line) + 2 <= capacity)
         (void)snprintf(lines + used, capacity - used, "%s\n", line);
 }

@@ -49,6 +49,7 @@ struct clone {
         audits; /* the calls on which it matched the original before it went live, and after */
     unsigned fusions;
     bool is_guarded; /* it is entered through checks of the stack or of floating-point traps */
+    bool is_paced;   /* its trial timed runs of calls, with what lies between them */
     bool cautious, cached, counts_hits, rounds_freely;
     struct bytes object, bindings; /* for the cache; empty without one */
 };
@@ -62,6 +63,14 @@ struct clone_chain {
 };
 
 struct tally tallies_sum(const struct tallies *tallies);
+
+/* Over the original; 0 until its trial has ended. */
+static inline double clone_speedup(const struct clone *clone)
+{
+    return clone && clone->after.ns > 0 ? clone->before.ns / clone->after.ns : 0;
+}
+
+bool has_line(const char *lines, const char *line);
 
 /* Appends a line unless it is there already or does not fit. */
 void add_line(char *lines, size_t capacity, const char *line);

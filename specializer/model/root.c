@@ -37,6 +37,12 @@ struct clone_chain root_chain(const struct root *root)
     return chain;
 }
 
+char *root_reason_text(const struct root *root)
+{
+    return refusal_advice(&root->why,
+                          function_circumstances(root->function) | (root->listed ? IS_LISTED : 0));
+}
+
 uint64_t footing_generic(const struct footing *footing)
 {
     return footing->ledger.entry ? footing->ledger.entry : footing->site.original;

@@ -78,6 +78,13 @@ struct knowledge {
     unsigned next_variant, traits;
 };
 
+/* A root's part in the report's figures. */
+struct account {
+    double cpu_ns; /* in it, in its clones, and in a function that was only the way to it */
+    double saved_ns;
+    double gain; /* of its live clones, or else of all; 0 if none has been measured */
+};
+
 struct root {
     const struct function *function;
     bool listed; /* the user asked for it */
@@ -93,8 +100,9 @@ struct root {
     char notes[NOTE_TEXT_SIZE];   /* a line each: discarded clones, bad fusion rules */
     char values[VALUE_TEXT_SIZE]; /* see struct outcome */
     double cpu_ns;                /* sampled in it and in its clones */
-    bool hidden;                  /* it was only the way to another root */
-    struct root *heir;            /* the loop that is listed for its time then */
+    struct account account;
+    bool hidden;       /* it was only the way to another root */
+    struct root *heir; /* the loop that is listed for its time then */
 };
 
 struct roots {
@@ -110,6 +118,9 @@ struct root *roots_find(const struct roots *roots, const struct function *functi
 /* The newest live clone, or NULL. Older live ones take the calls that it misses. */
 struct clone *root_head(const struct root *root);
 struct clone_chain root_chain(const struct root *root);
+
+/* Its reason, with the advice that fits it. The caller frees it. */
+char *root_reason_text(const struct root *root);
 
 /* Where calls go that no clone takes; 0 for a loop. */
 uint64_t footing_generic(const struct footing *footing);

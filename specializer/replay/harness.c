@@ -2,6 +2,7 @@
 
 #include "common/ir/signature.h"
 #include "patcher/app.h"
+#include "patcher/profilers.h"
 #include "specializer/replay/load.h"
 
 #include <stdlib.h>
@@ -250,6 +251,7 @@ bool harness_build(struct closure *closure, bool is_loop, struct harness *harnes
     struct linked linked;
     bool built = load_functions(closure, functions, COUNT_OF(functions), EFFORT_QUICK, NULL, &linked, why);
     if (built) {
+        profilers_announce(&linked);
         harness->data = linked_address(&linked, DATA);
         harness->watch = linked_address(&linked, ir_name(functions[0]));
         harness->time = linked_address(&linked, ir_name(functions[1]));

@@ -1,7 +1,10 @@
 #include "specializer/replay/ledger.h"
 
+#include "common/base/demangle.h"
+#include "common/base/text.h"
 #include "common/ir/signature.h"
 #include "lifter/binary/marks.h"
+#include "patcher/profilers.h"
 #include "specializer/model/describe.h"
 #include "specializer/replay/load.h"
 
@@ -50,21 +53,69 @@ static bool is_key(const struct hot_rule *rule, LLVMValueRef argument)
     return is_word_sized(argument) && (!rule || !rule->arguments.count || rule_names(rule, argument));
 }
 
-static void check_arguments(const struct function *root, struct ledger *ledger, LLVMValueRef function,
-                            char *notes)
+/* What the function offers in the place of `wanted`. The caller frees it. */
+static char *suggest_argument(LLVMValueRef function, const char *wanted)
 {
-    const struct hot_rule *rule = ledger_rule(root, ledger);
-    for (size_t i = 0; rule && i < rule->arguments.count; i++) {
-        struct hot_rule one = {.arguments = {&rule->arguments.items[i], 1, 1}};
+    char *names = NULL, *positions = NULL, *suggestion = NULL;
+    size_t names_size = 0, positions_size = 0;
+    FILE *by_name = open_memstream(&names, &names_size),
+         *by_position = open_memstream(&positions, &positions_size);
+    for (unsigned i = 0; i < LLVMCountParams(function); i++) {
+        LLVMValueRef argument = LLVMGetParam(function, i);
+        if (!is_word_sized(argument))
+            continue;
+        char *name = describe(argument);
+        (void)fprintf(by_position, ", %u", i + 1);
+        if (bridge_variable(argument)) {
+            (void)fprintf(by_name, "%s|", name);
+            (void)fprintf(by_position, " (%s)", name);
+        }
+        free(name);
+    }
+    (void)fclose(by_name);
+    (void)fclose(by_position);
+    bool is_position = *wanted >= '0' && *wanted <= '9';
+    char *nearest = nearest_word(wanted, names);
+    if (!*positions)
+        suggestion = format("it has none, so leave out 'on'");
+    else if (*names && !is_position)
+        suggestion = format("did you mean '%s'?", nearest);
+    else
+        suggestion =
+            format("%sthose are at %s", is_position ? "" : "names need -g, and ", positions + strlen(", "));
+    free(nearest);
+    free(positions);
+    free(names);
+    return suggestion;
+}
+
+char *rule_mistake(const struct hot_rule *rule, const struct function *root, LLVMValueRef function)
+{
+    FOR_LIST (wanted, rule->arguments) {
+        struct hot_rule one = {.arguments = {wanted, 1, 1}};
         bool found = false;
         for (unsigned index = 0; index < LLVMCountParams(function); index++)
             found |= is_key(&one, LLVMGetParam(function, index));
-        if (!found)
-            root_note(root, notes,
-                      "'%s' is none of its integer arguments (names need -g), so autojit chooses",
-                      rule->arguments.items[i]);
-        ledger->ignores_rule |= !found;
+        if (found)
+            continue;
+        char *name = demangle(root->name), *suggestion = suggest_argument(function, *wanted);
+        char *mistake =
+            format("'%s' is none of the integer arguments of %.200s; %s", *wanted, name, suggestion);
+        free(suggestion);
+        free(name);
+        return mistake;
     }
+    return NULL;
+}
+
+void ledger_check_rule(const struct function *root, struct ledger *ledger, LLVMValueRef function, char *notes)
+{
+    const struct hot_rule *rule = ledger_rule(root, ledger);
+    char *mistake = rule ? rule_mistake(rule, root, function) : NULL;
+    if (mistake)
+        root_note(root, notes, "autojit chose the values itself, as %s", mistake);
+    ledger->ignores_rule |= mistake != NULL;
+    free(mistake);
 }
 
 static LLVMValueRef emit_key(LLVMBuilderRef builder, const struct hot_rule *rule, LLVMValueRef model,
@@ -114,20 +165,20 @@ static LLVMValueRef build(const struct hot_rule *rule, uint64_t original, const 
 }
 
 bool ledger_open(struct closure *closure, const struct function *function, struct footing *footing,
-                 char *notes, struct refusal *why)
+                 struct refusal *why)
 {
     LLVMValueRef model = closure_root(closure);
     struct ledger *ledger = &footing->ledger;
     struct harness layout;
     if (!harness_lay_out(closure, &layout, why))
         return false;
-    check_arguments(function, ledger, model, notes);
     LLVMValueRef data =
         add_variable(closure_module(closure), DATA, FIELD(records) + SLOTS * layout.record_size);
     LLVMValueRef note = build(ledger_rule(function, ledger), footing->site.original, &layout, model, data);
     struct linked linked;
     if (!load_functions(closure, &note, 1, EFFORT_QUICK, NULL, &linked, why))
         return false;
+    profilers_announce(&linked);
     ledger->data = linked_address(&linked, DATA);
     ledger->entry = linked_address(&linked, ir_name(note));
     return true;

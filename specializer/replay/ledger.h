@@ -5,12 +5,19 @@
 #include "common/base/config.h"
 #include "specializer/replay/calls.h"
 
-/* For a worker: builds the ledger of a function whose site is open. `notes` may get a line. */
+/* For a worker: builds the ledger of a function whose site is open. */
 bool ledger_open(struct closure *closure, const struct function *function, struct footing *footing,
-                 char *notes, struct refusal *why);
+                 struct refusal *why);
 
 /* The rule that names the function's arguments; NULL if there is none, or if they cannot be told. */
 const struct hot_rule *ledger_rule(const struct function *function, const struct ledger *ledger);
+
+/* What is wrong with the arguments that the rule names in the root's IR, or NULL. The caller frees it. */
+char *rule_mistake(const struct hot_rule *rule, const struct function *root, LLVMValueRef function);
+
+/* For a worker: a rule with a mistake is set aside, with a line in `notes`. */
+void ledger_check_rule(const struct function *root, struct ledger *ledger, LLVMValueRef function,
+                       char *notes);
 
 /* Whether the rule lists this argument. */
 bool rule_names(const struct hot_rule *rule, LLVMValueRef value);

@@ -152,7 +152,7 @@ int main(int argc, char **argv)
         (void)fprintf(stderr, "%s\n", message);
         return 2;
     }
-    log_enable();
+    log_enable(-1);
     LLVMSetTarget(module, "x86_64-pc-linux-gnu");
     LLVMSetDataLayout(module, "e-m:e-i64:64-i128:128-f80:128-n8:16:32:64-S128");
     machine_start(module, false);

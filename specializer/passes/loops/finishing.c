@@ -55,6 +55,19 @@ struct audience {
     struct value_map numbers;  /* by block: from 1, among the places */
 };
 
+static const char *plain_words(const char *cause)
+{
+    static const char *const translations[][2] = {
+        {"cannot prove it is safe to reorder floating",
+         "vectors would change the order of a floating-point sum"},
+        {"value that could not be identified as", "each iteration takes a value from the one before"},
+        {"runtime pointer checks needed", "it has too few iterations to repay a check for overlap"}};
+    for (size_t i = 0; i < COUNT_OF(translations); i++)
+        if (strncmp(cause, translations[i][0], strlen(translations[i][0])) == 0)
+            return translations[i][1];
+    return cause;
+}
+
 /* The first remark on a loop is the one that decided. What follows its first clause is advice on pragmas. */
 static void hear(LLVMBasicBlockRef block, const char *remark, void *state)
 {
@@ -64,7 +77,7 @@ static void hear(LLVMBasicBlockRef block, const char *remark, void *state)
     const char *width = strstr(remark, "vectorization width: "), *cause = strstr(remark, "not vectorized: ");
     if (!place || !place->file || !(width || cause || strstr(remark, "vectorization is not beneficial")))
         return;
-    cause = cause ? cause + strlen("not vectorized: ") : "vectors did not seem to pay";
+    cause = cause ? plain_words(cause + strlen("not vectorized: ")) : "vectors did not seem to pay";
     char *text = width ? format("vectorized, %ld iterations wide", strtol(strchr(width, ':') + 1, NULL, 10))
                        : format("scalar: %.*s", (int)strcspn(cause, ".;"), cause);
     add_note(audience->how, *place, width, text);

@@ -1,8 +1,8 @@
 // A compile that runs past a cap is given up, with the reason.
 // RUN: %cc %stock %s -o %t && printf '[functions]\nhot = hot_*\n' > %t.ini && export AUTOJIT_CONFIG=%t.ini
 // DEFINE: %{capped} = UNTIL='raise max-' %same --function 'hot_*' --state declined --options
-// RUN: %{capped} max-instructions=1000000,max-compile-seconds=1 --reason COMPILER_FAILED -- %t
-// RUN: %{capped} max-instructions=1000000,max-memory-mb=64 --reason COMPILER_FAILED -- %t
+// RUN: %{capped} max-instructions=1000000,max-compile-seconds=1 --reason OUT_OF_TIME -- %t
+// RUN: %{capped} max-instructions=1000000,max-memory-mb=64 --reason OUT_OF_MEMORY -- %t
 #include "../cases/repeat.h"
 
 #define TIMES_4(step) step step step step

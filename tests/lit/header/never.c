@@ -3,7 +3,7 @@
 // RUN: %cc %stock -I%root/include %s -o %t
 // RUN: %same --report %t.json --function outer --inlined open_part --not-inlined secret_part -- %t
 // RUN: %python %S/Inputs/live.py %t.json outer | FileCheck %s
-// CHECK: '9' is none of its integer arguments
+// CHECK: '9' is none of the integer arguments
 // RUN: not %autojit inspect %t | grep 'a mark that is corrupt, or too new'
 #include <autojit.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 // RUN: %subject %s -o %t
 // RUN: %play detour %t | FileCheck %s --check-prefix=DECLINED
 // RUN: env AUTOJIT_DEBUG=1 %play detour %t | FileCheck %s
-// DECLINED: refused hot_marked: it holds a breakpoint
+// DECLINED: refused hot_marked: debug is off
 // CHECK: first kept 1, second patched 1
 #include "subject.h"
 

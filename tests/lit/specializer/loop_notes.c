@@ -16,7 +16,7 @@ HOT u64 hot_loops(unsigned *restrict out, const unsigned *restrict in, int count
     for (int i = 0; i < count; i++)
         out[i] = in[i] * 3 + i;
     u64 x = 1;
-    // CHECK-DAG: loop_notes.c:[[#@LINE+1]] false scalar: value that could not be identified as reduction
+    // CHECK-DAG: loop_notes.c:[[#@LINE+1]] false scalar: each iteration takes a value from the one before
     for (int i = 0; i < count; i++)
         x = stir(x, divisor) + out[i];
     return x;

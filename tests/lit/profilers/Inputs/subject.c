@@ -1,13 +1,22 @@
 /* Keeps hot_mix busy until some time after it is named in perf's map, or for 20 s of CPU time. */
 #include "case.h"
 
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-static void work_for(clock_t duration, const char *until_exists)
+static int names_clone(const char *map)
+{
+    static char text[1 << 16];
+    FILE *file = fopen(map, "r");
+    text[file ? fread(text, 1, sizeof text - 1, file) : 0] = '\0';
+    return file && fclose(file) == 0 && strstr(text, ".autojit\n");
+}
+
+static void work_for(clock_t duration, const char *map)
 {
     static volatile u64 sink;
-    for (clock_t end = clock() + duration; clock() < end && access(until_exists, F_OK) != 0;)
+    for (clock_t end = clock() + duration; clock() < end && !names_clone(map);)
         sink = work(sink, 100000);
 }
 
