@@ -1,4 +1,4 @@
-/* Makes the unwinders' search table writable, and leaves it room to grow; see code.c. */
+/* Makes the unwinders' search table writable, and leaves it room to grow; see keeper/code.c. */
 SECTIONS {
     .eh_frame_hdr : {
         HIDDEN(frame_table = .);

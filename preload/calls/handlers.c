@@ -1,7 +1,7 @@
 #include "preload/calls/handlers.h"
 
-#include "preload/objects.h"
-#include "preload/threads.h"
+#include "preload/process/objects.h"
+#include "preload/process/threads.h"
 
 #include <ucontext.h>
 

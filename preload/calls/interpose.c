@@ -1,13 +1,13 @@
 #include "preload/calls/interpose.h"
 
+#include "preload/calls/life.h"
 #include "preload/calls/watch.h"
-#include "preload/life.h"
-#include "preload/objects.h"
-#include "preload/process.h"
-#include "preload/sampler.h"
-#include "preload/sites.h"
-#include "preload/texts.h"
-#include "preload/threads.h"
+#include "preload/keeper/sampler.h"
+#include "preload/keeper/sites.h"
+#include "preload/process/objects.h"
+#include "preload/process/process.h"
+#include "preload/process/texts.h"
+#include "preload/process/threads.h"
 
 #include <dlfcn.h>
 #include <link.h>

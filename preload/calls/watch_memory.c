@@ -1,13 +1,13 @@
 /* Changes to the address space, which may map memory twice, replace or patch code, or want the place of a
  * stub.
  */
-#include "preload/aliases.h"
+#include "preload/calls/life.h"
 #include "preload/calls/watch.h"
-#include "preload/code.h"
-#include "preload/keeper.h"
-#include "preload/life.h"
-#include "preload/process.h"
-#include "preload/texts.h"
+#include "preload/keeper/code.h"
+#include "preload/keeper/keeper.h"
+#include "preload/process/aliases.h"
+#include "preload/process/process.h"
+#include "preload/process/texts.h"
 
 #include <sys/mman.h>
 #include <sys/shm.h>

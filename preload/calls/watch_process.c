@@ -1,8 +1,8 @@
 /* Privileges, limits, and the end of a program. */
+#include "preload/calls/life.h"
 #include "preload/calls/watch.h"
-#include "preload/keeper.h"
-#include "preload/life.h"
-#include "preload/process.h"
+#include "preload/keeper/keeper.h"
+#include "preload/process/process.h"
 
 #include <linux/seccomp.h>
 #include <sys/prctl.h>

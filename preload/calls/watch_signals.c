@@ -1,9 +1,9 @@
 /* Keeps the sampler's signal and stack out of the program's way. */
 #include "preload/calls/handlers.h"
+#include "preload/calls/life.h"
 #include "preload/calls/watch.h"
-#include "preload/life.h"
-#include "preload/process.h"
-#include "preload/threads.h"
+#include "preload/process/process.h"
+#include "preload/process/threads.h"
 
 /* A program that goes past the C library can see the sampler's signal, or die of it. */
 static void give_up_signal(void)

@@ -1,8 +1,8 @@
 /* The keeper answers any message without a fault. A request may rightly write wherever it names, so such
    addresses are moved into the arena or a sandbox. */
-#include "preload/code.h"
-#include "preload/process.h"
-#include "preload/requests.h"
+#include "preload/keeper/code.h"
+#include "preload/keeper/requests.h"
+#include "preload/process/process.h"
 
 #include <assert.h>
 #include <string.h>

@@ -1,12 +1,12 @@
-#include "preload/requests.h"
+#include "preload/keeper/requests.h"
 
-#include "preload/code.h"
-#include "preload/hold.h"
-#include "preload/keeper.h"
-#include "preload/limits.h"
-#include "preload/process.h"
-#include "preload/sampler.h"
-#include "preload/sites.h"
+#include "preload/keeper/code.h"
+#include "preload/keeper/hold.h"
+#include "preload/keeper/keeper.h"
+#include "preload/keeper/sampler.h"
+#include "preload/keeper/sites.h"
+#include "preload/process/limits.h"
+#include "preload/process/process.h"
 
 #include <fcntl.h>
 #include <sys/param.h>

@@ -1,12 +1,12 @@
-#include "preload/sampler.h"
+#include "preload/keeper/sampler.h"
 
-#include "preload/code.h"
-#include "preload/debugger.h"
-#include "preload/keeper.h"
-#include "preload/objects.h"
-#include "preload/process.h"
-#include "preload/sites.h"
-#include "preload/threads.h"
+#include "preload/keeper/code.h"
+#include "preload/keeper/keeper.h"
+#include "preload/keeper/sites.h"
+#include "preload/process/debugger.h"
+#include "preload/process/objects.h"
+#include "preload/process/process.h"
+#include "preload/process/threads.h"
 
 #include <sys/param.h>
 #include <ucontext.h>

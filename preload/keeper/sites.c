@@ -1,7 +1,7 @@
-#include "preload/sites.h"
+#include "preload/keeper/sites.h"
 
-#include "preload/code.h"
-#include "preload/process.h"
+#include "preload/keeper/code.h"
+#include "preload/process/process.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

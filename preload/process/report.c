@@ -1,8 +1,8 @@
-#include "preload/report.h"
+#include "preload/process/report.h"
 
 #include "common/protocol/report_path.h"
-#include "preload/objects.h"
-#include "preload/process.h"
+#include "preload/process/objects.h"
+#include "preload/process/process.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

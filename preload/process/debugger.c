@@ -1,4 +1,4 @@
-#include "preload/debugger.h"
+#include "preload/process/debugger.h"
 
 #include <stdatomic.h>
 

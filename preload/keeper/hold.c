@@ -1,8 +1,8 @@
-#include "preload/hold.h"
+#include "preload/keeper/hold.h"
 
-#include "preload/code.h"
-#include "preload/keeper.h"
-#include "preload/process.h"
+#include "preload/keeper/code.h"
+#include "preload/keeper/keeper.h"
+#include "preload/process/process.h"
 
 #include <sys/param.h>
 

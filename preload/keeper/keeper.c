@@ -1,14 +1,14 @@
-#include "preload/keeper.h"
+#include "preload/keeper/keeper.h"
 
-#include "preload/code.h"
-#include "preload/hold.h"
-#include "preload/limits.h"
-#include "preload/process.h"
-#include "preload/sampler.h"
-#include "preload/serve.h"
-#include "preload/sites.h"
-#include "preload/texts.h"
-#include "preload/threads.h"
+#include "preload/keeper/code.h"
+#include "preload/keeper/hold.h"
+#include "preload/keeper/sampler.h"
+#include "preload/keeper/serve.h"
+#include "preload/keeper/sites.h"
+#include "preload/process/limits.h"
+#include "preload/process/process.h"
+#include "preload/process/texts.h"
+#include "preload/process/threads.h"
 
 #include <linux/membarrier.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
-#include "preload/code.h"
+#include "preload/keeper/code.h"
 
-#include "preload/process.h"
+#include "preload/process/process.h"
 
 #include <linux/membarrier.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
-#include "preload/objects.h"
+#include "preload/process/objects.h"
 
 #include "common/protocol/packed_format.h"
-#include "preload/process.h"
+#include "preload/process/process.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "preload/limits.h"
+#include "preload/process/limits.h"
 
 #include "targets/freestanding/sys.h"
 

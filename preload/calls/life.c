@@ -1,15 +1,15 @@
-#include "preload/life.h"
+#include "preload/calls/life.h"
 
-#include "preload/aliases.h"
 #include "preload/calls/interpose.h"
-#include "preload/hold.h"
-#include "preload/keeper.h"
-#include "preload/objects.h"
-#include "preload/process.h"
-#include "preload/report.h"
-#include "preload/sampler.h"
-#include "preload/sites.h"
-#include "preload/threads.h"
+#include "preload/keeper/hold.h"
+#include "preload/keeper/keeper.h"
+#include "preload/keeper/sampler.h"
+#include "preload/keeper/sites.h"
+#include "preload/process/aliases.h"
+#include "preload/process/objects.h"
+#include "preload/process/process.h"
+#include "preload/process/report.h"
+#include "preload/process/threads.h"
 
 #include <sys/auxv.h>
 

@@ -1,8 +1,8 @@
-#include "preload/process.h"
+#include "preload/process/process.h"
 
 #include "common/protocol/reason_table.h"
 #include "common/protocol/report_path.h"
-#include "preload/debugger.h"
+#include "preload/process/debugger.h"
 
 #include <link.h>
 #include <malloc.h>

@@ -1,7 +1,7 @@
-#include "preload/aliases.h"
+#include "preload/process/aliases.h"
 
-#include "preload/process.h"
-#include "preload/threads.h"
+#include "preload/process/process.h"
+#include "preload/process/threads.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

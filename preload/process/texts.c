@@ -1,7 +1,7 @@
-#include "preload/texts.h"
+#include "preload/process/texts.h"
 
-#include "preload/objects.h"
-#include "preload/process.h"
+#include "preload/process/objects.h"
+#include "preload/process/process.h"
 
 #include <dlfcn.h>
 #include <link.h>

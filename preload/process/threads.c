@@ -1,6 +1,6 @@
-#include "preload/threads.h"
+#include "preload/process/threads.h"
 
-#include "preload/process.h"
+#include "preload/process/process.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>

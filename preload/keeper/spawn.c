@@ -1,7 +1,7 @@
-#include "preload/spawn.h"
+#include "preload/keeper/spawn.h"
 
-#include "preload/keeper.h"
-#include "preload/process.h"
+#include "preload/keeper/keeper.h"
+#include "preload/process/process.h"
 
 #include <fcntl.h>
 #include <linux/close_range.h>

@@ -1,13 +1,13 @@
-#include "preload/serve.h"
+#include "preload/keeper/serve.h"
 
-#include "preload/aliases.h"
-#include "preload/code.h"
-#include "preload/hold.h"
-#include "preload/keeper.h"
-#include "preload/process.h"
-#include "preload/requests.h"
-#include "preload/sites.h"
-#include "preload/spawn.h"
+#include "preload/keeper/code.h"
+#include "preload/keeper/hold.h"
+#include "preload/keeper/keeper.h"
+#include "preload/keeper/requests.h"
+#include "preload/keeper/sites.h"
+#include "preload/keeper/spawn.h"
+#include "preload/process/aliases.h"
+#include "preload/process/process.h"
 
 #include <poll.h>
 #include <signal.h>
