@@ -16,7 +16,7 @@ enum { RING_SIZE = 128, SA_RESTORER = 0x4000000, LEAN_PERIOD_NS = 50 * MS, LEAN_
 /* Fat samples before the keeper starts. On one CPU the compiler takes its time from the program, and clones
    that an earlier keeper left are lost with the start. A program that keeps ending its keeper, as by seteuid,
    waits four times as long for each new one. */
-enum { KEPT_SAMPLES = 12, HOT = 1, HOT_BESIDE_CLONES = 12, HOT_ON_ONE_CPU = 100, MOST_DOUBLINGS = 14 };
+enum { KEPT_SAMPLES = 12, HOT = 1, HOT_BESIDE_CLONES = 12, HOT_ON_ONE_CPU = 20, MOST_DOUBLINGS = 14 };
 
 /* A handler takes a cell from FREE to WRITING to FULL; the keeper frees it. With no free cell, a sample is
  * lost. */
