@@ -13,7 +13,7 @@ from runs import BUILD, ROOT, Failure, llvm_bin, run
 CORES = len(os.sched_getaffinity(0))
 LIT = ROOT / "tests/lit"
 # What `make check` runs, besides the unit tests and the cases that end as soon as their clone is live.
-QUICK = ["ir/", "specializer/", "lifter/(?!cases)", "cli/", "header/", "fusion/", "plugin/(choose|outline|enter.c)",
+QUICK = ["ir/", "specializer/", "lifter/(?!cases)", "cli/(?!tutorial)", "header/", "fusion/", "plugin/(choose|outline|enter.c)",
          "preload/(?!toggle)", "cache/warm", "builtins/(levels|expanded)"]
 Results = list[tuple[str, bool]]
 
