@@ -50,7 +50,7 @@
     X(NOT_FASTER, "no clone measured faster", "nothing needs doing, though AUTOJIT_CACHE spares later runs the attempt") \
     X(UNLOADED, "a library was unloaded", "keep libraries loaded while their code is hot") \
     X(RESTARTED, "its clones went when the program changed its privileges or its code", "make that change before the hot work") \
-    X(GUARDS_FAIL, "its values keep changing", "if they come round again, " LIST_IT " in a config file")
+    X(GUARDS_FAIL, "its values keep changing", "raise max-probes if they change only a few times, or " LIST_IT " if they soon come round again")
 
 /* Where a reason's own advice would not help: the reason, the circumstances (any of them), and what does. */
 #define OTHER_ADVICE(X) \

@@ -202,6 +202,14 @@ static bool is_inlined(const struct root *root)
     return false;
 }
 
+static bool has_outlived_a_gain(const struct root *root)
+{
+    FOR_LIST (clone, root->clones)
+        if ((*clone)->misses && clone_speedup(*clone) > LEAST_GAIN)
+            return true;
+    return false;
+}
+
 /* What held back a root that is still waiting for its first attempt, or for the end of that. */
 static void explain_wait(struct root *root, bool is_crowded)
 {
@@ -231,6 +239,8 @@ static void settle_reason(struct root *root, const struct times *times)
         root->why = (struct refusal){REASON_INLINED, ""};
     else if (is_untried && !root->listed && root->account.cpu_ns * 100 < times->cpu_ns * options.hot_percent)
         root->why = (struct refusal){REASON_LUKEWARM, ""};
+    else if (reason == REASON_NOT_FASTER && has_outlived_a_gain(root))
+        root->why = (struct refusal){REASON_GUARDS_FAIL, ""};
     else if (waits)
         explain_wait(root, times->crowding > BUSY_MACHINE);
     if (root->why.reason != reason && root->state == ROOT_DECLINED)

@@ -63,6 +63,41 @@ NOINLINE static void cases_round(void)
         sink = hot_cases(sink, 3 + 2 * (next_random(&state) % 40));
 }
 
+HOT u64 hot_brief(u64 x, int mode)
+{
+    switch (mode) {
+    case 1:
+        return sink = x * x;
+    case 2:
+        return sink + x;
+    case 3:
+        return ((x * x + 1) * x + 3) * x ^ x >> 9;
+    default:
+        return sink ^ x >> 3;
+    }
+}
+
+NOINLINE void brief_round(void)
+{
+    u64 x = 1;
+    int mode = OPAQUE(3);
+    REPEAT (2000)
+        x = hot_brief(x, mode);
+    sink = x;
+}
+
+// Its divisor moves on to the next of three whenever a clone has won.
+NOINLINE static void phases_round(void)
+{
+    static unsigned calls, wins;
+    if (calls++ % 1000 == 0) {
+        wins = 0;
+        for (const char *at = read_report(); (at = strstr(at, "\"before\"")); at++)
+            wins++;
+    }
+    sink = hot_divide(7 + 2 * (wins % 3));
+}
+
 HOT void hot_nothing(void)
 {
     __asm__ volatile("");
@@ -96,6 +131,19 @@ HOT u64 hot_fenced(u64 x, u64 divisor)
 NOINLINE static void fenced_round(void)
 {
     sink = hot_fenced(sink, OPAQUE(7));
+}
+
+HOT u64 hot_strict(u64 x, u64 divisor)
+{
+#ifndef __FAST_MATH__
+#pragma STDC FENV_ACCESS ON
+#endif
+    return hot_body(x, divisor) + (u64)((double)(x & 255) / 3);
+}
+
+NOINLINE static void strict_round(void)
+{
+    sink = hot_strict(sink, OPAQUE(7));
 }
 
 HOT float hot_floats(const float *values, int count)
@@ -132,7 +180,7 @@ int main(int argc, char **argv)
         const char *name;
         void (*volatile round)(void);
     } rounds[] = {ROUND(plain) ROUND(shares) ROUND(library) ROUND(cases) ROUND(tiny) ROUND(fenced)
-                      ROUND(floats) ROUND(reload)};
+                      ROUND(brief) ROUND(phases) ROUND(strict) ROUND(floats) ROUND(reload)};
     if (strcmp(argv[1], "long") == 0)
         OPAQUE (&hot_long)(OPAQUE(7));
     for (size_t at = 0; at < sizeof rounds / sizeof *rounds; at++)
