@@ -16,7 +16,7 @@ static double fat_ns, library_ns, calls_ns; /* the last is at system calls, and 
 static double sample_count;
 static struct value_map by_function, last_sample; /* the latter has its number */
 
-/* By clone: the time in it and in what it called, as that would have been without the clones further in. */
+/* By clone: the time in it and in what it called, as that would have been without later clones further in. */
 static struct value_map beneath_ns;
 
 void account_open(struct times covered)
@@ -33,24 +33,33 @@ static void charge(const struct function *function, double ns)
 /* A function that is only the way to a loop hands its time on to that. */
 static void hand_on(const struct root *root)
 {
-    double ns = root && root->hidden && root->heir ? map_get(&by_function, root->function) : 0;
+    if (!root || !root->hidden || !root->heir)
+        return;
+    double ns = map_get(&by_function, root->function);
     if (ns > 0) {
         charge(root->heir->function, ns);
         charge(root->function, -ns);
     }
 }
 
-/* A trial times whole calls, so a clone's gain applies to the time in its callees too. */
+/* A trial times whole calls, so a clone's gain applies to the time in its callees too, at the speed that they
+ * had then. */
 static void credit_clones(const struct owner *frames, int depth, double ns)
 {
-    for (int i = 0; i < depth; i++) {
+    const struct clone *credited[MAX_FRAMES];
+    for (int i = 0, count = 0; i < depth; i++) {
         bool counts = frames[i].clone;
         for (int outer = i + 1; outer < depth; outer++)
             counts &= !frames[outer].clone || frames[outer].root != frames[i].root;
         if (!counts)
             continue;
-        map_set(&beneath_ns, frames[i].clone, map_get(&beneath_ns, frames[i].clone) + ns);
-        ns *= MAX(clone_speedup(frames[i].clone), 1);
+        const struct clone *clone = frames[i].clone;
+        double then_ns = ns;
+        for (int inner = 0; inner < count; inner++)
+            if (credited[inner]->live_at_ns > clone->live_at_ns)
+                then_ns *= MAX(clone_speedup(credited[inner]), 1);
+        map_set(&beneath_ns, clone, map_get(&beneath_ns, clone) + then_ns);
+        credited[count++] = clone;
     }
 }
 
@@ -100,13 +109,18 @@ void account_add(const struct roots *roots, const struct sample *samples, int co
         add_sample(roots, &samples[i], ns / count);
 }
 
-static double saved_by(const struct clone *clone)
+static double saved_by(const struct root *root, const struct clone *clone)
 {
     if (clone_speedup(clone) <= 1)
         return 0;
-    /* The times of a paced trial hold the caller's work too, so only their difference is the clone's. */
-    return clone->is_paced && clone->counts_hits ? (double)clone->hits * (clone->before.ns - clone->after.ns)
-                                                 : map_get(&beneath_ns, clone) * (clone_speedup(clone) - 1);
+    double by_time = map_get(&beneath_ns, clone) * (clone_speedup(clone) - 1);
+    if (!clone->counts_hits || root->function->loop)
+        return by_time;
+    /* The times of a paced trial hold the caller's work too, so only their difference is the clone's.
+       Otherwise the two estimates part where later calls are unlike those of the trial, and the lower is
+       claimed. */
+    double by_calls = (double)clone->hits * (clone->before.ns - clone->after.ns);
+    return clone->is_paced ? by_calls : MIN(by_calls, by_time);
 }
 
 static void settle_root(struct root *root)
@@ -115,8 +129,8 @@ static void settle_root(struct root *root)
     *account = (struct account){.cpu_ns = map_get(&by_function, root->function)};
     double before_ns = 0, after_ns = 0;
     FOR_LIST (clone, root->clones) {
-        account->saved_ns += saved_by(*clone);
-        if (clone_speedup(*clone) > 0 && !(root_head(root) && (*clone)->withdrawn_at_ns)) {
+        account->saved_ns += saved_by(root, *clone);
+        if (!((*clone)->withdrawn_at_ns && root_head(root)) && clone_speedup(*clone) > 0) {
             double ns = 1 + map_get(&beneath_ns, *clone);
             before_ns += ns * clone_speedup(*clone);
             after_ns += ns;
