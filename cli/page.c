@@ -124,8 +124,10 @@ static void print_timeline(FILE *out, const struct summary *summary, bool open)
         const char *state = state_name(row_state(row));
         fprintf(out, "<tr><td class=name><a href=#f%u>", row->order);
         say(SPEAKER("", "</a>"), row_title(row, TIMELINE_WIDTH));
-        fprintf(out, "<td class='word state %s'>%s<td class=number>%s<td class=number>%s<td>", state, state,
-                share_figure(summary, row->cpu_ms).text, gain_figure(row_gain(row)).text);
+        fprintf(out,
+                "<td class='word state %s'>%s<small>%s</small><td class=number>%s<td class=number>%s<td>",
+                state, state, row_mark(row), share_figure(summary, row->cpu_ms).text,
+                gain_figure(row_gain(row)).text);
         print_track(out, summary, row);
         fputc('\n', out);
     }

@@ -18,6 +18,12 @@
 // RUN:     --function hot_both --min-clones 2 -- ./prog again && %{adds_up} again.json
 // RUN: jq -e '.functions[] | select(.name == "hot_both") | .clones[0].withdrawn_at_ms <= .clones[-1].live_at_ms and \
 // RUN:     .clones[0].dispatch < .clones[-1].dispatch and .saved_ms > 0' again.json
+
+// A clone whose calls stop before its trial has ended is shown so, and is credited with nothing.
+// RUN: printf '[functions]\nhot = hot_before\n' > a.ini
+// RUN: AUTOJIT_CONFIG=a.ini %same --options only-listed=1 --report trial.json --specialized hot_before -- ./prog trial
+// RUN: jq -e '.saved_ms == 0 and any(.functions[].clones[]; .on_trial and .gain == null)' trial.json
+// RUN: %autojit report trial.json | grep -F 'hot_before [on trial]' && %autojit report --html trial.json | grep '<td.*on trial'
 #include "../specializer/Inputs/drive.h"
 
 #include <fcntl.h>
@@ -87,7 +93,17 @@ __attribute__((optnone, noinline)) static void again(void)
     UNTIL("hot_both", SPECIALIZED, "", hot_both(OPAQUE(7)));
 }
 
+// One call between looks is too few for a trial.
+static void trial(void)
+{
+    for (int looks = 0; looks < 20000 && report_lacks("on_trial"); looks++, usleep(1000))
+        sink = hot_before(OPAQUE(7));
+}
+
 int main(int argc, char **argv)
 {
-    *argv[1] == 'l' ? hot_loop(OPAQUE(0x9e3779b97f4a7c15)) : *argv[1] == 'p' ? parts() : again();
+    if (*argv[1] == 'l')
+        hot_loop(OPAQUE(0x9e3779b97f4a7c15));
+    else
+        (*argv[1] == 'p' ? parts : *argv[1] == 't' ? trial : again)();
 }
