@@ -29,7 +29,8 @@ static void add(annotations *list, const json_t *remark, bool is_gain, char *tex
 {
     unsigned line = (unsigned)MIN(number_at(remark, "line"), UINT32_MAX);
     size_t order = list->count;
-    LIST_ADD(*list, (struct annotation){line ? text_at(remark, "source") : "", line, order, is_gain, text});
+    LIST_ADD(*list, (struct annotation){line ? text_at(remark, "source") : "", line, order, is_gain, NULL});
+    list->items[order].text = text;
 }
 
 static int by_place(const void *left, const void *right)

@@ -131,8 +131,9 @@ static struct outcome run_once(char **command, enum way way, const struct input 
     if (!child) {
         dup2(in, STDIN_FILENO);
         dup2(out[1], STDOUT_FILENO);
-        if (!shows_stderr)
-            dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+        int null = shows_stderr ? -1 : open("/dev/null", O_WRONLY | O_CLOEXEC);
+        if (null >= 0)
+            dup2(null, STDERR_FILENO);
         int status = way == PLAIN || run_preload() ? run_execute(command) : EXIT_OWN_FAILURE;
         (void)file_write(failure[1], &status, sizeof status);
         _exit(status);
@@ -238,6 +239,10 @@ static int compare(char **command, unsigned runs)
 {
     static double ns[MOST_RUNS][WAY_COUNT];
     struct input input = open_input();
+    if (input.fd < 0) {
+        complain("cannot prepare the input: %s", strerror(errno));
+        return EXIT_OWN_FAILURE;
+    }
     struct outcome first = {0};
     char *differences[WAY_COUNT] = {0};
     for (unsigned run = 0; run < WAY_COUNT * runs; run++) {

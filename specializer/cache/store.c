@@ -335,11 +335,11 @@ int store_list(const char *path, store_files *files)
     DIR *listing = opendir(path);
     if (!listing)
         return -errno;
-    for (struct dirent *file = NULL; (file = readdir(listing));) {
+    int directory = dirfd(listing);
+    for (struct dirent *file = NULL; directory >= 0 && (file = readdir(listing));) {
         struct stat status;
         if (key_of(file->d_name, &(struct store_key){0}) &&
-            fstatat(dirfd(listing), file->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            S_ISREG(status.st_mode))
+            fstatat(directory, file->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode))
             LIST_ADD(*files,
                      (struct store_file){format("%s/%s", path, file->d_name),
                                          (uint64_t)status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec,

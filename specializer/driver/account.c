@@ -129,8 +129,9 @@ static void settle_root(struct root *root)
     *account = (struct account){.cpu_ns = map_get(&by_function, root->function)};
     double before_ns = 0, after_ns = 0;
     FOR_LIST (clone, root->clones) {
+        bool is_superseded = (*clone)->withdrawn_at_ns && root_head(root);
         account->saved_ns += saved_by(root, *clone);
-        if (!((*clone)->withdrawn_at_ns && root_head(root)) && clone_speedup(*clone) > 0) {
+        if (!is_superseded && clone_speedup(*clone) > 0) {
             double ns = 1 + map_get(&beneath_ns, *clone);
             before_ns += ns * clone_speedup(*clone);
             after_ns += ns;
