@@ -17,7 +17,7 @@
 #include <sys/shm.h>
 #include <sys/syscall.h>
 
-enum { PAGE = 4096, READ = PROT_READ, WRITE = PROT_READ | PROT_WRITE, MANY = 5000 };
+enum { READ = PROT_READ, WRITE = PROT_READ | PROT_WRITE, MANY = 5000 };
 
 const volatile struct clone_words *volatile words;
 

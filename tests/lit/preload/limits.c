@@ -1,7 +1,7 @@
 // The limits of control groups are read from both versions' files, up to the top of what is mounted.
 // clang-format off
 // RUN: rm -rf %t && mkdir %t && cd %t
-// RUN: %cc -D_GNU_SOURCE -I%root %s %root/preload/limits.c %root/targets/freestanding/sys.c -o limits
+// RUN: %cc -D_GNU_SOURCE -I%root %s %root/preload/process/limits.c %root/targets/freestanding/sys.c -o limits
 // RUN: mkdir -p proc two/a/b pids/b cpu/a/b cpuset/a/b && touch proc/{cgroup,mountinfo}
 // RUN: ./limits | grep -qx 'plenty, inf'
 
@@ -22,7 +22,7 @@
 // RUN: echo 10 > pids/b/pids.max && echo 12 > pids/b/pids.current
 // RUN: ./limits | grep -qx '0, 2.5'
 // clang-format on
-#include "preload/limits.h"
+#include "preload/process/limits.h"
 
 #include <stdio.h>
 
