@@ -110,6 +110,8 @@ void loop_set_hint(struct loop *loop, const char *name, unsigned value);
 void loop_clear_hints(struct loop *loop);
 /* These keep `flow` valid, except for its lists and post-dominators. */
 bool loop_unroll(struct flow *flow, struct loop *loop, unsigned count);
+bool loop_unroll_with_remainder(struct flow *flow, struct loop *loop,
+                                unsigned count); /* so no copy tests for the end */
 bool loop_peel(struct flow *flow, struct loop *loop, unsigned count);
 /* Runs the first `trips` iterations, a word that leaves one at least, in a copy ahead of a loop that ends
    only at its latch. `values` become the copy's. Of `flow`, only this loop stays valid. */

@@ -212,7 +212,7 @@ void set_weights(LLVMValueRef terminator, const uint32_t *weights)
 
 void set_likely(LLVMValueRef branch)
 {
-    set_weights(branch, (uint32_t[]){LEAST_TAKEN_WEIGHT, NEVER_WEIGHT});
+    set_weights(branch, (uint32_t[]){ALWAYS_WEIGHT, NEVER_WEIGHT});
 }
 
 void hint_every_loop(LLVMValueRef function, const char *name, unsigned value)
@@ -274,6 +274,12 @@ LLVMValueRef access_pointer(LLVMValueRef access)
     return LLVMGetOperand(access, ir_opcode(access) == LLVMStore);
 }
 
+uint64_t access_size(LLVMValueRef access)
+{
+    LLVMValueRef value = ir_opcode(access) == LLVMStore ? LLVMGetOperand(access, 0) : access;
+    return size_of(LLVMGetGlobalParent(function_of(access)), LLVMTypeOf(value));
+}
+
 LLVMValueRef access_origin(LLVMValueRef access)
 {
     return bridge_origin(access_pointer(access));
@@ -316,7 +322,7 @@ LLVMValueRef phi_from(LLVMValueRef phi, LLVMBasicBlockRef block)
 
 LLVMValueRef emit_clone_word(LLVMBuilderRef builder, size_t offset)
 {
-    bool changes = offset == offsetof(struct clone_words, has_aliases);
+    bool changes = offset < offsetof(struct clone_words, window_offset);
     const char *name = changes ? CHANGING_WORDS : CLONE_WORDS;
     LLVMValueRef words = LLVMGetNamedGlobal(current_module(builder), name);
     if (!words) {

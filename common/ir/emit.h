@@ -89,7 +89,7 @@ void set_likely(LLVMValueRef branch); /* its first successor */
 double chance_taken(LLVMValueRef branch, unsigned successor);
 /* Whether the weights say that this way out of a conditional branch is never taken. */
 bool is_never_taken(LLVMValueRef branch, unsigned successor);
-enum { NEVER_WEIGHT = 1, LEAST_TAKEN_WEIGHT = 4000 };
+enum { NEVER_WEIGHT = 1, LEAST_TAKEN_WEIGHT = 4000, ALWAYS_WEIGHT = 1 << 21 };
 
 LLVMValueRef add_variable(LLVMModuleRef module, const char *name, size_t size); /* zeroed, exported */
 uint64_t size_of(LLVMModuleRef module, LLVMTypeRef type);
@@ -101,5 +101,6 @@ LLVMValueRef function_of(LLVMValueRef value);                     /* of an argum
 LLVMValueRef first_after_allocas(LLVMValueRef function);
 bool is_plain_access(LLVMValueRef instruction);   /* a load or store, neither volatile nor atomic */
 LLVMValueRef access_pointer(LLVMValueRef access); /* of a load or store */
+uint64_t access_size(LLVMValueRef access);        /* in bytes */
 LLVMValueRef access_origin(LLVMValueRef access);  /* bridge_origin() of its pointer */
 bool is_word_sized(LLVMValueRef value);           /* an integer of at most 64 bits */

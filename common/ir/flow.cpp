@@ -2,7 +2,6 @@
  * supports. */
 #include "common/ir/handles.h"
 
-#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
@@ -48,22 +47,40 @@ bool flow_post_dominates(flow *flow, LLVMBasicBlockRef later, LLVMBasicBlockRef 
     return flow->post_dominators.dominates(unwrap(later), unwrap(earlier));
 }
 
+/* LLVM's own search gives up after 32 blocks. */
+static void add_ancestors(const BasicBlock *block, const BasicBlock *barrier,
+                          DenseSet<const BasicBlock *> &found)
+{
+    for (SmallVector<const BasicBlock *> left{block}; !left.empty();)
+        for (const BasicBlock *earlier : predecessors(left.pop_back_val()))
+            if (found.insert(earlier).second && earlier != barrier)
+                left.push_back(earlier);
+}
+
+static bool reaches(flow *flow, const Instruction *from, const Instruction *to, const BasicBlock *barrier)
+{
+    if (from->getParent() == to->getParent() && (from == to || from->comesBefore(to)))
+        return true;
+    const auto [known, is_new] = flow->ancestors.try_emplace({to->getParent(), barrier});
+    if (is_new && to->getParent() != barrier)
+        add_ancestors(to->getParent(), barrier, known->second);
+    return known->second.contains(from->getParent());
+}
+
 bool flow_reaches(flow *flow, LLVMValueRef from, LLVMValueRef to)
 {
-    return isPotentiallyReachable(instruction_of(from), instruction_of(to), nullptr, &flow->dominators,
-                                  &flow->loops);
+    return reaches(flow, instruction_of(from), instruction_of(to), nullptr);
 }
 
 bool flow_lies_between(flow *flow, LLVMValueRef first, LLVMValueRef middle, LLVMValueRef last)
 {
-    SmallPtrSet<BasicBlock *, 1> again;
-    BasicBlock *start = instruction_of(first)->getParent();
-    if (start != instruction_of(middle)->getParent())
-        again.insert(start);
-    else if (instruction_of(middle)->comesBefore(instruction_of(first)))
-        return false;
+    const Instruction *start = instruction_of(first), *end = instruction_of(last);
+    if (start->getParent() == instruction_of(middle)->getParent() &&
+        instruction_of(middle)->comesBefore(start))
+        return end->getParent() == start->getParent() && end->comesBefore(start);
+    const bool is_barrier = end->getParent() != start->getParent() || start->comesBefore(end);
     return flow_reaches(flow, first, middle) &&
-           isPotentiallyReachable(instruction_of(middle), instruction_of(last), &again);
+           reaches(flow, instruction_of(middle), end, is_barrier ? start->getParent() : nullptr);
 }
 
 bool flow_may_clobber(flow *flow, LLVMValueRef writer, LLVMValueRef access)

@@ -37,6 +37,10 @@ struct flow {
     llvm::SmallVector<llvm::BasicBlock *> block_list{
         llvm::to_vector(llvm::ReversePostOrderTraversal<llvm::Function *>(&function))};
     llvm::SmallVector<llvm::Loop *> loop_list{loops.getLoopsInPreorder()};
+    /* By a block, and one that the way to it may not pass through. */
+    llvm::DenseMap<std::pair<const llvm::BasicBlock *, const llvm::BasicBlock *>,
+                   llvm::DenseSet<const llvm::BasicBlock *>>
+        ancestors = decltype(ancestors)();
 };
 
 inline llvm::Instruction *instruction_of(LLVMValueRef value)

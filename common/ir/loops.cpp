@@ -24,13 +24,25 @@ Loop *canonical(flow *flow, loop *handle)
 
 } // namespace
 
-bool loop_unroll(flow *flow, loop *loop, unsigned count)
+static bool unroll(flow *flow, loop *loop, unsigned count, bool has_remainder)
 {
     UnrollLoopOptions how{};
     how.Count = count;
     how.Force = true;
+    how.Runtime = how.AllowExpensiveTripCount = has_remainder;
     return UnrollLoop(canonical(flow, loop), how, &flow->loops, &*flow->evolution, &flow->dominators,
                       &flow->assumptions, &flow->target, nullptr, true) != LoopUnrollResult::Unmodified;
+}
+
+bool loop_unroll(flow *flow, loop *loop, unsigned count)
+{
+    return unroll(flow, loop, count, false);
+}
+
+bool loop_unroll_with_remainder(flow *flow, loop *loop, unsigned count)
+{
+    const unsigned trips = loop_trips(flow, loop);
+    return unroll(flow, loop, count, !trips || trips % count);
 }
 
 bool loop_peel(flow *flow, loop *loop, unsigned count)

@@ -101,6 +101,15 @@ bool scev_distance(flow *flow, const scev *from, const scev *to, int64_t *distan
     return difference.has_value();
 }
 
+int64_t scev_step(flow *flow, const scev *scev, loop *loop)
+{
+    const auto *walk = dyn_cast<SCEVAddRecExpr>(unwrap(scev));
+    const auto *step = walk && walk->getLoop() == unwrap(loop)
+                           ? dyn_cast<SCEVConstant>(walk->getStepRecurrence(*flow->evolution))
+                           : nullptr;
+    return step ? step->getAPInt().getSExtValue() : 0;
+}
+
 const scev *scev_exit_count(flow *flow, loop *loop, LLVMBasicBlockRef exiting)
 {
     return handle_of(flow->evolution->getExitCount(unwrap(loop), unwrap(exiting)));

@@ -44,6 +44,8 @@ bool scev_is_multiple(struct flow *flow, const struct scev *scev, uint64_t power
 bool scev_is_available(struct flow *flow, const struct scev *scev, LLVMValueRef place);
 bool scev_is_invariant(struct flow *flow, const struct scev *scev, struct loop *loop);
 bool scev_distance(struct flow *flow, const struct scev *from, const struct scev *to, int64_t *distance);
+/* What each iteration of the loop adds to it; 0 unless that is a constant. */
+int64_t scev_step(struct flow *flow, const struct scev *scev, struct loop *loop);
 /* Computes it before `place`; NULL if it is not known there. */
 LLVMValueRef scev_expand(struct flow *flow, const struct scev *scev, LLVMValueRef place);
 

@@ -57,6 +57,7 @@ struct stack_window {
 enum { CUT_HEIGHTS = 4 };
 struct clone_words {
     uint64_t has_aliases; /* some writable memory is mapped twice, so addresses prove nothing about overlap */
+    uint64_t is_filtered; /* by seccomp, so a clone may make no system call of its own */
     int64_t window_offset;             /* of each thread's struct stack_window, from its thread pointer */
     uint64_t trip_limits[CUT_HEIGHTS]; /* 0, but in the snapshots of a call that is too long to run whole */
 };

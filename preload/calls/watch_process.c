@@ -3,6 +3,7 @@
 #include "preload/calls/watch.h"
 #include "preload/keeper/keeper.h"
 #include "preload/process/process.h"
+#include "preload/process/threads.h"
 
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -35,6 +36,7 @@ long watch_unshare(struct call *call)
 
 static void before_filter(void)
 {
+    clone_words.is_filtered = 1;
     life_end("the program filters its system calls");
     process.silent = true; /* in the child of a raw clone too */
 }

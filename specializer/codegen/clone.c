@@ -118,7 +118,7 @@ static LLVMValueRef build_case(const struct maker *maker, struct plan_case *fact
         built->gates_nests |= gate_nests(function, &oracle);
     struct finishing finishing = {
         variant, tree->cautious, tree->root->loop, maker->recipe.reach, built->clone.loops, 0, 0};
-    optimize_finish(function, &finishing);
+    function = optimize_finish(function, &finishing);
     built->traits |= finishing.traits;
     built->least_budget = MAX(built->least_budget, finishing.least_budget);
     return function;
@@ -229,8 +229,12 @@ static size_t build_functions(const struct maker *maker, struct plan *plan, LLVM
         while (next < count && hash.keys[next] != hash.keys[i])
             next++;
         maker->recipe.reach->in_case = i;
+        if (count > 1)
+            profile_annotate(maker->recipe.profile, maker->recipe.calls, &plan->cases.items[i]);
         functions[i] = build_case(maker, &plan->cases.items[i], next < count ? functions[next] : NULL);
     }
+    if (count > 1)
+        profile_annotate(maker->recipe.profile, maker->recipe.calls, NULL);
     if (hashed || is_loop) {
         LLVMValueRef dispatch = functions[count++] = add_function_like(builder, maker->tree->function, "");
         if (hashed)
@@ -280,6 +284,15 @@ static void list_guards(const struct plan *plan, char *text, size_t capacity)
     }
 }
 
+void clone_write_limits(const struct clone *clone)
+{
+    if (clone->frame_size)
+        app_write(clone->tallies + offsetof(struct tallies, frame_size), &clone->frame_size,
+                  sizeof clone->frame_size);
+    if (memchr(clone->barred, true, sizeof clone->barred))
+        app_write(clone->tallies + offsetof(struct tallies, barred), clone->barred, sizeof clone->barred);
+}
+
 bool clone_link(const struct function *root, const struct bindings *bindings, struct clone *clone,
                 struct linked *linked, struct refusal *why)
 {
@@ -298,9 +311,7 @@ bool clone_link(const struct function *root, const struct bindings *bindings, st
     free(name);
     if (!clone->entry || !clone->tallies)
         return refuse(why, REASON_LINK_FAILED, "no entry");
-    if (clone->frame_size)
-        app_write(clone->tallies + offsetof(struct tallies, frame_size), &clone->frame_size,
-                  sizeof clone->frame_size);
+    clone_write_limits(clone);
     return true;
 }
 

@@ -9,6 +9,7 @@
 
 struct recipe {
     struct variant variant;
+    const struct profile *profile;
     const struct calls *calls;
     struct reach *reach; /* says what is barred, and gets the checkpoints */
     bool explains;       /* for a report: it counts hits, and says what became of each loop */
@@ -33,3 +34,6 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
 /* Loads `clone->object`, and fills in where its parts are. */
 bool clone_link(const struct function *root, const struct bindings *bindings, struct clone *clone,
                 struct linked *linked, struct refusal *why);
+
+/* Hands its frame size and what is barred to the clone in the application. */
+void clone_write_limits(const struct clone *clone);

@@ -100,7 +100,9 @@ static bool holds_core(const struct root *root, bool against_attempt)
     if (root->step == STEP_CAPTURE)
         return since_ns < FRESH_CAPTURE_NS;
     uint64_t busy_ns = now_ns() - life->worker->since_ns;
-    bool gives_way = life->purpose != PURPOSE_SPECIALIZE || busy_ns >= SLOW_JOB_NS;
+    double price_ns = root->step == STEP_COMPILE ? (double)life->prospect.size * COMPILING_NS : 0;
+    bool gives_way = life->purpose != PURPOSE_SPECIALIZE ||
+                     (double)busy_ns >= (double)SLOW_JOB_NS + 8 * heat_of_root(root) * price_ns;
     return !(gives_way && against_attempt) && busy_ns < STUCK_JOB_NS;
 }
 

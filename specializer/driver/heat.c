@@ -87,7 +87,9 @@ static double heat_passed(const struct roots *roots, const struct function *func
     if (root->known.ends_chain || root->why.reason == REASON_NO_SITE)
         return 1;
     const struct clone *head = root_head(root);
-    return choice_heat_passed(head && head->after.ns > 0 ? head->after.ns : root->known.call_ns,
+    /* Once its own clone has had the gain of constants, only the cost of calling is left for its callers. */
+    double call_ns = head && head->after.ns > 0 ? head->after.ns : root->known.call_ns;
+    return choice_heat_passed(call_ns * (clone_speedup(head) >= SPENT_GAIN ? SPENT_GAIN : 1),
                               life_is_active(root));
 }
 

@@ -237,14 +237,21 @@ static enum life_event take_profile(struct root *root, const struct outcome *out
     return why->reason ? EVENT_REFUSED : EVENT_DONE;
 }
 
-/* Tuning goes on from a clone that has won, and from a first guess that has lost although it had promise. */
+/* Without its callees. */
+static double own_ns(const struct root *root)
+{
+    return root->cpu_ns + (root->function->loop ? heat_own_ns(function_at(root->function->code.start)) : 0);
+}
+
+/* Tuning goes on from a clone that has won, and from a first guess that has lost although it had promise. A
+ * root whose heat is its callees' leaves the turn to them. */
 static void end_trial(struct root *root, bool won)
 {
     struct life *life = root->life;
     struct knowledge *known = &root->known;
     bool has_hope = !root_head(root) &&
                     (life->prospect.has_major_fact || life->prospect.promise >= GOOD_ODDS) &&
-                    heat_of_root(root) >= MUCH_HEAT;
+                    heat_of_root(root) >= MUCH_HEAT && own_ns(root) >= SOME_HEAT * heat_all_ns();
     bool is_first = life->purpose == PURPOSE_SPECIALIZE;
     if (!won && !(is_first && has_hope))
         return;
@@ -395,10 +402,11 @@ static struct guard_window read_window(struct root *root, struct tally *failures
         failures->misses += is_oldest ? tally.misses : 0;
         is_oldest &= (*clone)->withdrawn_at_ns != 0;
     }
-    return (struct guard_window){
-        ((double)failures->misses - (double)life->failures.misses) * root->known.call_ns,
-        ((double)failures->exits - (double)life->failures.exits) * root->known.call_ns,
-        root->cpu_ns - heat_own_ns(root->function) - life->clone_ns, heat_all_ns() - life->all_ns};
+    double each_ns = root->known.missed_ns > 0 ? root->known.missed_ns : root->known.call_ns;
+    return (struct guard_window){((double)failures->misses - (double)life->failures.misses) * each_ns,
+                                 ((double)failures->exits - (double)life->failures.exits) * each_ns,
+                                 root->cpu_ns - heat_own_ns(root->function) - life->clone_ns,
+                                 heat_all_ns() - life->all_ns};
 }
 
 static void review_guards(struct root *root)
@@ -520,23 +528,23 @@ bool lifecycle_bid(const struct root *root, struct bid *bid)
     if ((life->worker && life->worker->is_busy) ||
         !(rests ? tunes || may_audit(root) : step_is_job(root->step)))
         return false;
-    *bid = (struct bid){
-        .step = !rests                       ? root->step
-                : tunes && life->has_profile ? STEP_COMPILE
-                                             : STEP_PREPARE,
-        .purpose = !rests  ? life->purpose
-                   : tunes ? PURPOSE_TUNE
-                           : PURPOSE_AUDIT,
-        .listed = root->listed,
-        .is_loop = function->loop,
-        .is_under_way = !rests && root->step > STEP_CAPTURE,
-        .has_clone = root_head(root),
-        .heat = heat_of_root(root),
-        .cpu_ns = root->cpu_ns + (function->loop ? heat_own_ns(function_at(function->code.start)) : 0),
-        .call_ns = root->known.call_ns,
-        .code_bytes = function_is_main(function) ? 0 : function->code.end - function->code.start,
-        .size = root->known.size,
-        .prospect = life->prospect};
+    *bid =
+        (struct bid){.step = !rests                       ? root->step
+                             : tunes && life->has_profile ? STEP_COMPILE
+                                                          : STEP_PREPARE,
+                     .purpose = !rests  ? life->purpose
+                                : tunes ? PURPOSE_TUNE
+                                        : PURPOSE_AUDIT,
+                     .listed = root->listed,
+                     .is_loop = function->loop,
+                     .is_under_way = !rests && root->step > STEP_CAPTURE,
+                     .has_clone = root_head(root),
+                     .heat = heat_of_root(root),
+                     .cpu_ns = own_ns(root),
+                     .call_ns = root->known.call_ns,
+                     .code_bytes = function_is_main(function) ? 0 : function->code.end - function->code.start,
+                     .size = root->known.size,
+                     .prospect = life->prospect};
     return true;
 }
 

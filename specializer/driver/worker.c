@@ -140,12 +140,22 @@ static bool drop_handled_calls(struct workshop *shop)
 {
     const struct order *order = shop->order;
     size_t kept = 0;
-    FOR_LIST (call, shop->calls.list)
-        if (!order->chain.count || order->footing.ledger.entry ||
-            !rehearse_is_handled(&shop->calls, call, &order->chain, order->fallback))
+    if (!order->chain.count || order->footing.ledger.entry)
+        return shop->calls.list.count;
+    double kept_ns = 0, all_ns = 0;
+    FOR_LIST (call, shop->calls.list) {
+        uint64_t ns = 0;
+        if (!rehearse_is_handled(&shop->calls, call, &order->chain, order->fallback, &ns)) {
             shop->calls.list.items[kept++] = *call;
+            kept_ns += (double)ns;
+        }
+        all_ns += (double)ns;
+    }
     shop->calls.list.count = kept;
-    return kept > 0;
+    bool are_slight = kept_ns < SLIGHT_MISSES * all_ns;
+    shop->outcome->known.missed_ns =
+        kept && are_slight ? kept_ns / (double)(kept * shop->calls.loop_budget) : 0;
+    return kept && !are_slight;
 }
 
 static bool has_aliases(void)
@@ -199,7 +209,7 @@ static enum life_event profile(struct workshop *shop)
         !grow_tree(shop, shop->calls.traps_floats ||
                              program_imports("fetestexcept|fegetexceptflag|fegetexcept", NOT_FLANG_RUNTIME)))
         return EVENT_REFUSED;
-    profile_annotate(&shop->profile, &shop->calls);
+    profile_annotate(&shop->profile, &shop->calls, NULL);
     if (shows_float_flags())
         set_text_attribute(shop->tree.function, FLOATS_MIND_FLAGS, "true");
     unsigned affordable = (unsigned)MIN((double)order->compile_ns /
@@ -268,14 +278,21 @@ static bool relax_guards(struct workshop *shop, struct variant *variant, const s
     return relaxed;
 }
 
-/* Bars the vector code that the rehearsal did not reach. Returns whether there was any. */
-static bool bar_unreached(struct workshop *shop, const struct rehearsal *rehearsal)
+/* Bars the vector code that the rehearsal did not reach. Returns whether that takes another compile. */
+static bool bar_unreached(struct workshop *shop, const struct rehearsal *rehearsal, struct clone *clone)
 {
-    size_t barred = shop->reach.barred.count;
-    for (size_t i = 0; i < shop->reach.checkpoints.count; i++)
-        if (i >= MAX_CHECKPOINTS || !rehearsal->reached[i])
-            LIST_ADD(shop->reach.barred, shop->reach.checkpoints.items[i]);
-    return shop->reach.barred.count > barred;
+    bool recompiles = false;
+    for (size_t i = 0; i < shop->reach.checkpoints.count; i++) {
+        struct vector_code code = shop->reach.checkpoints.items[i];
+        if (i < MAX_CHECKPOINTS && rehearsal->reached[i])
+            continue;
+        LIST_ADD(shop->reach.barred, code);
+        clone->barred[MIN(i, MAX_CHECKPOINTS - 1)] = true;
+        recompiles |= !code.has_switch;
+    }
+    if (!recompiles)
+        clone_write_limits(clone);
+    return recompiles;
 }
 
 static enum verdict rehearse_built(struct workshop *shop, struct built *built, struct rehearsal *rehearsal)
@@ -314,8 +331,8 @@ static enum life_event build_trusted(struct workshop *shop, struct built *built)
 {
     const struct order *order = shop->order;
     struct outcome *outcome = shop->outcome;
-    struct recipe recipe = {order->variant,         &shop->calls,    &shop->reach, order->has_report,
-                            may_enable_traps(shop), order->fallback, order->serial};
+    struct recipe recipe = {order->variant,    &shop->profile,         &shop->calls,    &shop->reach,
+                            order->has_report, may_enable_traps(shop), order->fallback, order->serial};
     if (has_aliases())
         recipe.variant.settings[KNOB_CHECKS] = CHECKS_NONE;
     if (options.rehearse && !shop->is_cut && is_heavy(shop))
@@ -328,7 +345,7 @@ static enum life_event build_trusted(struct workshop *shop, struct built *built)
         if (!options.rehearse)
             return EVENT_DONE;
         enum verdict verdict = rehearse_built(shop, built, &rehearsal);
-        if ((verdict == VERDICT_MATCHED && !bar_unreached(shop, &rehearsal)) ||
+        if ((verdict == VERDICT_MATCHED && !bar_unreached(shop, &rehearsal, &built->clone)) ||
             (verdict == VERDICT_IMPOSSIBLE && shop->tree.cautious))
             return EVENT_DONE;
         arena_discard(&built->linked.block);

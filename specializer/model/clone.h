@@ -24,6 +24,7 @@ struct tallies {
     struct tally shards[TALLY_SHARDS];
     uint64_t loop_budget;             /* 0: the most */
     uint64_t frame_size;              /* what the stack must have room for; 0 if that is not in doubt */
+    uint8_t barred[MAX_CHECKPOINTS];  /* vector code that is switched off */
     uint8_t reached[MAX_CHECKPOINTS]; /* in a rehearsal; see passes/loops/reach.h */
 };
 
@@ -38,6 +39,7 @@ struct clone {
     struct range code;
     uint64_t tallies;                 /* in the application: a struct tallies */
     uint64_t loop_budget, frame_size; /* as it has them there */
+    uint8_t barred[MAX_CHECKPOINTS];  /* likewise */
     uint64_t hash;                    /* of its object file */
     uint64_t lineage;                 /* the hash of the clone from which tuning led to this one */
     uint64_t plan_hash;               /* see struct knowledge */

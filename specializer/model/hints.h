@@ -5,6 +5,7 @@
 #define HINT_LINE "autojit.line"     /* in the source */
 #define HINT_TRIPS "autojit.trips"   /* the most that were seen */
 #define HINT_MEAN "autojit.mean"     /* of the trips that were seen */
+#define HINT_MINOR "autojit.minor"   /* it does so little of the work that a long compile would not pay */
 #define HINT_COLD "autojit.cold"     /* it is to stay as it is */
 #define HINT_UNSEEN "autojit.unseen" /* it is cold because no captured call ran it */
 #define MARK_UNSEEN HINT_UNSEEN      /* on an access in a block that none ran */

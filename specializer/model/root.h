@@ -65,7 +65,9 @@ struct trial_hints {
 
 /* What attempts have learned. The cache keeps it. */
 struct knowledge {
-    double call_ns;     /* of the original; for a loop, one iteration */
+    double
+        missed_ns;  /* of a call that the clones miss, where such calls were found to matter little; else 0 */
+    double call_ns; /* of the original; for a loop, one iteration */
     unsigned probes;    /* how often it has been profiled for a new clone */
     bool cautious;      /* a clone has differed from the original */
     bool ends_chain;    /* it has a fusible call that its callers may complete to a chain */

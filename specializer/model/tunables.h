@@ -19,6 +19,7 @@
     X(double, SOME_HEAT, 0.08, "share of time", "A root that is worth tuning, or a second look.") \
     X(double, TINY_CALL_NS, 80, "ns", "Such a call gains more from being inlined than from a clone.") \
     X(double, SHORT_CALL_NS, 1000, "ns", "Such a call gains something from being inlined.") \
+    X(double, SPENT_GAIN, 2.5, "ratio", "The calls of a clone that has gained this count as this much longer.") \
     X(double, ATTEMPT_NS, 50 * MS, "ns", "What an attempt at a small function takes.") \
     X(double, ATTEMPT_BYTE_NS, 10 * US, "ns", "What each byte of the original's code adds.") \
     X(double, PATIENCE_RATIO, 4, "ratio", "An attempt may take this many times as long as its root has run.") \
@@ -26,7 +27,7 @@
     X(uint64_t, LONG_WAIT_NS, 30 * MS, "ns", "After this, one arrival will do, and none means one long call.") \
     /* Workers */ \
     X(unsigned, SPARE_WORKERS, 7, "processes", "Beyond one for each idle core; they keep armed roots' state.") \
-    X(uint64_t, SLOW_JOB_NS, 400 * MS, "ns", "A job that has run this long no longer holds up other roots.") \
+    X(uint64_t, SLOW_JOB_NS, 400 * MS, "ns", "After this, only a large compile of a hot root holds up others.") \
     X(uint64_t, STUCK_JOB_NS, 2 * SECOND, "ns", "After this, it no longer counts among the jobs that run.") \
     X(uint64_t, IDLE_WORKER_NS, 1 * SECOND, "ns", "A worker that has waited this long gives its memory back.") \
     /* Capturing */ \
@@ -44,10 +45,13 @@
     X(unsigned, GROWTH_ROUNDS, 6, "probes", "Each round inlines one more level of hot calls.") \
     X(unsigned, TREE_LIMIT, 4000, "IR instructions", "A larger tree takes too long to compile.") \
     X(unsigned, SMALL_BODY, 60, "IR instructions", "Such a callee is always inlined.") \
+    X(unsigned, MEDIUM_BODY, 300, "IR instructions", "A larger one must be the only callee, or a frequent one.") \
     X(unsigned, LARGE_BODY, 1500, "IR instructions", "The largest callee that is inlined.") \
+    X(double, FREQUENT_CALL_NS, 300, "ns", "Calls this close together feel the cost of calling.") \
     X(double, RARE_CALL_NS, 4 * US, "ns", "Calls this far apart gain nothing by being inlined.") \
     X(double, MAJOR_SCORE, 0.04, "share of work", "A value that shapes this much may split the calls into cases.") \
     X(double, MINOR_SCORE, 0.002, "share of work", "A value that shapes less is not worth its guard.") \
+    X(double, MINOR_LOOP, 0.01, "share of work", "A smaller loop nest gets no gate of its own.") \
     X(double, LEAST_CASE, 0.08, "share of work", "A smaller case is compiled only as part of a whole cycle.") \
     X(uint64_t, CASES_NS, 1 * SECOND, "ns", "What a root's cases may take to compile, beyond the time that it has run.") \
     X(double, LEAST_COVERAGE, 0.4, "share of work", "Cases that take less do not repay their guards.") \
@@ -67,6 +71,7 @@
     /* Living with a clone */ \
     X(uint64_t, REVIEW_NS, 8 * MS, "ns", "Between readings of a clone's misses.") \
     X(double, FAILING_NS, 12 * MS, "ns", "Missed calls must add up to this before they are weighed.") \
+    X(double, SLIGHT_MISSES, 0.2, "share of time", "Missed calls that take less are not worth another clone.") \
     X(double, RETRY_RATIO, 4, "ratio", "Of the program's age at a second try to that at the failure.") \
     X(double, AUDIT_RATIO, 4, "ratio", "Of the program's age at an audit to that at the one before.") \
     X(uint64_t, FIRST_AUDIT_NS, 500 * MS, "ns", "From going live; a program's blank start is often over by then.") \

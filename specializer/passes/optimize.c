@@ -5,7 +5,10 @@
 #include "specializer/passes/lanes/lanes.h"
 #include "specializer/passes/loops/compact.h"
 #include "specializer/passes/loops/edges.h"
+#include "specializer/passes/loops/prefetch.h"
+#include "specializer/passes/loops/transpose.h"
 #include "specializer/passes/loops/unroll.h"
+#include "specializer/passes/loops/updates.h"
 #include "specializer/passes/prepare/floats.h"
 #include "targets/x86_64/levels.h"
 #include "targets/x86_64/machine.h"
@@ -19,7 +22,7 @@ static const struct unroll_limits unroll_limits[] = {
 
 /* Vectorizing a loop with a large body and few trips takes long, and hides it from the packing of straight
  * code. */
-enum { LARGE_BODY = 64, FEW_TRIPS = 32, MANY_TRIPS = 128, HUGE_BODY = 1500, LARGE_FUNCTION = 120 };
+enum { LARGE_BODY = 64, WHOLE_ROUND = 32, MANY_TRIPS = 400, HUGE_BODY = 1500, LARGE_FUNCTION = 120 };
 
 #define COMBINE "instcombine<no-verify-fixpoint>"
 /* Nothing here duplicates or merges loads through phis, which would hide them from hoist_guards(). */
@@ -94,7 +97,7 @@ static unsigned hint_loops(LLVMValueRef function, struct variant variant)
             traits |= (trips && trips <= unroll_limits[UNROLL_MORE].trips ? SHORT_LOOPS : 0) |
                       (loads_indirectly(flow, *loop) ? INDIRECT_LOADS : 0);
             bool awaits_packing = mode != LOOPS_FORCED && variant.settings[KNOB_UNROLL] != UNROLL_LESS &&
-                                  size > LARGE_BODY && seen && seen < FEW_TRIPS;
+                                  size > LARGE_BODY && !loop_suits_vectorizer(flow, *loop);
             cold = size > HUGE_BODY || awaits_packing;
         }
         if (cold)
@@ -103,8 +106,8 @@ static unsigned hint_loops(LLVMValueRef function, struct variant variant)
             loop_set_hint(*loop, "llvm.loop.vectorize.width", seen && seen < 8 ? 4 : 8);
         if (cold || size > LARGE_BODY)
             loop_set_hint(*loop, "llvm.loop.interleave.count", 1);
-        /* A vector loop that the calls are too short for would never run. */
-        if (!cold && !trips && seen && seen < MANY_TRIPS)
+        /* What several vectors at a time leave over is scalar, and may be most of a short loop. */
+        if (!cold && seen && seen < MANY_TRIPS && (!trips || trips % WHOLE_ROUND))
             loop_set_hint(*loop, "llvm.loop.interleave.count", 1);
         if (variant.settings[KNOB_TAIL])
             loop_set_hint(*loop, "llvm.loop.vectorize.predicate.enable", 1);
@@ -159,7 +162,7 @@ static size_t find_choices(LLVMValueRef function, bool mark)
     return count;
 }
 
-void optimize_finish(LLVMValueRef function, struct finishing *how)
+LLVMValueRef optimize_finish(LLVMValueRef function, struct finishing *how)
 {
     struct variant variant = how->variant;
     bool cautious = how->cautious;
@@ -178,17 +181,22 @@ void optimize_finish(LLVMValueRef function, struct finishing *how)
     floats_unseal(function);
     run_passes(function, ROTATE);
     restore_casts(function);
-    if (!cautious && lanes_apply(function, how)) {
+    bool has_lanes = !cautious && lanes_apply(&function, how);
+    if (has_lanes) {
         run_passes(function, "jump-threading,simplifycfg,early-cse<memssa>," ROTATE "," COMBINE
                              ",simplifycfg,loop-simplify");
         restore_casts(function);
+        transpose_accesses(function);
     }
-    if (!cautious && variant.settings[KNOB_LOOPS] != LOOPS_SCALAR)
+    if (!cautious && variant.settings[KNOB_LOOPS] != LOOPS_SCALAR) {
         compact_strided_loads(function, how);
+        updates_jam(function, how);
+    }
     unsigned traits = hint_loops(function, variant) | (ir_size(function) > LARGE_FUNCTION ? LARGE : 0);
     if (finishing_vectorize(function, how))
-        run_passes(function, "loop-load-elim," COMBINE ",early-cse");
+        run_passes(function, has_lanes ? COMBINE ",early-cse" : "loop-load-elim," COMBINE ",early-cse");
     traits |= find_traits(function);
+    prefetch_far_walks(function);
     run_passes(function, TIDY);
     size_t vectors = count_vectors(function, 1);
     if (packs) {
@@ -199,6 +207,7 @@ void optimize_finish(LLVMValueRef function, struct finishing *how)
     run_passes(function, "loop-unroll<O2>,sroa<preserve-cfg>,early-cse," COMBINE "," LAST);
     traits |= find_choices(function, branchless) ? CHOICES : 0;
     how->traits |= traits | (count_vectors(function, variant_vector_bits(variant) / 8) ? WIDE : 0);
+    return function;
 }
 
 void optimize_as_built(LLVMValueRef function)

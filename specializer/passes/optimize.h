@@ -11,7 +11,8 @@ void optimize_fold(LLVMValueRef function, struct variant variant);
 void optimize_edges(LLVMValueRef function);
 
 /* The rest, once the guards are branches. */
-void optimize_finish(LLVMValueRef function, struct finishing *how);
+LLVMValueRef optimize_finish(LLVMValueRef function,
+                             struct finishing *how); /* returns it, or what replaces it */
 
 /* What Clang still does to IR after the plugin has taken it. */
 void optimize_as_built(LLVMValueRef function);

@@ -70,8 +70,10 @@ bool budget_allows(const struct budget *budget, const struct bid *bid)
         double credit = has_good_odds(bid) ? COMPILE_CREDIT_NS + CREDIT_SHARE * bid->cpu_ns : 0;
         return left + credit >= JOB_NS + (double)bid->prospect.size * COMPILING_NS;
     }
-    /* Only the hottest root is looked at on credit, so that the program's set-up cannot use that up. */
-    double credit = bid->heat >= MUCH_HEAT ? LOOK_CREDIT_NS + HARM_SHARE * bid->cpu_ns : 0;
+    /* Only the hottest root is looked at on credit, so that the program's set-up cannot use that up. Calls
+     * that have been captured get more. */
+    double credit =
+        bid->heat >= MUCH_HEAT ? (1 + bid->is_under_way) * LOOK_CREDIT_NS + HARM_SHARE * bid->cpu_ns : 0;
     return (bid->is_hottest || bid->is_under_way || left >= LOOK_CREDIT_NS) &&
            left + credit >= JOB_NS + (double)bid->size * PROBING_NS;
 }

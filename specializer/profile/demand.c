@@ -82,6 +82,18 @@ static size_t unused_size(const struct search *search, LLVMBasicBlockRef fork)
     return size;
 }
 
+/* One that has never failed, and that a gate may settle without constants. */
+static bool is_range_check(const struct search *search, LLVMBasicBlockRef block)
+{
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(block), test = branch_condition(block);
+    bool orders = ir_opcode(test) == LLVMICmp && LLVMGetICmpPredicate(test) != LLVMIntEQ &&
+                  LLVMGetICmpPredicate(test) != LLVMIntNE;
+    for (unsigned way = 0; orders && ir_opcode(branch) == LLVMBr && way < 2; way++)
+        if (map_get(search->counts, LLVMGetSuccessor(branch, way)) == 0 && flow_loop_of(search->flow, block))
+            return true;
+    return false;
+}
+
 static void want_branch(const struct search *search, LLVMBasicBlockRef block)
 {
     struct flow *flow = search->flow;
@@ -95,12 +107,15 @@ static void want_branch(const struct search *search, LLVMBasicBlockRef block)
     if (count >= 1 && exit_condition(flow, block))
         slice_add(&search->demand->bounds, condition, true);
     struct loop *loop = flow_loop_of(flow, block);
-    if (exit_condition(flow, block) && (folds || ends_iteration(flow, loop, block))) {
+    if (exit_condition(flow, block) &&
+        ((folds && !is_range_check(search, block)) || ends_iteration(flow, loop, block))) {
         double trips = mean_trips(search, loop, block);
         if (trips <= SHORT_LOOP_TRIPS)
             want(search, condition, ROLE_SHAPE, 4 * count);
         else if (trips <= LONG_LOOP_TRIPS)
             want(search, condition, ROLE_EXTENT, count * SHORT_LOOP_TRIPS / trips);
+    } else if (is_range_check(search, block)) {
+        want(search, condition, ROLE_EXTENT, count / 8);
     } else if (folds && !follows_long_loop(search, condition, NEAR_DEPTH)) {
         want(search, condition, ROLE_BRANCH, 3 * count);
         /* A switch on a mode costs nothing to run, but its other cases are dear to compile. */

@@ -204,7 +204,7 @@ static struct candidate *rank_candidates(const struct planner *planner, const st
             scores[role] = point->call ? 0 : map_get(&demand.scores[role], point->value) / profile->work;
         bool walks = point->base && is_short_walk(profile, flow, point, &steady);
         if (walks && is_heavy_walk(profile, flow, point))
-            scores[ROLE_SHAPE] = scores[ROLE_EXTENT] = scores[ROLE_OFFSET] = 0;
+            memset(scores, 0, sizeof scores);
         double shaping = scores[ROLE_SHAPE] + scores[ROLE_DIVISOR] + scores[ROLE_STRIDE];
         double score =
             shaping + scores[ROLE_BRANCH] + (walks && !is_word_sized(point->base) ? scores[ROLE_OFFSET] : 0);
@@ -370,12 +370,14 @@ void plan_make(struct plan *plan, const struct profile *profile, struct plan_opt
         double loss = !chosen && leading ? LEAST_COVERAGE : leading ? MAJOR_LOSS : MINOR_LOSS;
         bool is_stable = finer.count && finer.coverage >= MAX(loss * grouping.coverage, LEAST_COVERAGE);
         bool is_whole = finer.coverage >= GOOD_COVERAGE * grouping.coverage;
+        bool refines_cycle = next->major ? is_whole && grouping.count > 1
+                                         : finer.coverage >= MINOR_LOSS && grouping.count > 1 &&
+                                               finer.count <= 2 * grouping.count;
         /* Neighbours share their memory, so two of three moments may agree by chance. */
         bool is_doubtful = !is_whole && !options.at_once && planner.moments < WARY_MOMENTS &&
                            !LLVMIsAArgument(profile->points.items[next->point].value);
         next->objection = !is_stable || is_doubtful ? "it takes too many values"
-                          : !leading && !(next->major && is_whole && grouping.count > FEW_CASES) &&
-                                  finer.count != grouping.count
+                          : !leading && !refines_cycle && finer.count != grouping.count
                               ? "it matters too little to get cases of its own"
                           : has_drifted(history, profile->points.items[next->point].value, &seen, leading)
                               ? "it has kept changing"

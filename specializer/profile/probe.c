@@ -2,6 +2,7 @@
 
 #include "common/ir/signature.h"
 #include "lifter/binary/packed.h"
+#include "specializer/model/tunables.h"
 #include "specializer/passes/loops/cut.h"
 #include "specializer/passes/prepare/floats.h"
 #include "specializer/profile/builtins.h"
@@ -222,7 +223,7 @@ static struct observation *keep(const struct observation *seen)
 }
 
 /* Returns the instructions that the last call ran, or would have run uncut. */
-static double add_counts(struct profile *profile, struct flow *flow)
+static double read_counts(const struct profile *profile, struct flow *flow, struct block_count *blocks)
 {
     const struct block_tally *tallies = (const void *)((const uint8_t *)scratch_memory() + TALLIES_OFFSET),
                              *tally = tallies;
@@ -240,14 +241,24 @@ static double add_counts(struct profile *profile, struct flow *flow)
             continue;
         for (struct loop *loop = flow_loop_of(flow, block); loop; loop = loop_shape(loop).parent)
             count *= MAX(map_get(&shrunk, loop_shape(loop).header), 1);
-        map_set(&profile->reached, block, 1);
-        map_set(&profile->counts, block, map_get(&profile->counts, block) + count);
-        map_set(&profile->trips, block, MAX(map_get(&profile->trips, block), (double)tally->most_trips));
+        blocks[tally - tallies] = (struct block_count){count, (double)tally->most_trips};
         FOR_INSTRUCTIONS (instruction, block)
             work += count;
     }
     map_clear(&shrunk);
     return work;
+}
+
+static void add_counts(struct profile *profile, const struct block_count *blocks)
+{
+    FOR_BLOCKS (block, profile->function) {
+        if (blocks->count > 0) {
+            map_set(&profile->reached, block, 1);
+            map_set(&profile->counts, block, map_get(&profile->counts, block) + blocks->count);
+            map_set(&profile->trips, block, MAX(map_get(&profile->trips, block), blocks->most_trips));
+        }
+        blocks++;
+    }
 }
 
 /* Arguments are known from the record even where the call cannot run. */
@@ -256,7 +267,7 @@ static void add_sighting(struct profile *profile, struct flow *flow, const struc
 {
     const uint8_t *scratch = scratch_memory();
     const struct observation *observations = (const void *)(scratch + SCRATCH_FREE);
-    struct sighting sighting = {call, 1, allocate(profile->points.count, sizeof *sighting.seen)};
+    struct sighting sighting = {call, 1, allocate(profile->points.count, sizeof *sighting.seen), NULL};
     for (size_t i = 0; i < profile->points.count; i++) {
         LLVMValueRef value = profile->points.items[i].value;
         struct observation argument = {0};
@@ -266,8 +277,11 @@ static void add_sighting(struct profile *profile, struct flow *flow, const struc
                         0);
         sighting.seen[i] = keep(ran ? &observations[i] : &argument);
     }
-    if (ran)
-        sighting.work += add_counts(profile, flow);
+    if (ran) {
+        sighting.blocks = allocate(LLVMCountBasicBlocks(profile->function), sizeof *sighting.blocks);
+        sighting.work += read_counts(profile, flow, sighting.blocks);
+        add_counts(profile, sighting.blocks);
+    }
     LIST_ADD(profile->sightings, sighting);
 }
 
@@ -360,7 +374,8 @@ static void weigh(const struct profile *profile, LLVMValueRef branch)
     for (unsigned i = 0; i < count; i++) {
         double taken = MIN(map_get(&profile->counts, LLVMGetSuccessor(branch, i)), total);
         known &= taken >= 1 || profile->complete || total >= 64;
-        weights[i] = taken < 1 ? NEVER_WEIGHT : (uint32_t)MAX(LEAST_TAKEN_WEIGHT, taken / total * (1 << 21));
+        weights[i] =
+            taken < 1 ? NEVER_WEIGHT : (uint32_t)MAX(LEAST_TAKEN_WEIGHT, taken / total * ALWAYS_WEIGHT);
     }
     if (known)
         set_weights(branch, weights);
@@ -381,16 +396,21 @@ static unsigned line_of(struct loop *loop)
     return line;
 }
 
-void profile_annotate(const struct profile *profile, const struct calls *calls)
+static void annotate(const struct profile *profile, const struct calls *calls)
 {
     FOR_BLOCKS (block, profile->function) {
         weigh(profile, LLVMGetBasicBlockTerminator(block));
         FOR_INSTRUCTIONS (access, block)
             if (is_plain_access(access) && map_get(&profile->reached, block) == 0)
                 set_mark(access, MARK_UNSEEN);
+            else
+                LLVMSetMetadata(access, metadata_kind(MARK_UNSEEN), NULL);
     }
     struct flow *flow = flow_open(profile->function);
     unsigned id = 0;
+    double all = 0;
+    FOR_BODY (instruction, profile->function)
+        all += map_get(&profile->counts, LLVMGetInstructionParent(instruction));
     FOR_LOOPS (loop, flow) {
         struct loop_shape shape = loop_shape(loop);
         double trips = map_get(&profile->trips, shape.header);
@@ -398,16 +418,30 @@ void profile_annotate(const struct profile *profile, const struct calls *calls)
             map_get(&profile->counts, shape.header) / MAX(map_get(&profile->counts, shape.preheader), 1);
         if (profile->is_endless && !shape.parent && trips > 0)
             trips = mean = MAX(trips, ENDLESS_TRIPS);
+        double work = 0;
+        FOR_NEST (instruction, loop)
+            work += map_get(&profile->counts, LLVMGetInstructionParent(instruction));
+        loop_set_hint(loop, HINT_MINOR, profile->complete && work < MINOR_LOOP * all);
         loop_set_hint(loop, HINT_ID, ++id);
         loop_set_hint(loop, HINT_LINE, line_of(loop));
         loop_set_hint(loop, HINT_TRIPS, (unsigned)MIN(trips, INT32_MAX));
         loop_set_hint(loop, HINT_MEAN, (unsigned)MIN(mean + 0.5, trips));
-        if (trips == 0 && calls->can_run) {
-            loop_set_hint(loop, HINT_COLD, 1);
-            loop_set_hint(loop, HINT_UNSEEN, 1);
-        }
+        loop_set_hint(loop, HINT_COLD, trips == 0 && calls->can_run);
+        loop_set_hint(loop, HINT_UNSEEN, trips == 0 && calls->can_run);
     }
     flow_close(flow);
+}
+
+void profile_annotate(const struct profile *profile, const struct calls *calls, const struct plan_case *only)
+{
+    struct profile part = {
+        .function = profile->function, .is_endless = profile->is_endless, .complete = true};
+    FOR_LIST (sighting, profile->sightings)
+        for (size_t i = 0; only && profile->complete && i < only->calls.count; i++)
+            if (only->calls.items[i] == sighting->call && sighting->blocks)
+                add_counts(&part, sighting->blocks);
+    annotate(part.counts.count ? &part : profile, calls);
+    profile_clear(&part);
 }
 
 void profile_clear(struct profile *profile)
@@ -416,6 +450,7 @@ void profile_clear(struct profile *profile)
         for (size_t i = 0; i < profile->points.count; i++)
             free(sighting->seen[i]);
         free(sighting->seen);
+        free(sighting->blocks);
     }
     free(profile->sightings.items);
     free(profile->points.items);

@@ -5,10 +5,15 @@
 #include "specializer/model/fact.h"
 #include "specializer/replay/calls.h"
 
+struct block_count {
+    double count, most_trips;
+};
+
 struct sighting {
     struct call *call;
-    double work;               /* the instructions that it ran */
-    struct observation **seen; /* by point; NULL where it was not reached */
+    double work;                /* the instructions that it ran */
+    struct observation **seen;  /* by point; NULL where it was not reached */
+    struct block_count *blocks; /* in the function's order; NULL if it could not run */
 };
 
 struct profile {
@@ -33,6 +38,6 @@ const struct symbol *probe_recorder(struct closure *closure, const char *name, s
 bool probe_run(struct closure *closure, LLVMValueRef function, const struct calls *calls, uint64_t limit_ns,
                struct profile *profile, struct refusal *why);
 
-/* Leaves branch weights and loop hints in the function. */
-void profile_annotate(const struct profile *profile, const struct calls *calls);
+/* Leaves branch weights and loop hints in the function: from one case's calls, or with NULL from all. */
+void profile_annotate(const struct profile *profile, const struct calls *calls, const struct plan_case *only);
 void profile_clear(struct profile *profile);

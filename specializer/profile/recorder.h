@@ -23,6 +23,7 @@ enum use {
 /* A hash table of pages, with a use for each byte. */
 enum { SHADOW_BITS = 11, SHADOW_SLOTS = 1 << SHADOW_BITS, MOST_SHADOW_PAGES = SHADOW_SLOTS / 2 };
 struct shadow {
+    uint64_t has_overflowed;             /* a float did not fit the integer that it was converted to */
     uint64_t count, pages[SHADOW_SLOTS]; /* 0 while free */
     uint8_t uses[SHADOW_SLOTS][PAGE];
 };

@@ -213,9 +213,10 @@ void tree_tidy(struct tree *tree)
     if (tree->is_strict)
         floats_constrain(tree->function);
     rejoin_integers(tree->function);
-    run_passes(tree->function,
-               "sroa<modify-cfg>,simplifycfg,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
-               "adce,simplifycfg,loop-simplify,break-crit-edges");
+    run_passes(
+        tree->function,
+        "sroa<modify-cfg>,jump-threading,simplifycfg,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+        "adce,simplifycfg,loop-simplify,break-crit-edges");
     builtins_release(tree);
     struct flow *flow = flow_open(tree->function);
     FOR_BLOCKS (block, tree->function) {
@@ -336,7 +337,11 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
         /* A fused chain pays only once its state has folded into the call that finishes it. */
         bool pays = tree->fusion.count || profile->run_ns < hot->count * RARE_CALL_NS ||
                     starts_recursion(tree, ir_callee(hot->call));
-        grown |= try_inline(tree, hot->call, pays ? LARGE_BODY : SMALL_BODY, &size);
+        /* One of several large callees gets its constants sooner from a clone of its own. */
+        bool is_vital = tree->fusion.count || calls.count == 1 ||
+                        profile->run_ns < hot->count * FREQUENT_CALL_NS ||
+                        starts_recursion(tree, ir_callee(hot->call));
+        grown |= try_inline(tree, hot->call, !pays ? SMALL_BODY : is_vital ? LARGE_BODY : MEDIUM_BODY, &size);
     }
     free(calls.items);
     if (grown)

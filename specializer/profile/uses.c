@@ -89,6 +89,25 @@ static void classify(struct classes *classes, LLVMValueRef function, const struc
     flow_close(flow);
 }
 
+static void watch_conversion(LLVMValueRef conversion)
+{
+    BUILDER(builder);
+    emit_before(builder, conversion);
+    LLVMValueRef value = LLVMGetOperand(conversion, 0);
+    LLVMTypeRef type = LLVMTypeOf(value);
+    LLVMValueRef back = LLVMBuildCast(
+        builder, ir_opcode(conversion) == LLVMFPToSI ? LLVMSIToFP : LLVMUIToFP,
+        LLVMBuildFreeze(builder,
+                        LLVMBuildCast(builder, ir_opcode(conversion), value, LLVMTypeOf(conversion), ""), ""),
+        type, "");
+    LLVMValueRef differs = LLVMBuildFCmp(builder, LLVMRealUNE, back,
+                                         emit_intrinsic(builder, "llvm.trunc", type, VALUES(value)), "");
+    if (ir_kind(value) == LLVMVectorTypeKind)
+        differs = emit_intrinsic(builder, "llvm.vector.reduce.or", LLVMTypeOf(differs), VALUES(differs));
+    emit_add_to(builder, emit_address(SCRATCH_ADDRESS + SCRATCH_FREE),
+                offsetof(struct shadow, has_overflowed), emit_word(builder, differs));
+}
+
 struct uses uses_load(const struct tree *tree, const struct plan *plan, bool is_loop)
 {
     struct classes classes = {0};
@@ -119,6 +138,9 @@ struct uses uses_load(const struct tree *tree, const struct plan *plan, bool is_
         emit_call(builder, RECORD_USE, void_type, MEMORY_ANY,
                   VALUES(emit_address(SCRATCH_ADDRESS + SCRATCH_FREE), address, size, word(kinds.items[i])));
     }
+    FOR_BODY (conversion, copy)
+        if (ir_opcode(conversion) == LLVMFPToSI || ir_opcode(conversion) == LLVMFPToUI)
+            watch_conversion(conversion);
     floats_unseal(copy);
     machine_retarget(copy, 128, false);
     struct refusal why;

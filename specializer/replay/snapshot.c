@@ -55,22 +55,33 @@ void snapshot_close(struct snapshot *snapshot)
 
 struct run_result snapshot_run(struct snapshot *snapshot, const struct run *run)
 {
+    /* A run's clock stands still while pages are copied, which may take a thousand times as long. */
+    enum { COPYING_NS = 4 * MS, COPYING_RATIO = 4 };
     struct stage *stage = &snapshot->stage;
     const struct replies *replies = &stage->store->replies;
     stage->store->orders.run = *run;
     snapshot->pages.new_ground = 0;
     int error = 0;
+    uint64_t deadline = now_ns() + COPYING_NS + COPYING_RATIO * run->limit_ns;
     bool answered = stage_order(stage, ORDER_RUN);
     while (answered && replies->needs_page && !error) {
-        error = pages_provide(&snapshot->pages, replies->address, replies->for_writing);
+        uint64_t earlier = snapshot->pages.new_ground;
+        error = now_ns() > deadline ? -ETIME
+                                    : pages_provide(&snapshot->pages, replies->address, replies->for_writing);
+        /* A clone may be the first to call a function, and so make the dynamic loader read its tables. */
+        if (!range_holds((struct range){app_facts()->arena_code, app_facts()->arena_end},
+                         replies->instruction))
+            snapshot->pages.new_ground = earlier;
         answered = stage_order(stage, error ? ORDER_ABANDON : ORDER_CONTINUE);
     }
     if (!answered || replies->needs_page || replies->end >= RUN_STAGE_LOST)
         return (struct run_result){.end = RUN_STAGE_LOST};
     struct run_result outcome = {replies->end, replies->detail, replies->effects, replies->float_flags,
                                  ticks_to_ns(replies->ticks)};
-    return error == -ENOSPC ? (struct run_result){.end = RUN_TOO_LARGE, .duration_ns = outcome.duration_ns}
-                            : outcome;
+    return error == -ENOSPC || error == -ETIME
+               ? (struct run_result){.end = error == -ETIME ? RUN_TIMED_OUT : RUN_TOO_LARGE,
+                                     .duration_ns = outcome.duration_ns}
+               : outcome;
 }
 
 int snapshot_read(struct snapshot *snapshot, uint64_t address, void *buffer, size_t size)

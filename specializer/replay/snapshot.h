@@ -40,7 +40,8 @@ bool snapshot_poke(struct snapshot *snapshot, uint64_t address, const void *byte
 /* Whether the page has been copied, and is the program's own writable data. */
 bool snapshot_has_data(const struct snapshot *snapshot, uint64_t address);
 
-/* The last address in the heap or an anonymous mapping that the last run touched before any other had; or 0.
+/* The last address in the heap or an anonymous mapping that generated code touched in the last run, before
+ * any other had; or 0.
  */
 uint64_t snapshot_new_ground(const struct snapshot *snapshot);
 

@@ -146,6 +146,7 @@ static bool differs_when_scrambled(struct rehearsal *rehearsal, const struct cal
     bool differs = scramble.saved.count && compare(rehearsal, &scramble.call, LIKE_NANS) == VERDICT_DIFFERED;
     differs = differs || (scramble_shorten(&scramble, &rehearsal->calls, rehearsal->uses) &&
                           compare(rehearsal, &scramble.call, LIKE_NANS) == VERDICT_DIFFERED);
+    differs = differs && !scramble_is_undefined(&scramble, &rehearsal->calls, rehearsal->uses);
     scramble_close(&scramble);
     if (differs) {
         struct refusal plain = rehearsal->difference;
@@ -211,11 +212,13 @@ enum verdict rehearse_plan(struct rehearsal *rehearsal, const struct plan *plan)
 }
 
 bool rehearse_is_handled(const struct calls *calls, const struct call *call, const struct clone_chain *chain,
-                         uint64_t entry)
+                         uint64_t entry, uint64_t *ns)
 {
     if (!call->snapshot)
         return false;
-    call_run(calls, call, entry, MS, FILLER, 1);
+    /* The first run finds the caches cold. */
+    for (unsigned round = 0; round < 2; round++)
+        *ns = call_run(calls, call, entry, MS, FILLER, 1).duration_ns;
     struct tally failures = count_failures(call, chain, NULL);
     return !(failures.misses + failures.exits + failures.strays);
 }

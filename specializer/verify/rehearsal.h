@@ -33,7 +33,7 @@ enum verdict rehearse_call(struct rehearsal *rehearsal, const struct call *call)
 
 /* Whether the chain of clones from `entry` down sees this call through. */
 bool rehearse_is_handled(const struct calls *calls, const struct call *call, const struct clone_chain *chain,
-                         uint64_t entry);
+                         uint64_t entry, uint64_t *ns);
 
 /* How many times as fast `after` is as `before` on the plan's calls; 0 if that cannot be measured. */
 double rehearse_speed(const struct calls *calls, const struct plan *plan, uint64_t before, uint64_t after);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { MAPPING_NS = 1500 * US, LEAST_BOUND = 4, MOST_BOUND = 1 << 30 };
+enum { MAPPING_NS = 1500 * US, CHECKING_NS = 100 * MS, LEAST_BOUND = 4, MOST_BOUND = 1 << 30 };
 
 struct saved_page {
     uint64_t address;
@@ -121,6 +121,13 @@ bool scramble_shorten(struct scramble *scramble, const struct calls *calls, stru
                 changed |= snapshot_poke(scramble->call.snapshot, page + at, bytes, sizeof bytes);
     }
     return changed;
+}
+
+bool scramble_is_undefined(const struct scramble *scramble, const struct calls *calls, struct uses uses)
+{
+    shadow()->has_overflowed = 0;
+    call_run(calls, &scramble->call, uses.entry, CHECKING_NS, 0, 1);
+    return shadow()->has_overflowed;
 }
 
 void scramble_close(struct scramble *scramble)

@@ -17,4 +17,8 @@ void scramble_open(struct scramble *scramble, const struct calls *calls, const s
 bool scramble_shorten(struct scramble *scramble, const struct calls *calls, struct uses uses);
 
 /* Puts the snapshot back as it was. */
+/* Whether the invented data make the call convert a float that is out of range. Scalar and vector code differ
+ * there. */
+bool scramble_is_undefined(const struct scramble *scramble, const struct calls *calls, struct uses uses);
+
 void scramble_close(struct scramble *scramble);

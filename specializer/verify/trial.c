@@ -10,9 +10,11 @@
 
 enum { RUN_NS = 50 * US, TIMED_EVERY_NS = 4 * US, COUNTING_NS = 3 * MS };
 enum { CALLS_IN_BATCH = 4, LONG_BATCH_NS = 2 * MS, LONGEST_BATCH_NS = 12 * MS, ERRORS_APART = 3 };
+enum { PREEMPTION_NS = 500 * US, MOST_DROPPED = 24 };
 
 /* The share of a batch's time that must lie in classes which both arms have had. */
 static const double LEAST_MATCHED = 0.7;
+static const double OUTLIER_SHARE = 0.7;
 
 static void read_timings(struct trial *trial, struct timed sums[CLASSES][ARM_COUNT])
 {
@@ -76,7 +78,7 @@ bool trial_take_batch(struct trial *trial, double ns[ARM_COUNT])
     read_timings(trial, now);
     double ns_per_tick = (double)(now_ns() - trial->start_ns) / (double)(__rdtsc() - trial->start_ticks);
     double totals[ARM_COUNT] = {0}, calls[ARM_COUNT] = {0}, all_ticks = 0, matched_ticks = 0, variance = 0;
-    bool is_matched[CLASSES];
+    bool is_matched[CLASSES], was_preempted = false;
     for (size_t class = 0; class < CLASSES; class++) {
         double ticks[ARM_COUNT], count[ARM_COUNT];
         for (enum arm arm = 0; arm < ARM_COUNT; arm++) {
@@ -93,11 +95,18 @@ bool trial_take_batch(struct trial *trial, double ns[ARM_COUNT])
             calls[arm] += count[arm];
             double timings = count[arm] / (double)(trial->is_paced ? trial->setup.run_mask + 1 : 1);
             double squares = (double)(now[class][arm].squares - trial->taken[class][arm].squares);
+            /* One long timing among short ones has most of the sum. */
+            was_preempted |= timings >= CALLS_IN_BATCH && squares > pow(OUTLIER_SHARE * ticks[arm], 2) &&
+                             ticks[arm] * ns_per_tick > PREEMPTION_NS;
             variance += pow((count[ARM_BEFORE] + count[ARM_AFTER]) / count[arm], 2) *
                         fmax(squares - ticks[arm] * ticks[arm] / timings, 0) * timings / fmax(timings - 1, 1);
             totals[arm] += (count[ARM_BEFORE] + count[ARM_AFTER]) *
                            MAX(ticks[arm] / count[arm] - (trial->is_paced ? 0 : overhead), 1);
         }
+    }
+    if (was_preempted && trial->dropped++ < MOST_DROPPED) {
+        memcpy(trial->taken, now, sizeof now);
+        return false;
     }
     bool is_full = matched_ticks > 0 && matched_ticks >= LEAST_MATCHED * all_ticks;
     for (enum arm arm = 0; is_full && arm < ARM_COUNT; arm++)

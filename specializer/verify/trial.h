@@ -12,6 +12,7 @@ struct trial {
 
     double calls; /* so far */
 
+    unsigned dropped; /* batches in which a thread lost its core */
     bool is_paced;
     uint64_t start_ns, start_ticks;
     struct timed taken[CLASSES][ARM_COUNT]; /* by earlier batches */

@@ -60,11 +60,13 @@ uint64_t machine_large_frame(void)
 void machine_start(LLVMModuleRef module, bool remarks)
 {
     /* A request to vectorize must not become a licence to reorder sums. A second vector loop for the
-       remainder would seldom be reached in rehearsal. */
+       remainder would seldom be reached in rehearsal. The last scheduler takes a tenth of the time, for
+       nothing. */
     const char *flags[] = {"autojit",
                            "-hints-allow-reordering=false",
                            "-max-interleave-group-factor=32",
                            "-enable-epilogue-vectorization=false",
+                           "-disable-post-ra",
                            "-pass-remarks=loop-vectorize",
                            "-pass-remarks-missed=loop-vectorize",
                            "-pass-remarks-analysis=loop-vectorize"};
@@ -210,18 +212,25 @@ LLVMValueRef machine_emit_clock(LLVMBuilderRef builder, bool fenced)
 }
 
 static LLVMValueRef emit_assembly(LLVMBuilderRef builder, LLVMTypeRef result, const char *text,
-                                  const char *constraints)
+                                  const char *constraints, LLVMValueRef *words, unsigned count)
 {
-    LLVMTypeRef type = LLVMFunctionType(result, NULL, 0, false);
+    LLVMTypeRef type =
+        LLVMFunctionType(result, (LLVMTypeRef[]){word_type, word_type, word_type, word_type}, count, false);
     LLVMValueRef code = LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true,
                                          false, LLVMInlineAsmDialectATT, false);
-    LLVMValueRef call = LLVMBuildCall2(builder, type, code, NULL, 0, "");
+    LLVMValueRef call = LLVMBuildCall2(builder, type, code, words, count, "");
     LLVMAddCallSiteAttribute(
         call, LLVMAttributeFunctionIndex,
         LLVMCreateEnumAttribute(context, ir_attribute_kind("memory"), MEMORY_INACCESSIBLE));
     LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
                              LLVMCreateEnumAttribute(context, ir_attribute_kind("nounwind"), 0));
     return call;
+}
+
+LLVMValueRef machine_emit_system_call(LLVMBuilderRef builder, LLVMValueRef *words, unsigned count)
+{
+    return emit_assembly(builder, word_type, "syscall", "={rax},0,{rdi},{rsi},{rdx},~{rcx},~{r11},~{flags}",
+                         words, count);
 }
 
 LLVMValueRef machine_emit_floats_are_quiet(LLVMBuilderRef builder, LLVMValueRef slot)
@@ -244,7 +253,7 @@ enum { CHECKPOINT_NUMBER = 3 };
 void machine_emit_checkpoint(LLVMBuilderRef builder, uint8_t number)
 {
     char *text = format("nopl 0x4a17a7%02x(%%rax)", number);
-    emit_assembly(builder, void_type, text, "");
+    emit_assembly(builder, void_type, text, "", NULL, 0);
     free(text);
 }
 

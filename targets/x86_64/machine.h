@@ -31,6 +31,9 @@ uint64_t machine_large_frame(void);
 /* The time in ticks. A fenced reading waits for the instructions before it, and holds back those after. */
 LLVMValueRef machine_emit_clock(LLVMBuilderRef builder, bool fenced);
 
+/* The words are its number and three arguments. It must not touch the program's memory. */
+LLVMValueRef machine_emit_system_call(LLVMBuilderRef builder, LLVMValueRef *words, unsigned count);
+
 /* Whether no floating-point exception traps: as a test in code, which needs a word on the stack, and by a
    held thread's control register. */
 LLVMValueRef machine_emit_floats_are_quiet(LLVMBuilderRef builder, LLVMValueRef slot);

@@ -23,6 +23,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static char *current_name;
+
 static void add_fact(struct plan_case *facts, LLVMValueRef value, const char *text)
 {
     static const char *const kinds[] = {[FACT_CONSTANT] = "constant ",
@@ -115,6 +117,42 @@ static void split(LLVMValueRef function)
     puts(split_edges(function) ? "; split" : "; whole");
 }
 
+/* As if a profile had found every loop long, but of varying length. It prints the notes for the report. */
+static LLVMValueRef finish(LLVMValueRef function, unsigned lanes)
+{
+    static struct reach reach;
+    char notes[GUARD_TEXT_SIZE] = "", *rest = notes;
+    struct finishing how = {.variant.settings[KNOB_LANES] = lanes, .reach = &reach, .loops = notes};
+    reach.checkpoints.count = 0;
+    machine_retarget(function, variant_vector_bits(how.variant), false);
+    run_passes(function, "loop-simplify");
+    hint_every_loop(function, HINT_TRIPS, 100);
+    hint_every_loop(function, HINT_MEAN, lanes == LANES_NONE ? 100 : 90);
+    struct flow *flow = flow_open(function);
+    FOR_LOOPS (loop, flow)
+        loop_set_hint(loop, HINT_LINE, loop_shape(loop).depth);
+    flow_close(flow);
+    function = optimize_finish(function, &how);
+    for (const char *note; (note = strsep(&rest, "\n")) && *note;)
+        printf("; %s, depth %c: %s\n", current_name, *note, strchr(note, '\t') + 1);
+    return function;
+}
+
+static LLVMValueRef finish_in_lanes(LLVMValueRef function)
+{
+    return finish(function, LANES_FORCED);
+}
+
+static LLVMValueRef finish_jammed(LLVMValueRef function)
+{
+    return finish(function, LANES_JAMMED);
+}
+
+static LLVMValueRef finish_without_lanes(LLVMValueRef function)
+{
+    return finish(function, LANES_NONE);
+}
+
 static const struct {
     const char *name;
     LLVMValueRef (*replace)(LLVMValueRef);
@@ -125,7 +163,8 @@ static const struct {
     {"seal", NULL, floats_seal},       {"fix-rounding", NULL, floats_fix_rounding},
     {"unseal", NULL, floats_unseal},   {"devectorize", NULL, devectorize},
     {"rejoin", NULL, rejoin_integers}, {"edges", NULL, split},
-    {"casts", NULL, restore_casts},
+    {"casts", NULL, restore_casts},    {"lanes", finish_in_lanes, NULL},
+    {"jam", finish_jammed, NULL},      {"no-lanes", finish_without_lanes, NULL},
 };
 
 static LLVMValueRef take_step(LLVMValueRef function, const char *name)
@@ -163,15 +202,15 @@ int main(int argc, char **argv)
             LIST_ADD(functions, function);
     bool whole = strcmp(argv[argc - 1], "whole") == 0;
     FOR_LIST (function, functions) {
-        char *name = format("%s", ir_name(*function));
+        current_name = format("%s", ir_name(*function));
         ir_rename(*function, "");
         for (int i = 2; i < argc - whole; i++)
             *function = take_step(*function, argv[i]);
-        ir_rename(*function, name);
+        ir_rename(*function, current_name);
         LLVMVerifyFunction(*function, LLVMAbortProcessAction);
         if (!whole)
             puts(LLVMPrintValueToString(*function));
-        free(name);
+        free(current_name);
     }
     if (whole)
         puts(LLVMPrintModuleToString(module));

@@ -21,24 +21,28 @@ bool is_tally_access(LLVMValueRef instruction)
            (strcmp(ir_name(origin), CLONE_TALLIES) == 0 || strcmp(ir_name(origin), CHANGING_WORDS) == 0);
 }
 
+LLVMValueRef emit_tallies(LLVMBuilderRef builder)
+{
+    LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
+    return add_variable(module, CLONE_TALLIES, sizeof(struct tallies));
+}
+
 void emit_count(LLVMBuilderRef builder, size_t field)
 {
     _Static_assert(SHARDS == (int)TALLY_SHARDS, "tallies are sharded by emit_shard()");
-    LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(builder)));
-    LLVMValueRef tallies = add_variable(module, CLONE_TALLIES, sizeof(struct tallies));
-    emit_add_to(builder, emit_shard(builder, tallies, sizeof(struct tally)), field, word(1));
+    emit_add_to(builder, emit_shard(builder, emit_tallies(builder), sizeof(struct tally)), field, word(1));
 }
 
 static void list_accesses(struct gate *gate, LLVMValueRef instruction)
 {
-    LLVMModuleRef module = LLVMGetGlobalParent(gate->function);
+
     if (is_tally_access(instruction))
         return;
     if (is_plain_access(instruction)) {
         bool writes = ir_opcode(instruction) == LLVMStore;
-        LLVMTypeRef type = LLVMTypeOf(writes ? LLVMGetOperand(instruction, 0) : instruction);
+
         LIST_ADD(gate->accesses, (struct access){instruction, LLVMGetOperand(instruction, writes),
-                                                 word(size_of(module, type)), writes, NULL});
+                                                 word(access_size(instruction)), writes, NULL});
     } else if (LLVMIsAMemIntrinsic(instruction) && LLVMIsNull(LLVMGetOperand(instruction, 3))) {
         for (unsigned i = 0; i < 2; i++)
             if (ir_kind(LLVMGetOperand(instruction, i)) == LLVMPointerTypeKind)

@@ -22,6 +22,7 @@ LLVMValueRef gate_require_here(LLVMBuilderRef builder, LLVMValueRef condition);
 /* Whether the bytes from `start` to before `end`, as offsets from `base`, lie in one page. */
 LLVMValueRef emit_same_page(LLVMBuilderRef builder, LLVMValueRef base, int64_t start, int64_t end);
 
+LLVMValueRef emit_tallies(LLVMBuilderRef builder); /* the clone's struct tallies */
 /* Adds one to a field of the clone's struct tally. */
 void emit_count(LLVMBuilderRef builder, size_t field);
 

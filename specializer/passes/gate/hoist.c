@@ -223,7 +223,9 @@ static void hoist_load(struct hoister *hoister, LLVMValueRef instruction, bool n
     struct hoisted load = {.load = access_of(hoister, instruction),
                            .home = LLVMGetInstructionParent(instruction)};
     if (!load.load || has_mark(instruction, PINNED) ||
-        (!is_word_sized(instruction) && ir_kind(instruction) != LLVMPointerTypeKind) ||
+        (!is_word_sized(instruction) && ir_kind(instruction) != LLVMPointerTypeKind &&
+         !(needed &&
+           (ir_kind(instruction) == LLVMDoubleTypeKind || ir_kind(instruction) == LLVMFloatTypeKind))) ||
         (!needed && hoister->optional_loads == MAX_OPTIONAL_LOADS))
         return;
     load.base = bridge_strip_offset(instruction, load.load->pointer, &load.offset);

@@ -7,7 +7,7 @@
 #include "specializer/passes/gate/guards.h"
 #include "targets/x86_64/machine.h"
 
-enum { MOST_WAYS = 64, MOST_STEPS = 64 };
+enum { MOST_WAYS = 64, MOST_STEPS = 64, MUCH_CODE = 40 };
 
 bool idle_is_opaque(LLVMValueRef instruction)
 {
@@ -54,8 +54,9 @@ static bool may_be_decided(struct flow *flow, LLVMValueRef value, bool is_addres
     if (visited->count > MOST_STEPS)
         return false;
     if (ir_opcode(value) == LLVMLoad)
-        return is_plain_access(value) && !LLVMCanValueUseFastMathFlags(value) &&
-               ir_kind(value) != LLVMFloatTypeKind && ir_kind(value) != LLVMDoubleTypeKind &&
+        return is_plain_access(value) &&
+               ((ir_kind(value) != LLVMFloatTypeKind && ir_kind(value) != LLVMDoubleTypeKind) ||
+                !flow_loop_of(flow, LLVMGetInstructionParent(value))) &&
                may_be_decided(flow, access_pointer(value), true, visited);
     if (ir_opcode(value) == LLVMAlloca)
         return true;
@@ -68,8 +69,8 @@ static bool may_be_decided(struct flow *flow, LLVMValueRef value, bool is_addres
     return may;
 }
 
-static bool spoils_loop(struct flow *flow, LLVMValueRef branch, LLVMBasicBlockRef target,
-                        const struct value_map *seen)
+static bool is_in_way(struct flow *flow, LLVMValueRef branch, LLVMBasicBlockRef target,
+                      const struct value_map *seen)
 {
     struct loop *own = flow_loop_of(flow, LLVMGetInstructionParent(branch));
     if (own && loop_hint(own, HINT_COLD))
@@ -80,11 +81,14 @@ static bool spoils_loop(struct flow *flow, LLVMValueRef branch, LLVMBasicBlockRe
     struct value_map reached = {0};
     spread(flow, target, seen, &(struct value_map){0}, &reached);
     bool calls = false, rejoins = own;
+    size_t size = 0;
     for (size_t i = 0; i < reached.capacity; i++) {
         LLVMBasicBlockRef block = (LLVMBasicBlockRef)reached.entries[i].key;
         if (block && map_get(seen, block) == 0)
-            FOR_INSTRUCTIONS (instruction, block)
+            FOR_INSTRUCTIONS (instruction, block) {
                 calls |= idle_is_opaque(instruction);
+                size++;
+            }
         else if (block)
             FOR_LOOPS (loop, flow)
                 rejoins = rejoins || (!loop_shape(loop).parent && !loop_hint(loop, HINT_COLD) &&
@@ -92,7 +96,7 @@ static bool spoils_loop(struct flow *flow, LLVMValueRef branch, LLVMBasicBlockRe
                                                    LLVMGetFirstInstruction(loop_shape(loop).header)));
     }
     map_clear(&reached);
-    return calls && rejoins;
+    return (calls && rejoins) || (!own && size >= MUCH_CODE);
 }
 
 struct idle_ways idle_find(struct flow *flow, LLVMValueRef function)
@@ -105,7 +109,7 @@ struct idle_ways idle_find(struct flow *flow, LLVMValueRef function)
         struct value_map visited = {0};
         int way = map_get(&seen, block) != 0 && cut.count < MOST_WAYS ? unseen_way(flow, branch) : -1;
         if (way >= 0 && may_be_decided(flow, LLVMGetCondition(branch), false, &visited) &&
-            spoils_loop(flow, branch, LLVMGetSuccessor(branch, way), &seen)) {
+            is_in_way(flow, branch, LLVMGetSuccessor(branch, way), &seen)) {
             LIST_ADD(idle.branches, branch);
             map_set(&cut, branch, 1);
         }

@@ -1,6 +1,7 @@
 /* An idle way is a side of a branch that no captured call took, and that spoils a loop: it leaves early, or
    it makes a call after which nothing in memory is known. Such are range checks, and the test of whether a
-   callback is the one that was inlined. Where a gate can tell that it will not be taken, it is pruned. */
+   callback is the one that was inlined. So is one that only leads to much code. Where a gate can tell that it
+   will not be taken, it is pruned. */
 #pragma once
 #include "common/ir/emit.h"
 #include "common/ir/value_map.h"

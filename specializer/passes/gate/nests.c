@@ -55,7 +55,7 @@ static LLVMValueRef outline_next(LLVMValueRef function)
     struct idle_ways idle = idle_find(flow, function);
     for (size_t i = 0; i < count && !call; i++) {
         if (loop_hint(loops[i], HINT_TRIED) || loop_hint(loops[i], HINT_COLD) ||
-            work_of(flow, loops[i], &idle) < LEAST_WORK)
+            loop_hint(loops[i], HINT_MINOR) || work_of(flow, loops[i], &idle) < LEAST_WORK)
             continue;
         loop_set_hint(loops[i], HINT_TRIED, 1);
         call = loop_outline(flow, loops[i]);
@@ -164,6 +164,14 @@ static void declare_scopes(LLVMValueRef nest)
     map_clear(&declared);
 }
 
+static size_t count_separated(LLVMValueRef function)
+{
+    size_t count = 0;
+    FOR_BODY (access, function)
+        count += is_plain_access(access) && is_separated(access);
+    return count;
+}
+
 static bool add_gate(LLVMValueRef call, struct oracle *oracle)
 {
     BUILDER(builder);
@@ -175,7 +183,8 @@ static bool add_gate(LLVMValueRef call, struct oracle *oracle)
     oracle->visit = call;
     hoist_guards(&gated, &(struct plan_case){0}, &how);
     oracle->visit = NULL;
-    bool helps = how.checks_overlap || how.has_pruned;
+    /* It may only have repeated the checks of a gate further out. */
+    bool helps = how.has_pruned || (how.checks_overlap && count_separated(gated) != count_separated(plain));
     if (helps) {
         gate_require_no_aliases(gated);
         LLVMBasicBlockRef miss = emit_block(builder, gated);

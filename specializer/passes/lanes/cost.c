@@ -1,6 +1,9 @@
 #include "specializer/passes/lanes/cost.h"
 
 #include "specializer/passes/lanes/spread.h"
+#include "specializer/passes/loops/transpose.h"
+#include "specializer/passes/loops/unroll.h"
+#include "specializer/passes/prepare/floats.h"
 #include "targets/x86_64/levels.h"
 
 #include <math.h>
@@ -9,7 +12,7 @@ enum { CACHE_LINE = 64, LARGEST_CODE = 3000, WINDOW = 100, LEAST_VECTOR_TRIPS = 
 
 /* Cycles, on a recent out-of-order core. */
 static const double SCALAR_OP = 0.3, VECTOR_OP = 0.4, DIVISION = 4.5, FAR_LINE = 1.5, MISPREDICTION = 14,
-                    GATHERED = 0.8, ENTRY = 4;
+                    GATHERED = 0.8, SPILL = 0.7, ENTRY = 4, SYSTEM_CALLS = 1500;
 
 static double trips_of(struct loop *loop)
 {
@@ -96,7 +99,7 @@ static struct recurrence find_recurrence(struct flow *flow, struct loop *loop)
         found.carried++;
         bool reduces = is_integer && LLVMGetFirstUse(phi) && !LLVMGetNextUse(LLVMGetFirstUse(phi)) &&
                        LLVMGetUser(LLVMGetFirstUse(phi)) == next && ir_opcode(next) != LLVMSelect;
-        found.is_ordered |= !reduces && ir_opcode(next) != LLVMLoad;
+        found.is_ordered |= !reduces && ir_opcode(next) != LLVMLoad && !floats_may_regroup(next);
     }
     FOR_NEST (instruction, loop) {
         double depth = ir_opcode(instruction) == LLVMLoad && loop_shape(loop).innermost &&
@@ -147,7 +150,10 @@ static double cost_own(struct flow *flow, struct loop *loop, LLVMValueRef from, 
             ir_is_call(instruction) && !is_dear(instruction) && !is_instruction(instruction) ? 80 : 1;
         dear += is_dear(instruction);
         scattered += step >= CACHE_LINE && loop_shape(loop).innermost ? FAR_LINE : 0;
-        misses += jumps || step > data_bits(instruction) / 8 ? GATHERED : 0;
+        int64_t size = data_bits(instruction) / 8;
+        misses += jumps || step > SHORT_RECORD * size ? GATHERED
+                  : step > size                       ? GATHERED * (double)size / 16
+                                                      : 0;
         widest = is_plain_access(instruction) ? MAX(widest, data_bits(instruction)) : widest;
         vectorizes &=
             !ir_is_call(instruction) || ir_calls(instruction, "llvm.") || ir_calls(instruction, "autojit.");
@@ -192,6 +198,7 @@ struct tally_of_work {
     double scalars, dear,
         whole; /* operations on lanes: all that are not accesses, divisions, and accesses side by side */
     double gathered, far_bytes, far_lines; /* accesses lane by lane; and those that walk down a column */
+    double transposed;                     /* how much of `gathered` vectors can save */
     struct recurrence recurrence;
 };
 
@@ -200,6 +207,23 @@ struct model {
     double by_bits[5]; /* the work on 8 to 128 bits */
     double size;
 };
+
+/* Whether its lane goes on to the element next to it, so that the two can be moved at once (transpose.h). */
+static bool has_neighbour(const struct nest *nest, const struct lane_access *access)
+{
+    struct loop *loop = flow_loop_of(nest->flow, LLVMGetInstructionParent(access->instruction));
+    const struct scev *address = scev_of(nest->flow, access->pointer);
+    int64_t size = data_bits(access->instruction) / 8, distance;
+    bool has = loop != nest->loop && loop_shape(loop).block_count == 1 &&
+               llabs(scev_step(nest->flow, address, loop)) == size;
+    FOR_LIST (other, nest->accesses)
+        has = has || (other->writes == access->writes &&
+                      LLVMGetInstructionParent(other->instruction) ==
+                          LLVMGetInstructionParent(access->instruction) &&
+                      scev_distance(nest->flow, address, scev_of(nest->flow, other->pointer), &distance) &&
+                      llabs(distance) == size);
+    return has;
+}
 
 static void count_access(const struct nest *nest, struct tally_of_work *work, LLVMValueRef instruction)
 {
@@ -218,8 +242,11 @@ static void count_access(const struct nest *nest, struct tally_of_work *work, LL
     } else if (access->spread == SPREAD_UNIFORM) {
         work->uniform += 1 + (is_far ? FAR_LINE / SCALAR_OP : 0);
     } else {
-        work->gathered +=
-            (access->spread == SPREAD_LINEAR ? 1 : 1.5) + access->writes + (is_masked ? 1.5 : 0);
+        double each = (access->spread == SPREAD_LINEAR ? 1 : 1.5) + access->writes + (is_masked ? 1.5 : 0);
+        work->gathered += each;
+        work->transposed += is_masked || !has_neighbour(nest, access)
+                                ? 0
+                                : each * (1 - 1.2 / transpose_length(MIN(size, 8), MAX_LANES));
         work->far_lines += is_far;
     }
 }
@@ -258,7 +285,7 @@ static void count_work(const struct nest *nest, struct model *model, struct loop
                                                                             : 1;
             work.gathered +=
                 is_lanewise                                                                        ? 8
-                : ir_is_call(instruction) && !is_dear(instruction) && !is_instruction(instruction) ? 30
+                : ir_is_call(instruction) && !is_dear(instruction) && !is_instruction(instruction) ? 34
                                                                                                    : 0;
             work.dear += is_dear(instruction) && !is_lanewise;
             work.scalars += weight;
@@ -291,15 +318,16 @@ static double cost_of_group(const struct model *model, struct lane_form form)
                 ? work->scalars * SCALAR_OP
                 : fmax(work->scalars, work->vector_bits * form.width / clone_target()->vector_bits) *
                       VECTOR_OP;
-        double own = work->uniform * SCALAR_OP +
-                     form.parts * (fmax(vectors, work->dear * DIVISION) + work->whole * SCALAR_OP) +
-                     lanes * work->gathered * (form.width == 1 ? 0.4 : GATHERED);
+        double own =
+            work->uniform * SCALAR_OP +
+            form.parts * (fmax(vectors, work->dear * DIVISION) + work->whole * SCALAR_OP) +
+            lanes * (form.width == 1 ? work->gathered * 0.4 : (work->gathered - work->transposed) * GATHERED);
         own += FAR_LINE * (work->far_lines * lanes +
                            (work->far_bytes > 0 ? work->far_bytes * lanes / CACHE_LINE + 2 : 0));
         /* Beyond the registers, values go through the stack. So do addresses that are not at fixed distances.
          */
-        own *= form.parts * (work->recurrence.carried + 0.4) > registers || work->gathered * lanes > 24 ? 1.15
-                                                                                                        : 1;
+        own *= work->gathered * lanes > 24 ? 1.15 : 1;
+        own += SPILL * fmax(form.parts * (work->recurrence.carried + 0.4) - registers, 0);
         cycles += work->runs * fmax(own, work->recurrence.latency * 1.2);
     }
     return cycles;
@@ -327,7 +355,9 @@ struct estimate cost_in_lanes(const struct nest *nest, unsigned vector_bits)
     double tail = has_tail ? 2 + cost_own(nest->flow, nest->loop, nest->tail, nest) +
                                  cost_of_children(nest->flow, nest->loop, nest)
                            : 0;
-    double chain = 0;
+    double chain = 0, asking = 0;
+    FOR_LIST (access, nest->accesses)
+        asking = access->is_premature ? SYSTEM_CALLS : asking;
     FOR_LIST (step, nest->chain)
         chain += is_dear(*step) ? DIVISION : is_free(*step) ? 0 : SCALAR_OP;
     if (nest->chain.count)
@@ -348,8 +378,8 @@ struct estimate cost_in_lanes(const struct nest *nest, unsigned vector_bits)
             narrow.parts
                 ? ceil(rest / (width * narrow.parts)) * 1.3 * cost_of_group(&model, narrow) + rest * tail
                 : rest * scalar;
-        double cycles =
-            2 * ENTRY + alone * scalar + groups * (cost_of_group(&model, form) + lanes * tail) + rest_cycles;
+        double cycles = 2 * ENTRY + asking + alone * scalar +
+                        groups * (cost_of_group(&model, form) + lanes * tail) + rest_cycles;
         if (cycles < 0.95 * best.cycles)
             best = (struct estimate){form, cycles};
     }

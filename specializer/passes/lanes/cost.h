@@ -3,6 +3,7 @@
 #include "specializer/passes/lanes/group.h"
 
 /* All in cycles, for one run of the loop. */
+
 struct estimate {
     struct lane_form form;
     double cycles;

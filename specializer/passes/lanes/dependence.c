@@ -34,16 +34,10 @@ bool dependence_matters(const struct nest *nest, const struct lane_access *one,
 
 bool dependence_follows_effect(const struct nest *nest, LLVMValueRef instruction)
 {
-    FOR_LIST (access, nest->accesses) {
-        if (!access->writes || access->scratches || !nest_in_head(nest, access->instruction))
-            continue;
-        struct loop *loop = flow_loop_of(nest->flow, LLVMGetInstructionParent(access->instruction));
-        while (loop != nest->loop && loop_shape(loop).parent != nest->loop)
-            loop = loop_shape(loop).parent;
-        if (nest_position(nest, access->instruction) <= nest_position(nest, instruction) ||
-            (loop != nest->loop && loop_holds(loop, LLVMGetInstructionParent(instruction))))
+    FOR_LIST (access, nest->accesses)
+        if (access->writes && !access->scratches && nest_in_head(nest, access->instruction) &&
+            nest_precedes(nest, access->instruction, instruction))
             return true;
-    }
     return false;
 }
 
@@ -189,9 +183,13 @@ static bool can_watch(const struct nest *nest, const struct lane_access *access,
     if (!other->is_bounded || keeps_scratch || !is_plain_access(access->instruction) ||
         in_shared_loop(nest, access))
         return false;
-    return nest_in_head(nest, access->instruction)
-               ? !access->writes && !dependence_follows_effect(nest, access->instruction)
-               : !dependence_follows_effect(nest, nest->tail) && !other->scratches;
+    if (nest_in_head(nest, access->instruction))
+        return !access->writes && !dependence_follows_effect(nest, access->instruction);
+    /* A later lane would have followed an index that was yet to be written. */
+    FOR_LIST (load, nest->accesses)
+        if (access->writes && !load->is_bounded && nest_in_head(nest, load->instruction))
+            return false;
+    return !dependence_follows_effect(nest, nest->tail) && !other->scratches;
 }
 
 /* Returns whether it has moved the tail. */
@@ -330,6 +328,22 @@ bool dependence_emit_scratch(LLVMBuilderRef builder, const struct nest *nest, si
     }
     *is_valid = emit_all(builder, &ranges, LLVMConstAllOnes(bit_type));
     return known;
+}
+
+LLVMValueRef dependence_emit_premature(LLVMBuilderRef builder, const struct nest *nest, LLVMValueRef base,
+                                       struct span *span)
+{
+    struct range_builder ranges = {.flow = nest->flow, .place = nest->place};
+    bool known = true;
+    *span = (struct span){0};
+    FOR_LIST (access, nest->accesses) {
+        struct span one;
+        if (access->is_premature && access->base == base &&
+            (known = known && measure_access(builder, &ranges, access, base, &one)))
+            *span = span->low ? extent_hull(builder, *span, one) : one;
+    }
+    LLVMValueRef is_valid = emit_all(builder, &ranges, LLVMConstAllOnes(bit_type));
+    return known ? is_valid : NULL;
 }
 
 struct checker {

@@ -29,3 +29,8 @@ struct footprints dependence_emit(LLVMBuilderRef builder, const struct nest *nes
 /* The bytes of a scratch array that are used, as addresses. It is computed in the preheader. */
 bool dependence_emit_scratch(LLVMBuilderRef builder, const struct nest *nest, size_t index, struct span *span,
                              LLVMValueRef *is_valid);
+
+/* The bytes from `base` that the whole loop reads prematurely. Returns whether that is true; NULL if it is
+ * unknown. */
+LLVMValueRef dependence_emit_premature(LLVMBuilderRef builder, const struct nest *nest, LLVMValueRef base,
+                                       struct span *span);

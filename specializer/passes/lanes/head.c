@@ -141,7 +141,7 @@ static void emit_branch(struct head *head, LLVMValueRef branch)
     const struct nest *nest = head->nest;
     LLVMValueRef choice = nest_choice(nest, group->block);
     unsigned kept = !nest_takes(nest, branch, 0);
-    if (map_get(&nest->bails, branch) != 0) {
+    if (map_get(&nest->bails, branch) == BAIL_LATE) {
         LLVMValueRef condition = LLVMGetCondition(branch),
                      agreed = nest_varies(nest, condition) ? NULL : group_uniform(group, condition);
         mask_give_up_if(group, !agreed

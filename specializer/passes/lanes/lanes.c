@@ -1,16 +1,18 @@
 #include "specializer/passes/lanes/lanes.h"
 
+#include "specializer/passes/gate/widen.h"
 #include "specializer/passes/lanes/cost.h"
 #include "specializer/passes/lanes/widen.h"
+#include "specializer/passes/loops/unroll.h"
 #include "specializer/passes/prepare/floats.h"
 #include "targets/x86_64/machine.h"
 
 #include <math.h>
 
-enum { MOST_NESTS = 12, LEAST_TRIPS = 3, LARGE_BODY = 200 };
+enum { MOST_NESTS = 12, LEAST_TRIPS = 3, LARGE_BODY = 40 };
 /* The gains from which lanes are the first guess, and from which they are worth a try in tuning. */
 static const double SURE_GAIN = 1.25, DOUBTFUL_GAIN = 0.8;
-static const double LEAST_SHARE = 0.02; /* of the function's time */
+static const double LEAST_SHARE = 0.02, MINOR_SAVING = 0.1; /* of the function's time */
 
 struct pick {
     LLVMBasicBlockRef header;
@@ -38,20 +40,16 @@ static unsigned setting(const struct finishing *how, enum knob knob)
     return how->variant.settings[knob];
 }
 
-/* LLVM's own vectorizer has an innermost loop, unless that has something that it cannot do or is too large
- * for it. */
+/* LLVM's own vectorizer has an innermost loop, unless that has something that it cannot do. */
 static bool is_ours(struct flow *flow, struct loop *loop)
 {
-    size_t size = 0;
-    bool has_root = false, carries_floats = false;
-    FOR_NEST (instruction, loop) {
-        size++;
-        has_root |= nest_is_root(instruction);
-        carries_floats |= ir_opcode(instruction) == LLVMPHI && LLVMCanValueUseFastMathFlags(instruction) &&
-                          LLVMGetInstructionParent(instruction) == loop_shape(loop).header;
-    }
-    return !loop_shape(loop).innermost || has_root || carries_floats || floats_need_masks(flow, loop) ||
-           size > LARGE_BODY / 4;
+    bool is = !loop_shape(loop).innermost || floats_need_masks(flow, loop);
+    FOR_NEST (instruction, loop)
+        is |= nest_is_root(instruction) ||
+              (ir_opcode(instruction) == LLVMPHI && LLVMCanValueUseFastMathFlags(instruction) &&
+               LLVMGetInstructionParent(instruction) == loop_shape(loop).header &&
+               !floats_may_regroup(phi_from(instruction, loop_shape(loop).latch)));
+    return is;
 }
 
 static unsigned find_tile(const struct chooser *chooser, const struct nest *inner)
@@ -103,8 +101,16 @@ static struct pick consider(const struct chooser *chooser, struct loop *loop, ch
     const struct reach *reach = chooser->how->reach;
     double cycles = cost_as_it_is(chooser->flow, loop);
     if (loop_hint(loop, HINT_LANED) || loop_hint(loop, HINT_TRIPS) < LEAST_TRIPS ||
-        cycles * visits_of(loop) < LEAST_SHARE * chooser->all_cycles || !is_ours(chooser->flow, loop))
+        cycles * visits_of(loop) < LEAST_SHARE * chooser->all_cycles)
         return (struct pick){0};
+    if (!is_ours(chooser->flow, loop)) {
+        if (loop_size(loop) <= LARGE_BODY)
+            return (struct pick){0};
+        if (loop_suits_vectorizer(chooser->flow, loop) && setting(chooser->how, KNOB_LANES) != LANES_FORCED) {
+            chooser->how->traits |= DOUBTFUL_LANES;
+            return (struct pick){0};
+        }
+    }
     struct nest nest;
     struct pick pick = {0};
     bool is_open = nest_open(&nest, chooser->flow, loop),
@@ -149,7 +155,7 @@ static double choose(const struct chooser *chooser, struct loop *loop, picks *ch
 static struct widening plan_forms(const struct nest *nest, struct pick pick, const struct finishing *how)
 {
     struct widening forms = {pick.form, pick.is_tile ? (struct lane_form){0} : cost_narrow_form(pick.form),
-                             false, pick.is_tile};
+                             false, pick.is_tile, false};
     bool is_budgeted = how->is_loop_root && !nest->shape.parent;
     unsigned lanes = pick.form.width * pick.form.parts, most = loop_hint(nest->loop, HINT_TRIPS),
              fixed = loop_trips(nest->flow, nest->loop);
@@ -159,10 +165,11 @@ static struct widening plan_forms(const struct nest *nest, struct pick pick, con
         forms.wide.parts = 0;
     bool is_steady = !is_budgeted && (fixed || most == loop_hint(nest->loop, HINT_MEAN));
     unsigned rest = forms.wide.parts ? taken % lanes : taken;
-    if ((is_steady && rest < 2) || !reach_allows(how->reach, nest->loop, FORM_NARROW))
+    if ((is_steady && rest < 2) || (forms.wide.parts && !nest->ends.count) ||
+        !reach_allows(how->reach, nest->loop, FORM_NARROW))
         forms.narrow.parts = 0;
     else if (fixed && forms.narrow.parts && rest % pick.form.width == 0 && rest < lanes)
-        forms = (struct widening){forms.wide, {pick.form.width, rest / pick.form.width}, true, false};
+        forms = (struct widening){forms.wide, {pick.form.width, rest / pick.form.width}, true, false, false};
     return forms;
 }
 
@@ -191,7 +198,7 @@ static void retire(struct flow *flow, const struct nest *nest, bool keeps_inner)
         }
 }
 
-static bool apply(LLVMValueRef function, struct pick pick, struct finishing *how)
+static bool apply(LLVMValueRef function, struct pick pick, bool is_minor, struct finishing *how)
 {
     struct flow *flow = flow_open(function);
     struct nest nest;
@@ -201,6 +208,7 @@ static bool apply(LLVMValueRef function, struct pick pick, struct finishing *how
     bool applies = forms.wide.parts || forms.narrow.parts,
          is_budgeted = how->is_loop_root && !nest.shape.parent;
     if (applies) {
+        forms.is_minor = is_minor;
         describe(&nest, forms, how);
         if (is_budgeted)
             how->least_budget =
@@ -223,10 +231,10 @@ static int by_saving(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-bool lanes_apply(LLVMValueRef function, struct finishing *how)
+static bool apply_best(LLVMValueRef function, struct finishing *how)
 {
     bool changed = false, has_tile = true;
-    for (unsigned round = 0; has_tile && round < 2 && setting(how, KNOB_LANES) != LANES_NONE; round++) {
+    for (unsigned round = 0; has_tile && round < 2; round++) {
         run_passes(function, "loop-simplify,lcssa");
         struct chooser chooser = {flow_open(function), how, 0, !round};
         picks chosen = {0};
@@ -240,7 +248,8 @@ bool lanes_apply(LLVMValueRef function, struct finishing *how)
             qsort(chosen.items, chosen.count, sizeof *chosen.items, by_saving);
         has_tile = false;
         for (size_t i = 0; i < MIN(chosen.count, MOST_NESTS); i++) {
-            bool applied = apply(function, chosen.items[i], how);
+            bool applied = apply(function, chosen.items[i],
+                                 chosen.items[i].saved < MINOR_SAVING * chooser.all_cycles, how);
             changed |= applied;
             has_tile |= applied && chosen.items[i].is_tile;
             if (applied)
@@ -252,5 +261,43 @@ bool lanes_apply(LLVMValueRef function, struct finishing *how)
         free(chosen.items);
     }
     how->traits |= changed ? HAS_LANES : 0;
+    return changed;
+}
+
+/* Short vectors come from structures that are passed by value, and from the build's packing of straight code.
+ */
+static bool needs_lowering(LLVMValueRef function)
+{
+    enum { SHORT_VECTOR = 16, FEW_CASES = 8 };
+    struct flow *flow = flow_open(function);
+    bool needs = false;
+    FOR_BLOCKS (block, function) {
+        struct loop *loop = flow_loop_of(flow, block);
+        FOR_INSTRUCTIONS (instruction, block)
+            needs |=
+                loop && loop_hint(loop, HINT_TRIPS) && !loop_hint(loop, HINT_COLD) &&
+                (ir_opcode(instruction) == LLVMSwitch
+                     ? LLVMGetNumSuccessors(instruction) <= FEW_CASES
+                     : ir_kind(instruction) == LLVMVectorTypeKind &&
+                           size_of(LLVMGetGlobalParent(function), LLVMTypeOf(instruction)) <= SHORT_VECTOR);
+    }
+    flow_close(flow);
+    return needs;
+}
+
+bool lanes_apply(LLVMValueRef *function, struct finishing *how)
+{
+    if (setting(how, KNOB_LANES) == LANES_NONE)
+        return false;
+    if (!needs_lowering(*function))
+        return apply_best(*function, how);
+    /* Without lanes, the function is better as it was. */
+    LLVMValueRef lowered = bridge_copy_function(*function, NULL, 0);
+    run_passes(lowered,
+               "scalarizer<load-store>,instcombine<no-verify-fixpoint>,early-cse<memssa>,adce,lower-switch");
+    restore_casts(lowered);
+    bool changed = apply_best(lowered, how);
+    LLVMDeleteFunction(changed ? *function : lowered);
+    *function = changed ? lowered : *function;
     return changed;
 }

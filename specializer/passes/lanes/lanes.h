@@ -7,5 +7,6 @@
 #pragma once
 #include "specializer/passes/loops/finishing.h"
 
-/* Returns whether it changed anything. The floats must be unsealed. */
-bool lanes_apply(LLVMValueRef function, struct finishing *how);
+/* Returns whether it changed anything; it may then have replaced the function. The floats must be unsealed.
+ */
+bool lanes_apply(LLVMValueRef *function, struct finishing *how);

@@ -1,13 +1,15 @@
 #include "specializer/passes/lanes/nest.h"
 
+#include "common/base/text.h"
 #include "common/ir/vector.h"
 #include "specializer/passes/lanes/dependence.h"
+#include "specializer/passes/lanes/exits.h"
 #include "specializer/passes/lanes/scratch.h"
 #include "specializer/passes/lanes/spread.h"
 
 #include <stdarg.h>
 
-enum { MOST_INSTRUCTIONS = 3000, MOST_BLOCKS = 96, MOST_CHAIN_STEPS = 16 };
+enum { MOST_INSTRUCTIONS = 3000, MOST_BLOCKS = 96, MOST_CHAIN_STEPS = 24 };
 
 bool nest_refuse(struct nest *nest, LLVMValueRef instruction, const char *pattern, ...)
 {
@@ -29,12 +31,26 @@ bool nest_ignores(LLVMValueRef instruction)
            ir_calls(instruction, "llvm.stacksave") || ir_calls(instruction, "llvm.stackrestore");
 }
 
+unsigned nest_errors(LLVMValueRef instruction)
+{
+    static const char domain[] = "sqrt|sqrtf|sin|sinf|cos|cosf|tan|tanf|asin|asinf|acos|acosf|fmod|fmodf",
+                      range[] = "exp|expf|exp2|exp2f|expm1|expm1f|sinh|sinhf|cosh|coshf|tanh|tanhf|atan|"
+                                "atanf|atan2|atan2f|hypot|hypotf|erf|erff|erfc|erfcf",
+                      either[] = "log|logf|log2|log2f|log10|log10f|log1p|log1pf|pow|powf";
+    LLVMValueRef callee = ir_opcode(instruction) == LLVMCall ? ir_callee(instruction) : NULL;
+    if (!callee || !LLVMCanValueUseFastMathFlags(instruction) || !has_attribute(callee, "memory") ||
+        has_attribute(callee, "nobuiltin"))
+        return 0;
+    const char *name = ir_name(callee);
+    return word_index(name, domain) >= 0   ? 1
+           : word_index(name, range) >= 0  ? 2
+           : word_index(name, either) >= 0 ? 3
+                                           : 0;
+}
+
 bool nest_is_root(LLVMValueRef instruction)
 {
-    LLVMValueRef callee = ir_opcode(instruction) == LLVMCall ? ir_callee(instruction) : NULL;
-    return callee && (strcmp(ir_name(callee), "sqrt") == 0 || strcmp(ir_name(callee), "sqrtf") == 0) &&
-           has_attribute(callee, "memory") && !has_attribute(callee, "nobuiltin") &&
-           LLVMCanValueUseFastMathFlags(instruction);
+    return ir_calls(instruction, "sqrt") && nest_errors(instruction);
 }
 
 bool nest_is_constant(const struct nest *nest, const struct scev *scev, int64_t *value)
@@ -42,6 +58,15 @@ bool nest_is_constant(const struct nest *nest, const struct scev *scev, int64_t 
     struct scev_shape shape = scev ? scev_shape(nest->flow, scev) : (struct scev_shape){.most = 1};
     *value = shape.least;
     return shape.least == shape.most;
+}
+
+bool nest_precedes(const struct nest *nest, LLVMValueRef first, LLVMValueRef second)
+{
+    struct loop *loop = flow_loop_of(nest->flow, LLVMGetInstructionParent(first));
+    while (loop != nest->loop && loop_shape(loop).parent != nest->loop)
+        loop = loop_shape(loop).parent;
+    return nest_position(nest, first) <= nest_position(nest, second) ||
+           (loop != nest->loop && loop_holds(loop, LLVMGetInstructionParent(second)));
 }
 
 LLVMValueRef nest_choice(const struct nest *nest, LLVMBasicBlockRef block)
@@ -56,7 +81,7 @@ static bool is_understood(LLVMValueRef instruction)
     if (LLVMIsAMemIntrinsic(instruction))
         return LLVMIsNull(LLVMGetOperand(instruction, 3));
     return opcode == LLVMPHI || opcode == LLVMBr || opcode == LLVMAlloca || is_plain_access(instruction) ||
-           is_division(instruction) || nest_ignores(instruction) || nest_is_root(instruction) ||
+           is_division(instruction) || nest_ignores(instruction) || nest_errors(instruction) ||
            bridge_is_speculatable(instruction) || vector_has_intrinsic(instruction);
 }
 
@@ -92,7 +117,7 @@ static void drop_ways(struct nest *nest, LLVMBasicBlockRef block)
         if (counts)
             LIST_ADD(nest->ends, end);
         else
-            map_set(&nest->bails, branch, 1);
+            map_set(&nest->bails, branch, BAIL_LATE);
         nest->leaves_last |= counts && block != nest->shape.latch;
         return;
     }
@@ -208,8 +233,8 @@ static bool can_load_early(const struct nest *nest, LLVMValueRef load)
     bool can = is_plain_access(load) && map_get(&nest->passed, block) != 0 &&
                flow_loop_of(nest->flow, block) == nest->loop;
     FOR_NEST (other, nest->loop)
-        can = can &&
-              !(map_get(&nest->bails, other) != 0 && nest_position(nest, other) < nest_position(nest, load));
+        can = can && !(map_get(&nest->bails, other) == BAIL_LATE &&
+                       nest_position(nest, other) < nest_position(nest, load));
     FOR_LIST (access, nest->accesses)
         can = can &&
               !(access->writes && nest_position(nest, access->instruction) < nest_position(nest, load) &&
@@ -219,9 +244,9 @@ static bool can_load_early(const struct nest *nest, LLVMValueRef load)
     return can;
 }
 
-static bool add_to_chain(struct nest *nest, LLVMValueRef phi, LLVMValueRef value, struct value_map *steps)
+static bool add_to_chain(struct nest *nest, LLVMValueRef value, struct value_map *steps)
 {
-    if (nest_position(nest, value) == 0 || value == phi || map_get(steps, value) != 0)
+    if (nest_position(nest, value) == 0 || map_get(steps, value) != 0)
         return true;
     if (ir_opcode(value) == LLVMPHI)
         return LLVMGetInstructionParent(value) == nest->shape.header &&
@@ -231,7 +256,18 @@ static bool add_to_chain(struct nest *nest, LLVMValueRef phi, LLVMValueRef value
         (ir_opcode(value) == LLVMLoad ? can_load_early(nest, value) : bridge_is_speculatable(value));
     map_set(steps, value, 1);
     for (int i = 0; follows && i < LLVMGetNumOperands(value); i++)
-        follows = add_to_chain(nest, phi, LLVMGetOperand(value, i), steps);
+        follows = add_to_chain(nest, LLVMGetOperand(value, i), steps);
+    return follows;
+}
+
+static bool try_chain(struct nest *nest, LLVMValueRef value, struct value_map *chained)
+{
+    struct value_map steps = {0};
+    bool follows = add_to_chain(nest, value, &steps);
+    for (size_t i = 0; follows && i < steps.capacity; i++)
+        if (steps.entries[i].key)
+            map_set(chained, steps.entries[i].key, 1);
+    map_clear(&steps);
     return follows;
 }
 
@@ -243,19 +279,27 @@ static void classify_phis(struct nest *nest)
                                                : NULL;
         bool counts = scev && scev_shape(nest->flow, scev).loop == nest->loop &&
                       spread_of_value(nest, phi, nest->shape.header, &stride) == SPREAD_LINEAR;
-        map_set(&nest->phis, phi, counts ? PHI_INDUCTION : PHI_SERIAL);
+        map_set(&nest->phis, phi, counts ? PHI_INDUCTION : PHI_CHAINED);
     }
     struct value_map chained = {0};
-    FOR_PHIS (phi, nest->shape.header) {
-        struct value_map steps = {0};
-        if (map_get(&nest->phis, phi) == PHI_SERIAL &&
-            add_to_chain(nest, phi, phi_from(phi, nest->shape.latch), &steps)) {
-            map_set(&nest->phis, phi, PHI_CHAINED);
-            for (size_t i = 0; i < steps.capacity; i++)
-                if (steps.entries[i].key)
-                    map_set(&chained, steps.entries[i].key, 1);
+    for (bool is_settled = false; !is_settled;) {
+        is_settled = true;
+        map_clear(&chained);
+        FOR_PHIS (phi, nest->shape.header)
+            if (map_get(&nest->phis, phi) == PHI_CHAINED &&
+                !try_chain(nest, phi_from(phi, nest->shape.latch), &chained)) {
+                map_set(&nest->phis, phi, PHI_SERIAL);
+                is_settled = false;
+            }
+    }
+    FOR_LIST (block, nest->order) {
+        LLVMValueRef branch = LLVMGetBasicBlockTerminator(*block);
+        if (map_get(&nest->bails, branch) != 0 && map_get(&nest->passed, *block) != 0 &&
+            flow_loop_of(nest->flow, *block) == nest->loop &&
+            try_chain(nest, LLVMGetCondition(branch), &chained)) {
+            map_set(&nest->bails, branch, BAIL_EARLY);
+            map_set(&chained, branch, 1);
         }
-        map_clear(&steps);
     }
     FOR_LIST (block, nest->order)
         FOR_INSTRUCTIONS (step, *block)
@@ -271,13 +315,12 @@ static void classify_phis(struct nest *nest)
 
 static void list_accesses(struct nest *nest, LLVMValueRef instruction)
 {
-    LLVMModuleRef module = LLVMGetGlobalParent(function_of(instruction));
+
     for (unsigned i = 0; i < 2; i++) {
         struct lane_access access = {.instruction = instruction, .writes = i == 0};
         if (is_plain_access(instruction) && (ir_opcode(instruction) == LLVMStore) == access.writes) {
             access.pointer = access_pointer(instruction);
-            access.size = word(
-                size_of(module, LLVMTypeOf(access.writes ? LLVMGetOperand(instruction, 0) : instruction)));
+            access.size = word(access_size(instruction));
         } else if (LLVMIsAMemIntrinsic(instruction) &&
                    ir_kind(LLVMGetOperand(instruction, i)) == LLVMPointerTypeKind) {
             access.pointer = LLVMGetOperand(instruction, i);
@@ -308,20 +351,21 @@ static bool has_other_results(const struct nest *nest)
     return false;
 }
 
-/* A group can give up only while it has had no effect. */
-static bool check_bails(struct nest *nest)
+/* The lanes' calls of one site keep their order. Across sites they need not, if all give errno the same
+ * value. */
+static void order_math_calls(struct nest *nest)
 {
-    FOR_LIST (block, nest->order) {
-        LLVMValueRef branch = LLVMGetBasicBlockTerminator(*block);
-        if (map_get(&nest->bails, branch) == 0)
-            continue;
-        bool keeps_scratch = false;
-        FOR_LIST (scratch, nest->scratches)
-            keeps_scratch |= !scratch->is_fresh;
-        if (keeps_scratch || !nest_in_head(nest, branch) || dependence_follows_effect(nest, branch))
-            return nest_refuse(nest, branch, "a way out that comes after a store");
+    unsigned errors = 0, sites = 0;
+    FOR_NEST (call, nest->loop) {
+        errors |= nest_errors(call);
+        sites += nest_errors(call) != 0;
     }
-    return true;
+    FOR_NEST (call, nest->loop)
+        if (nest_errors(call) && !nest_is_root(call) && nest_position(nest, call) > 0 &&
+            (nest_is_masked(nest, call) ||
+             (errors & (errors - 1) &&
+              (sites > 1 || flow_loop_of(nest->flow, LLVMGetInstructionParent(call)) != nest->loop))))
+            nest_serialize(nest, call, "a call that may set errno");
 }
 
 static bool check_size(struct nest *nest)
@@ -330,7 +374,7 @@ static bool check_size(struct nest *nest)
     bool sets_errno = false;
     FOR_NEST (instruction, nest->loop) {
         size++;
-        sets_errno |= nest_is_root(instruction);
+        sets_errno |= nest_errors(instruction) != 0;
     }
     FOR_BODY (call, LLVMGetBasicBlockParent(nest->shape.header))
         if (sets_errno && ir_calls(call, "__errno_location"))
@@ -360,14 +404,14 @@ bool nest_open(struct nest *nest, struct flow *flow, struct loop *loop)
         if (!has_plain_control(nest, *block))
             return nest_refuse(nest, LLVMGetBasicBlockTerminator(*block), "a jump across loops");
     }
-    if (!nest->ends.count)
-        return nest_refuse(nest, NULL, "a length that is not known when it starts");
+
     nest->leaves_last |= has_other_results(nest);
     if (!scratch_find(nest))
         return false;
     spread_find(nest);
     classify_phis(nest);
-    if (!scratch_check(nest) || !dependence_find(nest) || !check_bails(nest))
+    order_math_calls(nest);
+    if (!exits_can_end(nest) || !scratch_check(nest) || !dependence_find(nest) || !exits_check(nest))
         return false;
     FOR_LIST (step, nest->chain)
         if (ir_opcode(*step) == LLVMLoad && !nest_in_head(nest, *step))

@@ -27,12 +27,20 @@ struct lane_access {
     const struct scev *stride; /* from lane to lane, where that is linear */
     unsigned scratches;        /* a bit for each that it may lie in */
     bool is_bounded;           /* its extent is known at the start of a group */
+    bool is_premature;         /* a lane may read it although an earlier one is about to leave the loop */
 };
 
 enum phi_kind {
     PHI_INDUCTION,
     PHI_CHAINED, /* it follows from itself by a few steps, which are taken for all lanes ahead of the group */
     PHI_SERIAL,  /* only the tail uses it */
+};
+
+/* A way at which the group gives up, and the original takes over. */
+enum bail {
+    BAIL_NONE,
+    BAIL_EARLY, /* its test is a step of the chain, so it is made before the group has done anything */
+    BAIL_LATE,
 };
 
 enum { MAX_SCRATCHES = 16, BLOCKER_SIZE = 160 };
@@ -49,12 +57,12 @@ struct nest {
     struct value_map positions;    /* by block and instruction, from 1 */
     struct value_map passed;       /* the blocks that no way leads round */
     struct value_map dropped;      /* by branch: 1 + the way that lanes never take */
-    struct value_map bails;   /* those of them at which the group gives up, and the original takes over */
-    struct value_map phis;    /* of the header: enum phi_kind */
-    LIST(LLVMValueRef) chain; /* the steps of the chained ones, in order */
-    struct value_map varying; /* the values that are not uniform */
-    struct value_map masked;  /* the blocks that not all lanes may run */
-    struct value_map parted;  /* those of them that a branch within their own loop has made so */
+    struct value_map bails;        /* by such a branch: enum bail */
+    struct value_map phis;         /* of the header: enum phi_kind */
+    LIST(LLVMValueRef) chain;      /* the steps of the chained ones, and the early bails, in order */
+    struct value_map varying;      /* the values that are not uniform */
+    struct value_map masked;       /* the blocks that not all lanes may run */
+    struct value_map parted;       /* those of them that a branch within their own loop has made so */
     LIST(struct lane_access) accesses;
     LIST(struct scratch) scratches;
     LLVMValueRef tail;          /* its first instruction; the latch's branch if it is empty */
@@ -78,6 +86,9 @@ static inline double nest_position(const struct nest *nest, const void *value)
 {
     return map_get(&nest->positions, value);
 }
+
+/* Whether the first may run before the second within one iteration. */
+bool nest_precedes(const struct nest *nest, LLVMValueRef first, LLVMValueRef second);
 
 static inline bool nest_in_head(const struct nest *nest, LLVMValueRef instruction)
 {
@@ -105,7 +116,10 @@ LLVMValueRef nest_choice(const struct nest *nest, LLVMBasicBlockRef block);
 /* A note for the optimizer, which lanes leave out. */
 bool nest_ignores(LLVMValueRef instruction);
 
-/* A call of the library's square root, which sets errno for a negative argument. */
+/* For a call of the math library: a bit for each value that it may give to errno. Else 0. */
+unsigned nest_errors(LLVMValueRef instruction);
+
+/* A call of its square root, which has a vector instruction. */
 bool nest_is_root(LLVMValueRef instruction);
 
 bool nest_is_constant(const struct nest *nest, const struct scev *scev, int64_t *value);

@@ -267,6 +267,10 @@ static LLVMValueRef emit_vector(const struct group *group, LLVMValueRef model, L
     LLVMTypeRef type = group_type(group, LLVMTypeOf(model));
     if (LLVMIsABinaryOperator(model))
         return LLVMBuildBinOp(builder, ir_opcode(model), operands[0], operands[1], "");
+    /* As scalar code does. Programs rely on its wrapping, although C does not promise that. */
+    if ((LLVMIsAFPToSIInst(model) || LLVMIsAFPToUIInst(model)) && LLVMGetIntTypeWidth(LLVMTypeOf(model)) < 32)
+        return LLVMBuildTrunc(builder, LLVMBuildFPToSI(builder, operands[0], group_type(group, int_type), ""),
+                              type, "");
     if (LLVMIsACastInst(model))
         return LLVMBuildCast(builder, ir_opcode(model), operands[0], type, "");
     switch (ir_opcode(model)) {
@@ -297,6 +301,13 @@ static struct bundle replicate(struct group *group, LLVMValueRef instruction)
     for (unsigned lane = 0; lane < group->lanes; lane++) {
         for (int i = 0; i < LLVMGetNumOperands(instruction); i++)
             operands[i] = group_scalar(group, LLVMGetOperand(instruction, i), word(lane));
+        /* No function sets errno for this argument. */
+        for (unsigned i = 0;
+             nest_errors(instruction) && group->present.parts[0] && i < LLVMGetNumArgOperands(instruction);
+             i++)
+            operands[i] = LLVMBuildSelect(
+                group->builder, LLVMBuildICmp(group->builder, LLVMIntULT, word(lane), group->count, ""),
+                operands[i], LLVMConstReal(LLVMTypeOf(operands[i]), 1), "");
         results[lane] = group_copy(group, instruction, operands);
     }
     free((void *)operands);
@@ -367,7 +378,7 @@ void group_report_negatives(struct group *group)
 static struct bundle widen(struct group *group, LLVMValueRef instruction)
 {
     unsigned count = LLVMGetNumOperands(instruction);
-    if (count > MAX_OPERANDS)
+    if (count > MAX_OPERANDS || nest_errors(instruction))
         return replicate(group, instruction);
     struct bundle inputs[MAX_OPERANDS] = {0}, bundle = {0};
     for (unsigned i = 0; i < count; i++)

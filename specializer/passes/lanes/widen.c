@@ -3,6 +3,7 @@
 #include <llvm-c/Target.h>
 
 #include "specializer/passes/gate/gate.h"
+#include "specializer/passes/lanes/exits.h"
 #include "specializer/passes/lanes/spread.h"
 #include "targets/x86_64/levels.h"
 
@@ -23,7 +24,9 @@ struct widener {
     struct scratch_place scratches[MAX_SCRATCHES];
     LLVMValueRef is_long_enough;
     LLVMValueRef stack; /* its pointer at the start */
-    bool has_grown;     /* the stack has, by scratch */
+    bool is_minor;
+    bool has_wide;  /* groups, without which the original loop would have to be compiled well */
+    bool has_grown; /* the stack has, by scratch */
     LLVMBasicBlockRef give_up, resume;
     loop_copies copies;
 };
@@ -58,7 +61,7 @@ static void run_chain(struct widener *widener, struct group *group, struct value
             values[0] = emit_load(builder, LLVMTypeOf(phi), map_get_pointer(&widener->carried, phi), 0);
             map_set_pointer(states, phi, (void *)values);
         }
-    for (unsigned lane = 0; states->count && lane < group->lanes; lane++) {
+    for (unsigned lane = 0; (states->count || nest->chain.count) && lane < group->lanes; lane++) {
         /* A lane that is absent repeats the last one's loads. */
         LLVMValueRef present =
             emit_intrinsic(builder, "llvm.umin", word_type,
@@ -70,6 +73,13 @@ static void run_chain(struct widener *widener, struct group *group, struct value
                 map_set_pointer(&known, phi, values ? values[lane] : group_scalar(group, phi, present));
         }
         FOR_LIST (step, nest->chain) {
+            if (ir_opcode(*step) == LLVMBr) {
+                LLVMValueRef test = LLVMGetCondition(*step);
+                test = LLVMBuildFreeze(
+                    builder, map_get_pointer(&known, test) ? map_get_pointer(&known, test) : test, "");
+                mask_give_up_if(group, nest_takes(nest, *step, 0) ? LLVMBuildNot(builder, test, "") : test);
+                continue;
+            }
             LLVMValueRef copy = group_copy(group, *step, NULL);
             for (int i = 0; i < LLVMGetNumOperands(copy); i++)
                 if (map_get_pointer(&known, LLVMGetOperand(copy, i)))
@@ -127,7 +137,10 @@ static void emit_group(struct widener *widener, struct group *group, enum form f
         head_emit_shared(group, shared);
     group_report_negatives(group);
     if (!group->is_covered)
-        reach_emit_checkpoint(builder, widener->reach, loop_hint(nest->loop, HINT_ID), form);
+        reach_emit_checkpoint(
+            builder, widener->reach,
+            (struct vector_code){0, loop_hint(nest->loop, HINT_ID), form,
+                                 widener->is_minor || (form == FORM_NARROW && widener->has_wide)});
     LLVMValueRef finished = tail_emit(group, &widener->carried, shared);
     advance(widener, group, &states, finished);
     mask_give_up_if(group, LLVMBuildICmp(builder, LLVMIntNE, finished, group->count, ""));
@@ -145,8 +158,11 @@ static void emit_groups(struct widener *widener, struct lane_form lanes, bool is
     struct group group = open_group(widener, lanes);
     LLVMValueRef left = LLVMBuildSub(builder, widener->total, group.first, ""), numbers[MAX_LANES];
     /* A single iteration is faster in the original. */
-    LLVMBasicBlockRef after =
-        emit_if(builder, LLVMBuildICmp(builder, LLVMIntUGE, left, word(is_whole ? group.lanes : 2), ""));
+    LLVMValueRef runs = LLVMBuildICmp(builder, LLVMIntUGE, left, word(is_whole ? group.lanes : 2), "");
+    if (form == FORM_NARROW || widener->is_minor)
+        runs = LLVMBuildAnd(builder, runs,
+                            LLVMBuildNot(builder, reach_emit_switch(builder, widener->reach), ""), "");
+    LLVMBasicBlockRef after = emit_if(builder, runs);
     group.count = is_whole ? word(group.lanes)
                            : emit_intrinsic(builder, "llvm.umin", word_type, VALUES(left, word(group.lanes)));
     if (!is_whole) {
@@ -314,8 +330,12 @@ static void pass_hints(LLVMValueRef function, const struct hinted_copy *copies, 
 void widen_nest(const struct nest *nest, struct widening how, struct reach *reach)
 {
     BUILDER(builder);
-    struct widener widener = {
-        .nest = nest, .builder = builder, .function = function_of(nest->place), .reach = reach};
+    struct widener widener = {.nest = nest,
+                              .builder = builder,
+                              .function = function_of(nest->place),
+                              .reach = reach,
+                              .is_minor = how.is_minor,
+                              .has_wide = how.wide.parts};
     struct group none = {.function = widener.function};
     unsigned wide = how.wide.width * how.wide.parts, narrow = how.narrow.width * how.narrow.parts;
     emit_before(builder, nest->place);
@@ -343,6 +363,7 @@ void widen_nest(const struct nest *nest, struct widening how, struct reach *reac
             emit_store(builder, phi_from(phi, nest->shape.preheader), map_get_pointer(&widener.carried, phi),
                        0);
         }
+    exits_require_readable(builder, nest, widener.give_up);
     place_scratch(&widener, MAX(wide, narrow));
     prove_scratch(&widener);
     if (wide)

@@ -8,7 +8,9 @@ struct widening {
     struct lane_form wide;   /* for whole groups; no parts if there are to be none */
     struct lane_form narrow; /* the same for the rest, under a mask unless that is known to be whole */
     bool is_narrow_whole;
-    bool is_tile; /* its loops are to get lanes of their own */
+    bool is_tile;
+    bool is_minor; /* little would be lost if the original had to do all the work */ /* its loops are to get
+                                                                                        lanes of their own */
 };
 
 /* Ends the use of the nest's flow, which the caller closes. Stack slots are left for LLVM to promote. */

@@ -4,25 +4,32 @@
 #include "common/ir/vector.h"
 #include "specializer/model/hints.h"
 #include "specializer/passes/gate/gate.h"
+#include "specializer/passes/loops/unroll.h"
 #include "targets/x86_64/machine.h"
 
-enum { LEAST_VISITS = 6, LEAST_TRIPS = 12, MOST_LOADS = 4, MOST_BYTES = 16 << 10, MOST_LOOPS = 4 };
+enum {
+    LEAST_VISITS = 6,
+    LEAST_TRIPS = 12,
+    MOST_LOADS = 4,
+    MOST_BYTES = 16 << 10,
+    MOST_LOOPS = 4,
+    LARGEST_BODY = 20
+};
 
 struct compaction {
     struct flow *flow;
     struct loop *loop, *outer;
     struct access loads[MOST_LOADS];
     size_t count;
-    LIST(struct access) stores; /* of the loop, that may overwrite one */
-    uint64_t capacity;          /* in iterations */
+    LIST(struct access) stores;  /* of the loop, that may overwrite one */
+    LIST(LLVMValueRef) spoilers; /* cold writers, after which the copies are made again */
+    uint64_t capacity;           /* in iterations */
 };
 
 static struct access access_of(LLVMValueRef instruction)
 {
-    bool writes = ir_opcode(instruction) == LLVMStore;
-    LLVMTypeRef type = LLVMTypeOf(writes ? LLVMGetOperand(instruction, 0) : instruction);
-    return (struct access){instruction, access_pointer(instruction),
-                           word(size_of(LLVMGetGlobalParent(function_of(instruction)), type)), writes, NULL};
+    return (struct access){instruction, access_pointer(instruction), word(access_size(instruction)),
+                           ir_opcode(instruction) == LLVMStore, NULL};
 }
 
 /* Whether the loop can be vectorized but for its strides, and makes every load of its count. */
@@ -32,8 +39,8 @@ static bool is_candidate(struct flow *flow, struct loop *loop)
     unsigned trips = loop_hint(loop, HINT_TRIPS);
     const struct scev *backedges =
         shape.innermost && loop_is_simplified(loop) ? scev_exact_backedges(flow, loop) : NULL;
-    bool is = backedges && scev_shape(flow, backedges).bits <= 64 && shape.parent &&
-              loop_shape(shape.parent).preheader && !loop_hint(loop, HINT_COLD) &&
+    bool is = backedges && loop_size(loop) <= LARGEST_BODY && scev_shape(flow, backedges).bits <= 64 &&
+              shape.parent && loop_shape(shape.parent).preheader && !loop_hint(loop, HINT_COLD) &&
               !loop_hint(loop, HINT_LANED) && trips >= LEAST_TRIPS && trips == loop_hint(loop, HINT_MEAN) &&
               loop_hint(shape.parent, HINT_MEAN) >= LEAST_VISITS &&
               scev_is_available(flow, backedges, LLVMGetBasicBlockTerminator(shape.preheader));
@@ -59,10 +66,10 @@ static bool is_strided(const struct compaction *compaction, LLVMValueRef load)
         !scev_is_available(flow, walk.operands[1], place))
         return false;
     struct scev_shape step = scev_shape(flow, walk.operands[1]);
-    return step.least != step.most || llabs(step.least) > LLVMConstIntGetSExtValue(access_of(load).size);
+    return step.least != step.most || llabs(step.least) > (int64_t)access_size(load);
 }
 
-/* The loop's own stores are checked at each visit. No other may be in the way. */
+/* The loop's own stores are checked at each visit. No other may be in the way, but for cold ones. */
 static bool find_stores(struct compaction *compaction)
 {
     FOR_NEST (writer, compaction->outer) {
@@ -74,9 +81,12 @@ static bool find_stores(struct compaction *compaction)
             meets |= !is_plain ||
                      vector_may_meet(compaction->flow, compaction->outer, writer, access_pointer(writer),
                                      compaction->loads[i].instruction, compaction->loads[i].pointer);
-        if (meets && !(is_plain && loop_holds(compaction->loop, LLVMGetInstructionParent(writer))))
+        LLVMBasicBlockRef block = LLVMGetInstructionParent(writer);
+        if (meets && loop_hint(flow_loop_of(compaction->flow, block), HINT_COLD))
+            LIST_ADD(compaction->spoilers, writer);
+        else if (meets && !(is_plain && loop_holds(compaction->loop, block)))
             return false;
-        if (meets)
+        else if (meets)
             LIST_ADD(compaction->stores, access_of(writer));
     }
     return true;
@@ -149,6 +159,10 @@ static bool apply(struct compaction *compaction, const struct finishing *how)
     LLVMValueRef copied = emit_slot(function, word_type), none = word(UINT64_MAX);
     emit_before(builder, outside);
     emit_store(builder, none, copied, 0);
+    FOR_LIST (spoiler, compaction->spoilers) {
+        emit_before(builder, *spoiler);
+        emit_store(builder, none, copied, 0);
+    }
     emit_before(builder, place);
     LLVMValueRef is_stale = LLVMBuildAnd(
         builder, fits,
@@ -204,7 +218,7 @@ static bool compact_next(LLVMValueRef function, const struct finishing *how)
         FOR_NEST (load, loop)
             if (compaction.count < MOST_LOADS && is_strided(&compaction, load)) {
                 compaction.loads[compaction.count++] = access_of(load);
-                bytes += LLVMConstIntGetZExtValue(access_of(load).size);
+                bytes += access_size(load);
             }
         compaction.capacity = MIN(compaction.capacity, MOST_BYTES / MAX(bytes, 1));
         if (compaction.count && compaction.capacity >= loop_hint(loop, HINT_TRIPS) &&
@@ -212,6 +226,7 @@ static bool compact_next(LLVMValueRef function, const struct finishing *how)
             changed = apply(&compaction, how);
         }
         free(compaction.stores.items);
+        free((void *)compaction.spoilers.items);
         if (changed)
             break;
     }

@@ -17,11 +17,18 @@ bool reach_allows(const struct reach *reach, struct loop *loop, enum form form)
     return true;
 }
 
-void reach_emit_checkpoint(LLVMBuilderRef builder, struct reach *reach, unsigned loop_id, enum form form)
+void reach_emit_checkpoint(LLVMBuilderRef builder, struct reach *reach, struct vector_code code)
 {
     /* The last number is shared by all that come late, and is never taken for reached. */
     machine_emit_checkpoint(builder, MIN(reach->checkpoints.count, MAX_CHECKPOINTS - 1));
-    LIST_ADD(reach->checkpoints, (struct vector_code){reach->in_case, loop_id, form});
+    code.in_case = reach->in_case;
+    LIST_ADD(reach->checkpoints, code);
+}
+
+LLVMValueRef reach_emit_switch(LLVMBuilderRef builder, const struct reach *reach)
+{
+    size_t field = offsetof(struct tallies, barred) + MIN(reach->checkpoints.count, MAX_CHECKPOINTS - 1);
+    return LLVMBuildIsNotNull(builder, emit_load(builder, byte_type, emit_tallies(builder), field), "");
 }
 
 static bool moves_with(struct flow *flow, const struct scev *scev, struct loop *loop, bool as_phi)
@@ -74,14 +81,18 @@ const char *reach_objection(const struct reach *reach, struct flow *flow, struct
                                            : NULL;
 }
 
+static bool is_named(LLVMBasicBlockRef block, const char *prefix)
+{
+    return strncmp(LLVMGetBasicBlockName(block), prefix, strlen(prefix)) == 0;
+}
+
 /* The vectorizer's own checks of overlap compare addresses too. */
 static void distrust_aliases(LLVMValueRef function)
 {
     BUILDER(builder);
     FOR_BLOCKS (block, function) {
         LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
-        if (strncmp(LLVMGetBasicBlockName(block), "vector.memcheck", strlen("vector.memcheck")) != 0 ||
-            !branch_condition(block))
+        if (!is_named(block, "vector.memcheck") || !branch_condition(block))
             continue;
         emit_before(builder, branch);
         LLVMSetCondition(branch, LLVMBuildOr(builder, LLVMGetCondition(branch),
@@ -97,6 +108,21 @@ static bool has_vectors(struct loop *loop)
              ir_kind(LLVMGetOperand(instruction, 0)) == LLVMVectorTypeKind))
             return true;
     return false;
+}
+
+/* The vectorizer's last check has a way to the scalar loop, unless the count is a constant. */
+static bool add_switch(LLVMBasicBlockRef check, const struct reach *reach)
+{
+    BUILDER(builder);
+    LLVMValueRef branch = check && branch_condition(check) ? LLVMGetBasicBlockTerminator(check) : NULL;
+    if (!branch || ir_opcode(branch) != LLVMBr || LLVMIsConstant(LLVMGetCondition(branch)) ||
+        !is_named(LLVMGetSuccessor(branch, 0), "scalar.ph") ||
+        !is_named(LLVMGetSuccessor(branch, 1), "vector.ph"))
+        return false;
+    emit_before(builder, branch);
+    LLVMSetCondition(branch,
+                     LLVMBuildOr(builder, LLVMGetCondition(branch), reach_emit_switch(builder, reach), ""));
+    return true;
 }
 
 void reach_vectorize_loops(LLVMValueRef function, struct reach *reach)
@@ -120,8 +146,11 @@ void reach_vectorize_loops(LLVMValueRef function, struct reach *reach)
         if (!shape.innermost || !loop_hint(loop, HINT_VECTORIZED) || loop_hint(loop, HINT_OLD) ||
             !has_vectors(loop))
             continue;
-        emit_before(builder, LLVMGetBasicBlockTerminator(flow_dominator(flow, shape.header)));
-        reach_emit_checkpoint(builder, reach, loop_hint(loop, HINT_ID), FORM_INNER);
+        LLVMBasicBlockRef preheader = flow_dominator(flow, shape.header);
+        bool has_switch = add_switch(flow_dominator(flow, preheader), reach);
+        emit_before(builder, LLVMGetBasicBlockTerminator(preheader));
+        reach_emit_checkpoint(builder, reach,
+                              (struct vector_code){0, loop_hint(loop, HINT_ID), FORM_INNER, has_switch});
     }
     flow_close(flow);
 }

@@ -1,6 +1,6 @@
 /* Keeps vector code out of a clone unless a rehearsal runs it. Loops and blocks that the captured calls did
-   not reach stay scalar. Each vector loop gets a checkpoint, and one that no rehearsal passes is barred from
-   the next compile. */
+   not reach stay scalar. Each vector loop gets a checkpoint, and one that no rehearsal passes is barred: by a
+   switch in front of it, or else by another compile. */
 #pragma once
 #include "common/ir/emit.h"
 #include "specializer/model/clone.h"
@@ -11,6 +11,7 @@ enum form { FORM_INNER, FORM_WIDE, FORM_NARROW, FORM_TILE };
 struct vector_code {
     unsigned in_case, loop_id;
     enum form form;
+    bool has_switch;
 };
 
 struct reach {
@@ -20,7 +21,10 @@ struct reach {
 };
 
 bool reach_allows(const struct reach *reach, struct loop *loop, enum form form);
-void reach_emit_checkpoint(LLVMBuilderRef builder, struct reach *reach, unsigned loop_id, enum form form);
+void reach_emit_checkpoint(LLVMBuilderRef builder, struct reach *reach, struct vector_code code);
+
+/* Whether the code of the next checkpoint has been switched off. */
+LLVMValueRef reach_emit_switch(LLVMBuilderRef builder, const struct reach *reach);
 
 /* Why an innermost loop may not be vectorized, or NULL. */
 const char *reach_objection(const struct reach *reach, struct flow *flow, struct loop *loop);

@@ -3,6 +3,7 @@
 #include "common/ir/slice.h"
 #include "specializer/passes/gate/disjoint.h"
 #include "specializer/passes/gate/guards.h"
+#include "specializer/passes/prepare/floats.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,7 @@ enum {
     PEEL_TRIPS = 5,
     TRIANGLE_TRIPS = 16,
     VECTOR_TRIPS = 8,
+    FEW_TRIPS = 32,
     SMALL_MOVE_SIZE = 8
 };
 
@@ -30,6 +32,17 @@ size_t loop_size(struct loop *loop)
             size += ir_opcode(instruction) != LLVMPHI && ir_opcode(instruction) != LLVMGetElementPtr &&
                     !ir_calls(instruction, EXPECT);
     return size;
+}
+
+bool loop_suits_vectorizer(struct flow *flow, struct loop *loop)
+{
+    unsigned trips = loop_trips(flow, loop) ? loop_trips(flow, loop) : loop_hint(loop, HINT_TRIPS);
+    bool suits = !trips || trips >= FEW_TRIPS;
+    FOR_NEST (access, loop)
+        suits = suits && !(is_plain_access(access) &&
+                           (uint64_t)llabs(scev_step(flow, scev_of(flow, access_pointer(access)), loop)) >
+                               SHORT_RECORD * access_size(access));
+    return suits;
 }
 
 static struct body inspect(struct flow *flow, struct loop *loop)
@@ -105,6 +118,15 @@ static bool may_overlap_itself(struct flow *flow, struct loop *loop)
     return false;
 }
 
+/* Once it is unrolled, LLVM shuffles the terms of such a sum, and they no longer line up in vectors. */
+static bool sums_freely(struct loop *loop)
+{
+    bool sums = false;
+    FOR_PHIS (phi, loop_shape(loop).header)
+        sums |= floats_may_regroup(phi_from(phi, loop_shape(loop).latch));
+    return sums;
+}
+
 /* A loop over a few dozen bytes is a couple of vector instructions. */
 static bool is_small_move(struct loop *loop, unsigned trips, struct unroll_limits limits)
 {
@@ -149,7 +171,8 @@ static struct step choose(struct flow *flow, struct loop *loop, struct unroll_li
         unrolled > (body.uses_stack ? limits.stack_loop_size : limits.loop_size) ||
         *size + unrolled > limits.function_size)
         return (struct step){0};
-    if (trips >= VECTOR_TRIPS && shape.innermost && !body.uses_stack && may_overlap_itself(flow, loop))
+    if (trips >= VECTOR_TRIPS && shape.innermost && !body.uses_stack &&
+        (sums_freely(loop) || may_overlap_itself(flow, loop)))
         return (struct step){0};
     *size += unrolled - body.size;
     return (struct step){.unrolled = loop, .trips = trips};

@@ -1,5 +1,7 @@
 /* Removes the loops that specialization has made short, from the inside out. */
 #pragma once
+#include "common/ir/bridge.h"
+
 #include <llvm-c/Core.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,3 +18,9 @@ size_t loop_size(struct loop *loop);
 
 /* Unrolls one layer. Returns whether it changed anything; simplifying may then expose the next. */
 bool unroll_layer(LLVMValueRef function, struct unroll_limits limits);
+
+enum { SHORT_RECORD = 8 }; /* elements; LLVM's vectorizer takes such records apart by shuffles */
+
+/* Whether it is long, and has no long records. Any other loop with a large body is better in lanes, or packed
+ * as straight code. */
+bool loop_suits_vectorizer(struct flow *flow, struct loop *loop);

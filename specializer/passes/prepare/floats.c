@@ -114,6 +114,12 @@ void floats_fix_rounding(LLVMValueRef function)
     }
 }
 
+bool floats_may_regroup(LLVMValueRef value)
+{
+    return value && LLVMIsAInstruction(value) && LLVMCanValueUseFastMathFlags(value) &&
+           LLVMGetFastMathFlags(value) & LLVMFastMathAllowReassoc;
+}
+
 bool floats_are_used(LLVMValueRef function)
 {
     FOR_BODY (instruction, function) {

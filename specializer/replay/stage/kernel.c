@@ -1,7 +1,9 @@
 /* Answers common system calls with a plausible result and no effect. The original and the clone only have to
-   see the same world, and to ask the same of it. */
+   see the same world, and to read and write the same. Other calls may differ, as where the original meets a
+   harness that the clone has inlined past. */
 #include "specializer/replay/stage/stage.h"
 
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -32,6 +34,7 @@ static long transfer(long number, uint64_t address, uint64_t size)
                  number == SYS_recvfrom || number == SYS_getrandom;
     if (size > MOST_BYTES || bytes_moved > MOST_BYTES)
         run_end(RUN_SYSTEM_CALL, number);
+    note(number);
     note(size);
     for (uint64_t i = 0; i < size; i++, bytes_moved++) {
         uint64_t digit = (bytes_moved * bytes_moved * HASH_MULTIPLIER >> 32) % 10;
@@ -67,9 +70,11 @@ static long describe_file(struct stat *status)
 
 long kernel_answer(long number, const uint64_t arguments[6])
 {
+    /* Lanes ask this on their own. */
+    if (number == SYS_madvise && arguments[2] == MADV_POPULATE_READ)
+        return 0;
     if (++calls > MOST_CALLS)
         run_end(RUN_SYSTEM_CALL, number);
-    note(number);
     switch (number) {
     case SYS_read:
     case SYS_pread64:

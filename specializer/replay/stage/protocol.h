@@ -71,7 +71,7 @@ struct orders {
 struct replies {
     struct side side;
     uint8_t needs_page, for_writing; /* else the run is over */
-    uint64_t address;
+    uint64_t address, instruction;
     uint32_t end, float_flags;
     uint64_t detail, effects, ticks;
     _Atomic uint64_t started;          /* the TSC at the run's start, plus its pauses; 0 between runs */

@@ -48,12 +48,13 @@ static enum order reply_and_wait(void)
     return orders->order;
 }
 
-static bool fetch_page(uint64_t address, bool for_writing)
+static bool fetch_page(uint64_t address, bool for_writing, uint64_t instruction)
 {
     uint64_t paused = ticks_now();
     replies->needs_page = true;
     replies->for_writing = for_writing;
     replies->address = address;
+    replies->instruction = instruction;
     bool fetched = reply_and_wait() == ORDER_CONTINUE;
     replies->started += ticks_now() - paused;
     return fetched;
@@ -78,7 +79,7 @@ static void on_signal(int signal, void *information, void *interrupted)
         return;
     require(running);
     if (signal == SIGSEGV && registers[REG_TRAPNO] == PAGE_FAULT &&
-        fetch_page((uint64_t)info->si_addr, registers[REG_ERR] & FAULT_WAS_WRITE))
+        fetch_page((uint64_t)info->si_addr, registers[REG_ERR] & FAULT_WAS_WRITE, registers[REG_RIP]))
         return;
 
     if (signal == SIGSYS) {

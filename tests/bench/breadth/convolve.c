@@ -22,7 +22,7 @@ KERNEL void convolve(float *DISJOINT out, const float *in, const float *taps, in
         }
 }
 
-static float *random_floats(size_t count, uint64_t seed)
+static float *random_pixels(size_t count, uint64_t seed)
 {
     float *values = malloc(count * sizeof *values);
     for (size_t i = 0; i < count; i++)
@@ -35,8 +35,8 @@ int main(int argc, char **argv)
     if (argc != 4)
         return 2;
     size_t radius = arg(argv, 1), width = arg(argv, 2), size = width * HEIGHT;
-    float *in = random_floats(size, 1), *out = random_floats(size, 2);
-    float *taps = random_floats((2 * radius + 1) * (2 * radius + 1), 3);
+    float *in = random_pixels(size, 1), *out = random_floats(size, 2);
+    float *taps = random_pixels((2 * radius + 1) * (2 * radius + 1), 3);
     for (long frame = arg(argv, 3); frame > 0; frame--) {
         convolve(out, in, taps, radius, width);
         in[frame % size] = out[frame * 7 % size];

@@ -42,7 +42,7 @@ struct Layer {
     }
 };
 
-static std::vector<float> random_floats(size_t count, uint64_t seed)
+static std::vector<float> random_vector(size_t count, uint64_t seed)
 {
     std::unique_ptr<double, void (*)(void *)> values(random_doubles(count, seed), free);
     return {values.get(), values.get() + count};
@@ -53,13 +53,13 @@ int main(int argc, char **argv)
     if (argc != 4)
         return 2;
     size_t inputs = arg(argv, 1), outputs = arg(argv, 2);
-    Layer layer{random_floats(inputs, 1), random_floats(outputs, 2), random_floats(inputs * outputs, 3),
+    Layer layer{random_vector(inputs, 1), random_vector(outputs, 2), random_vector(inputs * outputs, 3),
                 nullptr};
     if (outputs > 1)
         layer.activation = std::make_unique<Rectifier>();
     else
         layer.activation = std::make_unique<Softsign>();
-    std::vector<float> in = random_floats(BATCH * inputs, 4), out(BATCH * outputs);
+    std::vector<float> in = random_vector(BATCH * inputs, 4), out(BATCH * outputs);
     for (long batch = arg(argv, 3); batch > 0; batch--) {
         layer.forward(in.data(), out.data(), BATCH - batch % 64);
         in[batch % in.size()] = out[batch % out.size()] / 2;
