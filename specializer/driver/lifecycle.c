@@ -249,9 +249,9 @@ static void end_trial(struct root *root, bool won)
 {
     struct life *life = root->life;
     struct knowledge *known = &root->known;
-    bool has_hope = !root_head(root) &&
-                    (life->prospect.has_major_fact || life->prospect.promise >= GOOD_ODDS) &&
-                    heat_of_root(root) >= MUCH_HEAT && own_ns(root) >= SOME_HEAT * heat_all_ns();
+    bool has_hope =
+        !root_head(root) && (life->prospect.has_major_fact || life->prospect.promise >= GOOD_ODDS) &&
+        heat_of_root(root) >= MUCH_HEAT && own_ns(root) >= 2 * MUCH_HEAT * heat_all_ns() * heat_of_root(root);
     bool is_first = life->purpose == PURPOSE_SPECIALIZE;
     if (!won && !(is_first && has_hope))
         return;

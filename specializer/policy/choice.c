@@ -96,7 +96,9 @@ struct capture choice_capture(struct capture_case given)
 /* With no stable value, the host's instructions, the profile and inlining may still pay. */
 enum reason choice_compile(struct prospect prospect, double call_ns, bool has_idle_core)
 {
-    bool has_scope = prospect.has_inlined || prospect.has_loop;
+    /* A few calls say too little about the branches of a function as large as an interpreter. */
+    bool has_scope = (prospect.has_inlined || prospect.has_loop) &&
+                     (prospect.size <= TREE_LIMIT || prospect.promise >= GOOD_ODDS);
     if (has_scope && (has_idle_core || prospect.promise > 0))
         return REASON_NONE;
     if (!prospect.has_major_fact)

@@ -7,6 +7,7 @@
 #include "targets/builtins/bitcode.h"
 #include "targets/builtins/builtin.h"
 #include "targets/builtins/qsort_check.h"
+#include "targets/x86_64/machine.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -20,7 +21,7 @@
 #define WITHHELD "autojit.withheld" /* on a call that is `nobuiltin` only until its uses are known */
 enum { SPARE_ALIGNMENT = 16, LEAST_PAGES = (1 << 30) / PAGE };
 
-enum family { ROUNDING, SORTING, SEARCHING, STRING };
+enum family { ROUNDING, SORTING, SEARCHING, STRING, ASSIGNING };
 
 static const struct row {
     const char *callee, *builtin;
@@ -46,6 +47,7 @@ static const struct row {
     {"llroundf", "lroundf", ROUNDING, 0},
     {"llvm.round.f64", "round", ROUNDING, 0},
     {"llvm.round.f32", "roundf", ROUNDING, 0},
+    {FORTRAN_ASSIGN, "fortran_assign", ASSIGNING, 0},
 };
 
 static const char *callee_name(LLVMValueRef call)
@@ -127,6 +129,22 @@ struct instance {
     bool is_first_stable;
 };
 
+/* By the size of two descriptors on the stack; 0 unless that is the same, and just holds some dimensions. */
+static uint64_t rank_of(LLVMValueRef assignment)
+{
+    uint64_t sizes[2] = {0}, start = offsetof(struct descriptor, dimensions),
+             each = (sizeof(struct descriptor) - start) / MAX_RANK;
+    for (unsigned i = 0; i < 2 && i < LLVMGetNumArgOperands(assignment); i++) {
+        LLVMValueRef slot = LLVMGetOperand(assignment, i);
+        if (ir_opcode(slot) == LLVMAlloca && LLVMIsAConstantInt(LLVMGetOperand(slot, 0)))
+            sizes[i] = size_of(LLVMGetGlobalParent(function_of(slot)), LLVMGetAllocatedType(slot)) *
+                       LLVMConstIntGetZExtValue(LLVMGetOperand(slot, 0));
+    }
+    bool fits = sizes[0] == sizes[1] && sizes[0] > start && sizes[0] <= sizeof(struct descriptor) &&
+                (sizes[0] - start) % each == 0;
+    return fits ? (sizes[0] - start) / each : 0;
+}
+
 static LLVMValueRef add_constant(LLVMModuleRef module, uint64_t value)
 {
     LLVMValueRef constant = LLVMAddGlobal(module, word_type, "autojit.known");
@@ -149,6 +167,8 @@ static LLVMValueRef bind_name(LLVMValueRef global, void *opaque)
         return add_constant(module, qsort_stack_bytes());
     if (strcmp(name, "known_stable_side") == 0)
         return add_constant(module, !instance->is_first_stable);
+    if (strcmp(name, "known_rank") == 0)
+        return add_constant(module, rank_of(instance->call));
     LLVMValueRef known = LLVMGetNamedFunction(module, name);
     return known ? known : declare_like(module, global, name);
 }
@@ -212,7 +232,7 @@ static void withhold(LLVMValueRef call)
 void builtins_prepare(struct tree *tree, LLVMValueRef body)
 {
     /* An intrinsic was a call only where the original had no instruction for it. */
-    bool had_instruction = has_feature(text_attribute(body, "target-features"), "sse4.1");
+    bool had_instruction = has_feature(text_attribute(body, "target-features"), "sse4.1"), assigns = false;
     FOR_BODY (call, body) {
         const struct row *row = row_of(call);
         if (is_comparison(call))
@@ -222,7 +242,12 @@ void builtins_prepare(struct tree *tree, LLVMValueRef body)
                       ? !had_instruction
                       : options.builtins && reaches_library(tree->closure, call, LIBM_SO)))
             inline_builtin(tree, (struct instance){.closure = tree->closure, .call = call});
+        else if (row && row->family == ASSIGNING && options.builtins && !is_marked(call, KEPT) &&
+                 rank_of(call))
+            assigns |= inline_builtin(tree, (struct instance){.closure = tree->closure, .call = call});
     }
+    if (assigns)
+        run_passes(body, "instcombine<no-verify-fixpoint>,simplifycfg,sroa<modify-cfg>");
 }
 
 static bool is_sign_test(LLVMValueRef user)

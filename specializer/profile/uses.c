@@ -47,7 +47,7 @@ struct classes {
 static bool is_free_bound(const struct classes *classes, LLVMValueRef value)
 {
     return is_word_sized(value) && map_get(&classes->demand.bounds, value) != 0 &&
-           map_get(&classes->fixed, value) == 0 &&
+           map_get(&classes->fixed, value) == 0 && map_get(&classes->control, value) == 0 &&
            map_get(&classes->demand.scores[ROLE_OFFSET], value) == 0 &&
            map_get(&classes->demand.scores[ROLE_DIVISOR], value) == 0;
 }

@@ -144,7 +144,9 @@ static bool differs_when_scrambled(struct rehearsal *rehearsal, const struct cal
     struct scramble scramble;
     scramble_open(&scramble, &rehearsal->calls, call, rehearsal->uses);
     bool differs = scramble.saved.count && compare(rehearsal, &scramble.call, LIKE_NANS) == VERDICT_DIFFERED;
-    differs = differs || (scramble_shorten(&scramble, &rehearsal->calls, rehearsal->uses) &&
+    /* That tests remainders, which only vector loops have. */
+    differs = differs || (rehearsal->checkpoint_count &&
+                          scramble_shorten(&scramble, &rehearsal->calls, rehearsal->uses) &&
                           compare(rehearsal, &scramble.call, LIKE_NANS) == VERDICT_DIFFERED);
     differs = differs && !scramble_is_undefined(&scramble, &rehearsal->calls, rehearsal->uses);
     scramble_close(&scramble);

@@ -1,4 +1,4 @@
-/* The functions that have a builtin at some level. Whoever includes this defines BUILTIN. */
+/* The C library's functions that have a builtin at some level. Whoever includes this defines BUILTIN. */
 BUILTIN(qsort);
 BUILTIN(qsort_r);
 BUILTIN(bsearch);

@@ -58,7 +58,10 @@ static bool may_be_decided(struct flow *flow, LLVMValueRef value, bool is_addres
                ((ir_kind(value) != LLVMFloatTypeKind && ir_kind(value) != LLVMDoubleTypeKind) ||
                 !flow_loop_of(flow, LLVMGetInstructionParent(value))) &&
                may_be_decided(flow, access_pointer(value), true, visited);
-    if (ir_opcode(value) == LLVMAlloca)
+    /* A nest's gate knows what a call before it has returned. */
+    if (ir_opcode(value) == LLVMAlloca ||
+        (ir_is_call(value) && !flow_loop_of(flow, LLVMGetInstructionParent(value)) &&
+         ir_kind(value) == LLVMPointerTypeKind))
         return true;
     bool is_counter = ir_opcode(value) == LLVMPHI &&
                       (is_word_sized(value) || ir_kind(value) == LLVMPointerTypeKind) &&

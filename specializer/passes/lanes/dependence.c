@@ -36,6 +36,7 @@ bool dependence_follows_effect(const struct nest *nest, LLVMValueRef instruction
 {
     FOR_LIST (access, nest->accesses)
         if (access->writes && !access->scratches && nest_in_head(nest, access->instruction) &&
+            !(access->keeper && nest_in_head(nest, instruction)) &&
             nest_precedes(nest, access->instruction, instruction))
             return true;
     return false;
@@ -277,9 +278,49 @@ static struct loop *find_shared_loop(const struct nest *nest)
     return NULL;
 }
 
+static bool is_same_place(const struct lane_access *one, const struct lane_access *other)
+{
+    return one->base == other->base && one->offset == other->offset && is_plain_access(other->instruction) &&
+           other->writes &&
+           LLVMTypeOf(LLVMGetOperand(one->instruction, 0)) ==
+               LLVMTypeOf(LLVMGetOperand(other->instruction, 0));
+}
+
+/* A lane's own result may be stored again and again, as in `c[j] += a[k] * b[k][j]`. If that is deferred to
+   the end of the head, the group can still give up before. No load may need it, and the checks see to that
+   for uniform loads and for watched ones. */
+static void defer_stores(struct nest *nest)
+{
+    bool may_give_up = nest->bails.count;
+    FOR_LIST (access, nest->accesses)
+        may_give_up |= !access->is_bounded;
+    FOR_LIST (store, nest->accesses) {
+        bool can = may_give_up && !nest->scratches.count && store->writes &&
+                   is_plain_access(store->instruction) && store->is_bounded &&
+                   store->spread == SPREAD_LINEAR &&
+                   spread_can_evaluate(nest, store->offset, nest->shape.header);
+        FOR_LIST (other, nest->accesses) {
+            if (can && is_same_place(store, other))
+                store->keeper = store->keeper ? store->keeper : other;
+            else
+                can = can && ((!other->writes && is_plain_access(other->instruction) &&
+                               (!other->is_bounded || other->spread == SPREAD_UNIFORM)) ||
+                              !vector_may_meet(nest->flow, nest->loop, store->instruction, store->pointer,
+                                               other->instruction, other->pointer));
+        }
+        store->keeper = can ? store->keeper : NULL;
+    }
+    /* Stores to one place keep their order, so they are all deferred or none is. */
+    FOR_LIST (store, nest->accesses)
+        FOR_LIST (other, nest->accesses)
+            if (store->keeper && is_same_place(store, other) && !other->keeper)
+                store->keeper = NULL;
+}
+
 bool dependence_find(struct nest *nest)
 {
     find_bounded(nest);
+    defer_stores(nest);
     if (!settle_pairs(nest))
         return false;
     FOR_LIST (access, nest->accesses)

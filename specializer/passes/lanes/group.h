@@ -23,6 +23,11 @@ struct scratch_place {
     LLVMValueRef copies;
 };
 
+/* Slots with what each lane has stored last, and which lanes have. */
+struct deferred {
+    struct bundle values, mask;
+};
+
 /* A new block that lies in the copy of a loop, and in none within that. */
 struct loop_copy {
     LLVMBasicBlockRef block;
@@ -44,6 +49,7 @@ struct group {
     struct bundle present;     /* their mask; empty if all are */
     LLVMBasicBlockRef give_up; /* leaves this group and all later ones to the original */
     struct footprints footprints;
+    struct deferred *deferred; /* by access */
     const struct scratch_place *scratches;
     LLVMValueRef is_covered; /* a slot, in the first iteration: whether all scratch so far was written before
                                 it was read */
@@ -59,6 +65,7 @@ struct group {
 /* values.c */
 LLVMValueRef group_slot(const struct group *group, LLVMTypeRef type);
 LLVMTypeRef group_type(const struct group *group, LLVMTypeRef scalar);
+struct bundle group_load(const struct group *group, const struct bundle *slots);
 LLVMValueRef group_splat(const struct group *group, LLVMValueRef scalar);
 LLVMValueRef group_counter(struct group *group, struct loop *loop); /* a slot with its iteration */
 void group_define(struct group *group, LLVMValueRef value, struct bundle bundle);
@@ -90,6 +97,8 @@ LLVMValueRef mask_all(const struct group *group, struct bundle mask);
 void mask_give_up_if(const struct group *group, LLVMValueRef condition);
 
 /* memory.c */
+void memory_defer(struct group *group); /* before the head */
+void memory_flush(struct group *group); /* after it */
 void memory_emit(struct group *group, LLVMValueRef instruction);
 const struct lane_access *memory_access(const struct nest *nest, LLVMValueRef instruction, bool writes);
 LLVMValueRef memory_address(struct group *group, const struct lane_access *access, LLVMValueRef pointer,

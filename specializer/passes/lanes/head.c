@@ -55,15 +55,6 @@ static LLVMBasicBlockRef successor_in_order(const struct head *head, LLVMBasicBl
                : check_after(head, block);
 }
 
-static struct bundle load_bundle(const struct group *group, const struct bundle *slots)
-{
-    struct bundle bundle = {0};
-    for (unsigned part = 0; part < MAX_PARTS && slots->parts[part]; part++)
-        bundle.parts[part] =
-            LLVMBuildLoad2(group->builder, LLVMGetAllocatedType(slots->parts[part]), slots->parts[part], "");
-    return bundle;
-}
-
 static bool is_linear(const struct nest *nest, LLVMValueRef phi)
 {
     return spread_of_value(nest, phi, LLVMGetInstructionParent(phi), &(const struct scev *){NULL}) ==
@@ -95,7 +86,7 @@ static void pass_values(struct head *head, LLVMBasicBlockRef from, LLVMBasicBloc
         bool varies = nest_varies(head->nest, phi);
         struct bundle value = varies ? group_wide(group, phi_from(phi, from))
                                      : (struct bundle){{group_uniform(group, phi_from(phi, from))}};
-        struct bundle old = lanes && varies ? load_bundle(group, slots) : (struct bundle){0};
+        struct bundle old = lanes && varies ? group_load(group, slots) : (struct bundle){0};
         for (unsigned part = 0; part < MAX_PARTS && slots->parts[part]; part++)
             LLVMBuildStore(head->builder,
                            old.parts[0] ? LLVMBuildSelect(head->builder, mask_bits(group, lanes->parts[part]),
@@ -117,7 +108,7 @@ static void arrive(struct head *head, LLVMBasicBlockRef to, struct bundle lanes,
     const struct stop *stop = &head->stops[index_of(head, to)];
     pass_values(head, group->block, to, is_all || loop_shape(loop_of(head, to)).header == to ? NULL : &lanes);
     LLVMBuildStore(head->builder, LLVMConstAllOnes(bit_type), stop->is_due);
-    struct bundle earlier = load_bundle(group, &stop->mask);
+    struct bundle earlier = group_load(group, &stop->mask);
     for (unsigned part = 0; part < MAX_PARTS && stop->mask.parts[part]; part++)
         LLVMBuildStore(head->builder, LLVMBuildOr(head->builder, earlier.parts[part], lanes.parts[part], ""),
                        stop->mask.parts[part]);
@@ -200,7 +191,7 @@ static void emit_check(struct head *head, size_t index)
     LLVMPositionBuilderAtEnd(head->builder, stop->check);
     LLVMValueRef runs = LLVMBuildLoad2(head->builder, bit_type, stop->is_due, "");
     if (stop->mask.parts[0] && needs_a_lane(head, block))
-        runs = LLVMBuildAnd(head->builder, runs, mask_any(head->group, load_bundle(head->group, &stop->mask)),
+        runs = LLVMBuildAnd(head->builder, runs, mask_any(head->group, group_load(head->group, &stop->mask)),
                             "");
     LLVMBuildCondBr(head->builder, runs, stop->body,
                     loop.header == block ? check_after(head, loop.latch) : successor_in_order(head, block));
@@ -245,7 +236,7 @@ static void emit_instructions(struct head *head, LLVMBasicBlockRef block, LLVMVa
         else if (ir_opcode(instruction) != LLVMPHI)
             group_compute(group, instruction);
         else if (block != head->nest->shape.header && !is_linear(head->nest, instruction))
-            group_define(group, instruction, load_bundle(group, arrivals_of(head, instruction)));
+            group_define(group, instruction, group_load(group, arrivals_of(head, instruction)));
     }
 }
 
@@ -310,7 +301,7 @@ static void emit_stop(struct head *head, size_t index)
     LLVMBasicBlockRef block = nest->order.items[index];
     const struct stop *stop = &head->stops[index];
     LLVMPositionBuilderAtEnd(head->builder, stop->body);
-    group->mask = stop->mask.parts[0] ? load_bundle(group, &stop->mask) : group->present;
+    group->mask = stop->mask.parts[0] ? group_load(group, &stop->mask) : group->present;
     if (loop_shape(loop_of(head, block)).header == block)
         begin_iteration(head, loop_of(head, block));
     bool is_last = index + 1 == head->count;
@@ -384,7 +375,7 @@ LLVMValueRef head_emit_shared(struct group *group, LLVMValueRef iterations)
     emit_together(&head, nest->shared_loop, iterations);
     FOR_PHIS (phi, loop.header)
         if (!is_linear(nest, phi))
-            group_define(group, phi, load_bundle(group, arrivals_of(&head, phi)));
+            group_define(group, phi, group_load(group, arrivals_of(&head, phi)));
     close_head(&head);
     return iterations;
 }

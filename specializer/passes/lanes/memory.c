@@ -275,6 +275,56 @@ static void emit_copies(struct group *group, LLVMValueRef call)
     }
 }
 
+void memory_defer(struct group *group)
+{
+    const struct nest *nest = group->nest;
+    group->deferred = allocate(nest->accesses.count, sizeof *group->deferred);
+    FOR_LIST (store, nest->accesses)
+        for (unsigned part = 0; store->keeper == store && part < group->form.parts; part++) {
+            struct deferred *slots = &group->deferred[store - nest->accesses.items];
+            LLVMTypeRef type = group_type(group, LLVMTypeOf(LLVMGetOperand(store->instruction, 0)));
+            LLVMBuildStore(group->builder, LLVMConstNull(type),
+                           slots->values.parts[part] = group_slot(group, type));
+            LLVMBuildStore(group->builder, LLVMConstNull(mask_type(group)),
+                           slots->mask.parts[part] = group_slot(group, mask_type(group)));
+        }
+}
+
+static void keep(const struct group *group, const struct move *move)
+{
+    LLVMBuilderRef builder = group->builder;
+    const struct deferred *slots = &group->deferred[move->access->keeper - group->nest->accesses.items];
+    struct bundle lanes = mask_current(group), values = group_load(group, &slots->values),
+                  earlier = group_load(group, &slots->mask);
+    for (unsigned part = 0; part < group->form.parts; part++) {
+        LLVMBuildStore(builder,
+                       LLVMBuildSelect(builder, mask_bits(group, lanes.parts[part]), move->value.parts[part],
+                                       values.parts[part], ""),
+                       slots->values.parts[part]);
+        LLVMBuildStore(builder, LLVMBuildOr(builder, earlier.parts[part], lanes.parts[part], ""),
+                       slots->mask.parts[part]);
+    }
+}
+
+void memory_flush(struct group *group)
+{
+    const struct nest *nest = group->nest;
+    struct bundle lanes = group->mask;
+    FOR_LIST (store, nest->accesses) {
+        const struct deferred *slots = &group->deferred[store - nest->accesses.items];
+        if (store->keeper != store)
+            continue;
+        group->mask = group_load(group, &slots->mask);
+        emit_move(group, &(struct move){store,
+                                        LLVMTypeOf(LLVMGetOperand(store->instruction, 0)),
+                                        word(0),
+                                        group_load(group, &slots->values),
+                                        {{0}}});
+    }
+    group->mask = lanes;
+    free(group->deferred);
+}
+
 void memory_emit(struct group *group, LLVMValueRef instruction)
 {
     if (!is_plain_access(instruction)) {
@@ -290,7 +340,9 @@ void memory_emit(struct group *group, LLVMValueRef instruction)
     watch(group, move.access);
     if (writes)
         move.value = group_wide(group, LLVMGetOperand(instruction, 0));
-    if (writes || nest_varies(group->nest, instruction))
+    if (move.access->keeper)
+        keep(group, &move);
+    else if (writes || nest_varies(group->nest, instruction))
         emit_move(group, &move);
     else
         move.value.parts[0] = emit_plain(group, &move, real_address(group, move.access, 0), move.type, NULL);

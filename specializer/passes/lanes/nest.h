@@ -23,11 +23,12 @@ struct lane_access {
     bool writes;
     LLVMValueRef base;
     const struct scev *offset;
-    enum spread spread;        /* of its address */
-    const struct scev *stride; /* from lane to lane, where that is linear */
-    unsigned scratches;        /* a bit for each that it may lie in */
-    bool is_bounded;           /* its extent is known at the start of a group */
-    bool is_premature;         /* a lane may read it although an earlier one is about to leave the loop */
+    enum spread spread;               /* of its address */
+    const struct scev *stride;        /* from lane to lane, where that is linear */
+    unsigned scratches;               /* a bit for each that it may lie in */
+    bool is_bounded;                  /* its extent is known at the start of a group */
+    const struct lane_access *keeper; /* of a deferred store: the first store to its place. Else NULL */
+    bool is_premature; /* a lane may read it although an earlier one is about to leave the loop */
 };
 
 enum phi_kind {

@@ -26,6 +26,15 @@ LLVMTypeRef group_type(const struct group *group, LLVMTypeRef scalar)
     return group->form.width == 1 ? scalar : LLVMVectorType(scalar, group->form.width);
 }
 
+struct bundle group_load(const struct group *group, const struct bundle *slots)
+{
+    struct bundle bundle = {0};
+    for (unsigned part = 0; part < MAX_PARTS && slots->parts[part]; part++)
+        bundle.parts[part] =
+            LLVMBuildLoad2(group->builder, LLVMGetAllocatedType(slots->parts[part]), slots->parts[part], "");
+    return bundle;
+}
+
 LLVMValueRef group_splat(const struct group *group, LLVMValueRef scalar)
 {
     if (group->form.width == 1)

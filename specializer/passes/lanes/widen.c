@@ -132,7 +132,9 @@ static void emit_group(struct widener *widener, struct group *group, enum form f
     LLVMBuildStore(builder, LLVMConstNull(mask_type(group)), group->negatives);
     struct value_map states = {0};
     run_chain(widener, group, &states);
+    memory_defer(group);
     head_emit(group);
+    memory_flush(group);
     if (shared)
         head_emit_shared(group, shared);
     group_report_negatives(group);

@@ -1,7 +1,7 @@
 // Each level's bitcode against the C library, on seeded random input.
 // RUN: %cc -O1 -fno-builtin -c %s -o %t.o
 // RUN: for level in baseline v2 v3 v4; do \
-// RUN:     %cc -O1 -w %t.o %build/targets/builtins/$level.bc -lm -Wl,--wrap=malloc -o %t && \
+// RUN:     %cc -O1 -w %t.o %build/targets/builtins/$level.bc -lm -ffunction-sections -Wl,--gc-sections,--wrap=malloc -o %t && \
 // RUN:     %S/Inputs/at_level.sh $level %t || exit 1; done
 // A level overrides what it does better, and inherits the rest.
 // RUN: llvm-extract --func=builtin_lround -S %build/targets/builtins/baseline.bc -o - | not grep llvm.trunc

@@ -142,6 +142,22 @@ KERNEL(ordered_end)
     *out = total;
 }
 
+// CHECK: ; row_pointers, depth 1: {{[0-9]+}} iterations run as lanes
+KERNEL(row_pointers)
+{
+    static const double *volatile rows[MOST];
+    const double *copies[MOST];
+    for (long k = 0; k < m; k++) {
+        rows[k] = in + k * 7 % MOST * WIDTH;
+        copies[k] = rows[k];
+    }
+    for (long j = 0; j < n; j++) {
+        out[j] = 0;
+        for (long k = 0; k < m; k++)
+            out[j] += in[k] * copies[k][j];
+    }
+}
+
 // CHECK: ; library_call, depth 1: {{[0-9]+}} iterations run as lanes
 KERNEL(library_call)
 {
@@ -308,9 +324,9 @@ int main(void)
 {
     return DIFFERS(interchange) || DIFFERS(rows) || DIFFERS(rows_in_place) || DIFFERS(tile) ||
            DIFFERS(triangle) || DIFFERS(columns) || DIFFERS(own_trips) || DIFFERS(scratch) ||
-           DIFFERS(side_exit) || DIFFERS(ordered_end) || DIFFERS(library_call) || DIFFERS(phases) ||
-           DIFFERS(short_vectors) || DIFFERS(search) || DIFFERS(sentinel) || overruns(search) ||
-           overruns(sentinel) || DIFFERS(dependent) || DIFFERS(strided) || DIFFERS(updates) ||
-           DIFFERS(overlapping_updates);
+           DIFFERS(side_exit) || DIFFERS(ordered_end) || DIFFERS(row_pointers) || DIFFERS(library_call) ||
+           DIFFERS(phases) || DIFFERS(short_vectors) || DIFFERS(search) || DIFFERS(sentinel) ||
+           overruns(search) || overruns(sentinel) || DIFFERS(dependent) || DIFFERS(strided) ||
+           DIFFERS(updates) || DIFFERS(overlapping_updates);
 }
 #endif
