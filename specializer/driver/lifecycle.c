@@ -372,7 +372,8 @@ static void review_worker(struct root *root)
         app_release(HARNESS_FIELD(&root->footing.harness, hold));
     /* A program that is ten times as old may have steps that are ten times as long. */
     uint64_t idle_ns = IDLE_WORKER_NS + (uint64_t)(4 * root->known.call_ns) +
-                       (root->step == STEP_CAPTURE ? program_age_ns() / 4 : 0);
+                       (root->step == STEP_CAPTURE ? program_age_ns() / 4 : 0) +
+                       (root->step == STEP_COMPILE ? WAITING_PLAN_NS : 0);
     bool computes = was_busy && root->step != STEP_CAPTURE;
     if (computes && waited_ns > 3 * (uint64_t)options.max_compile_seconds * SECOND)
         lifecycle_fire(root, EVENT_REFUSED, &(struct refusal){REASON_OUT_OF_TIME, "it did not answer"});

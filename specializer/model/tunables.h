@@ -30,6 +30,7 @@
     X(uint64_t, SLOW_JOB_NS, 400 * MS, "ns", "After this, only a large compile of a hot root holds up others.") \
     X(uint64_t, STUCK_JOB_NS, 2 * SECOND, "ns", "After this, it no longer counts among the jobs that run.") \
     X(uint64_t, IDLE_WORKER_NS, 1 * SECOND, "ns", "A worker that has waited this long gives its memory back.") \
+    X(uint64_t, WAITING_PLAN_NS, 10ULL * SECOND, "ns", "One that has a plan waits longer, as it was dear to make.") \
     /* Capturing */ \
     X(unsigned, MOMENTS, 3, "held calls", "Two tell a constant from a counter; the third, from chance.") \
     X(unsigned, WARY_MOMENTS, 6, "held calls", "Where values have changed before.") \
@@ -94,6 +95,7 @@
     X(double, CASE_NS, 30 * MS, "ns", "What unrolling or lanes may add to it, for each case.") \
     X(double, GOOD_ODDS, 0.2, "share of time", "A plan that reshapes this much is likely to win.") \
     X(double, LOOK_CREDIT_NS, 25 * MS, "ns", "With no idle core, what a hot root may overdraw to be profiled.") \
+    X(double, LOOK_SHARE, 0.03, "share of the run", "What one that takes half of the time may overdraw besides.") \
     X(double, COMPILE_CREDIT_NS, 150 * MS, "ns", "And to be compiled, given good odds.") \
     X(double, CREDIT_SHARE, 0.3, "share of its time", "Good odds get this much more credit as the root runs on.") \
     X(double, TUNING_RESERVE_NS, 300 * MS, "ns", "With no idle core, tuning waits until this much is left.")

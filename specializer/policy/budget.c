@@ -49,7 +49,8 @@ double budget_left_ns(const struct budget *budget)
 
 static bool has_good_odds(const struct bid *bid)
 {
-    bool sheds_calls = bid->prospect.has_inlined && bid->heat >= 2 * MUCH_HEAT && !bid->is_loop;
+    bool sheds_calls = bid->prospect.has_inlined && bid->heat >= 2 * MUCH_HEAT &&
+                       (!bid->is_loop || bid->prospect.has_major_fact);
     return (bid->prospect.promise * bid->heat >= GOOD_ODDS || sheds_calls) &&
            bid->prospect.coverage >= GOOD_COVERAGE;
 }
@@ -74,6 +75,7 @@ bool budget_allows(const struct budget *budget, const struct bid *bid)
      * that have been captured get more. */
     double credit =
         bid->heat >= MUCH_HEAT ? (1 + bid->is_under_way) * LOOK_CREDIT_NS + HARM_SHARE * bid->cpu_ns : 0;
+    credit += bid->heat >= 2 * MUCH_HEAT ? LOOK_SHARE * budget->last.age_ns : 0;
     return (bid->is_hottest || bid->is_under_way || left >= LOOK_CREDIT_NS) &&
            left + credit >= JOB_NS + (double)bid->size * PROBING_NS;
 }
