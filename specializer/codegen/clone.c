@@ -95,7 +95,7 @@ static LLVMValueRef build_case(const struct maker *maker, struct plan_case *fact
         function = guards_apply(tree->function, facts);
         if (!options.debug && !maker->recipe.explains)
             bridge_strip_debug(function);
-        machine_retarget(function, variant_vector_bits(variant), variant.settings[KNOB_GATHER]);
+        machine_retarget(function, variant_vector_bits(variant));
         optimize_fold(function, variant);
         bool fixed = fix_stack_arrays(function);
         if (stack_temporaries(function) || fixed)

@@ -257,6 +257,8 @@ static void end_trial(struct root *root, bool won)
         return;
     known->variant = life->candidate.variant;
     known->traits = life->candidate.traits;
+    if (is_first && known->traits & HAS_LANES && !(won && clone_speedup(life->candidate.clone) >= GREAT_GAIN))
+        known->traits |= WEAK_LANES;
     known->next_variant = is_first ? 0 : known->next_variant;
     known->is_tuning = options.tune && !options.eager && !known->cautious;
 }

@@ -62,6 +62,7 @@
     /* Trials */ \
     X(double, LEAST_GAIN, 1.03, "ratio", "A batch is won by this much.") \
     X(double, CLEAR_GAIN, 1.4, "ratio", "A batch that is this far from even counts double.") \
+    X(double, GREAT_GAIN, 8, "ratio", "Lanes that gain less are also tried against none.") \
     X(double, STUB_NS, 1, "ns", "What the jump to a clone adds to each call.") \
     X(int, BATCHES_TO_WIN, 6, "batches", "The lead that ends a trial as won.") \
     X(int, BATCHES_TO_LOSE, 4, "batches", "The deficit that ends it as lost.") \

@@ -12,6 +12,7 @@ static const struct change {
     enum trait needs;
     const char *name;
 } changes[] = {
+    {KNOB_LANES, LANES_NONE, WEAK_LANES, "no-lanes"},
     {KNOB_LANES, LANES_FORCED, DOUBTFUL_LANES, "lanes"},
     {KNOB_ORDER, 1, OTHER_ORDER, "other-order"},
     {KNOB_LANES, LANES_JAMMED, JAMS, "jammed"},
@@ -19,16 +20,12 @@ static const struct change {
     {KNOB_LANES, LANES_FEWER, HAS_LANES, "fewer-lanes"},
     {KNOB_TILE, TILE_NONE, TILES, "no-tiles"},
     {KNOB_TILE, TILE_TALLER, TILES, "taller-tiles"},
-    {KNOB_LANES, LANES_NONE, HAS_LANES, "no-lanes"},
     {KNOB_LOOPS, LOOPS_FORCED, SCALAR_LOOPS, "vector-loops"},
     {KNOB_BRANCHLESS, 1, CHOICES, "branchless"},
     {KNOB_STRAIGHT, 1, PACKED, "no-packing"},
-    {KNOB_UNROLL, UNROLL_MORE, SHORT_LOOPS, "unroll-more"},
     {KNOB_LOOPS, LOOPS_SCALAR, VECTOR_LOOPS, "scalar-loops"},
     {KNOB_UNROLL, UNROLL_LESS, LARGE, "unroll-less"},
     {KNOB_WIDTH, 1, WIDE, "half-width"},
-    {KNOB_TAIL, 1, VECTOR_LOOPS, "masked-tails"},
-    {KNOB_GATHER, 1, INDIRECT_LOADS, "gathers"},
     {KNOB_CHECKS, CHECKS_AT_ENTRY, 0, "no-nest-gates"},
     {KNOB_CHECKS, CHECKS_NONE, 0, "no-overlap-checks"},
 };

@@ -7,8 +7,6 @@ enum knob {
     KNOB_LOOPS,
     KNOB_UNROLL,
     KNOB_STRAIGHT,
-    KNOB_TAIL,
-    KNOB_GATHER,
     KNOB_BRANCHLESS,
     KNOB_CHECKS,
     KNOB_LANES,
@@ -17,7 +15,7 @@ enum knob {
     KNOB_COUNT
 };
 enum { LOOPS_BY_COST, LOOPS_SCALAR, LOOPS_FORCED };
-enum { UNROLL_USUAL, UNROLL_LESS, UNROLL_MORE };
+enum { UNROLL_USUAL, UNROLL_LESS };
 enum { CHECKS_ALL, CHECKS_AT_ENTRY, CHECKS_NONE }; /* of overlap */
 enum { LANES_BY_COST, LANES_NONE, LANES_FEWER, LANES_MORE, LANES_JAMMED, LANES_FORCED };
 enum { TILE_BY_COST, TILE_NONE, TILE_TALLER };
@@ -31,17 +29,16 @@ struct variant {
 enum trait {
     VECTOR_LOOPS = 1 << 0,
     SCALAR_LOOPS = 1 << 1, /* innermost, and not the remainder of a vector loop */
-    SHORT_LOOPS = 1 << 2,  /* left, with a constant count */
-    INDIRECT_LOADS = 1 << 3,
-    PACKED = 1 << 4, /* outside vector loops */
-    WIDE = 1 << 5,
-    LARGE = 1 << 6,
-    CHOICES = 1 << 7, /* in scalar code, that may be hard to predict */
-    HAS_LANES = 1 << 8,
-    DOUBTFUL_LANES = 1 << 9, /* were possible, but did not seem to pay */
-    OTHER_ORDER = 1 << 10,   /* another loop of a nest could have had the lanes */
-    TILES = 1 << 11,         /* are possible */
-    JAMS = 1 << 12,          /* scalar lanes may beat the vector ones */
+    PACKED = 1 << 2,       /* outside vector loops */
+    WIDE = 1 << 3,
+    LARGE = 1 << 4,
+    CHOICES = 1 << 5, /* in scalar code, that may be hard to predict */
+    HAS_LANES = 1 << 6,
+    WEAK_LANES = 1 << 7,     /* its trial showed no great gain */
+    DOUBTFUL_LANES = 1 << 8, /* were possible, but did not seem to pay */
+    OTHER_ORDER = 1 << 9,    /* another loop of a nest could have had the lanes */
+    TILES = 1 << 10,         /* are possible */
+    JAMS = 1 << 11,          /* scalar lanes may beat the vector ones */
 };
 
 /* Goes on from the `*next`th possible change to the first that could alter code with these traits, and makes

@@ -5,7 +5,7 @@
 #include "specializer/passes/lanes/lanes.h"
 #include "specializer/passes/loops/compact.h"
 #include "specializer/passes/loops/edges.h"
-#include "specializer/passes/loops/prefetch.h"
+
 #include "specializer/passes/loops/transpose.h"
 #include "specializer/passes/loops/unroll.h"
 #include "specializer/passes/loops/updates.h"
@@ -17,8 +17,7 @@
 #include <sys/param.h>
 
 enum { MAX_LAYERS = 8 };
-static const struct unroll_limits unroll_limits[] = {
-    {16, 600, 2500, 6000}, {5, 150, 150, 4000}, {64, 4000, 8000, 20000}};
+static const struct unroll_limits unroll_limits[] = {{16, 600, 2500, 6000}, {5, 150, 150, 4000}};
 
 /* Vectorizing a loop with a large body and few trips takes long, and hides it from the packing of straight
  * code. */
@@ -66,27 +65,12 @@ void optimize_edges(LLVMValueRef function)
 
 #define HINT_UNROLL "llvm.loop.unroll.count"
 
-static bool loads_indirectly(struct flow *flow, struct loop *loop)
-{
-    struct loop_shape shape = loop_shape(loop);
-    LLVMValueRef base;
-    for (size_t i = 0; i < shape.block_count; i++)
-        FOR_INSTRUCTIONS (load, shape.blocks[i]) {
-            const struct scev *offset =
-                ir_opcode(load) == LLVMLoad ? scev_of_pointer(flow, LLVMGetOperand(load, 0), &base) : NULL;
-            if (offset && scev_shape(flow, offset).kind != SCEV_ADDREC &&
-                scev_shape(flow, offset).operand_count)
-                return true;
-        }
-    return false;
-}
-
-static unsigned hint_loops(LLVMValueRef function, struct variant variant)
+static void hint_loops(LLVMValueRef function, struct variant variant)
 {
     struct flow *flow = flow_open(function);
     size_t count;
     struct loop **loops = flow_loops(flow, &count);
-    unsigned traits = 0, mode = variant.settings[KNOB_LOOPS];
+    unsigned mode = variant.settings[KNOB_LOOPS];
     for (struct loop **loop = loops; loop < loops + count; loop++) {
         bool cold = loop_hint(*loop, HINT_COLD);
         size_t size = loop_size(*loop);
@@ -94,8 +78,6 @@ static unsigned hint_loops(LLVMValueRef function, struct variant variant)
         if (cold || size > LARGE_BODY || (trips && floats_could_fold(*loop)))
             loop_set_hint(*loop, HINT_UNROLL, 1);
         if (!cold && loop_shape(*loop).innermost && !loop_hint(*loop, HINT_LANED)) {
-            traits |= (trips && trips <= unroll_limits[UNROLL_MORE].trips ? SHORT_LOOPS : 0) |
-                      (loads_indirectly(flow, *loop) ? INDIRECT_LOADS : 0);
             bool awaits_packing = mode != LOOPS_FORCED && variant.settings[KNOB_UNROLL] != UNROLL_LESS &&
                                   size > LARGE_BODY && !loop_suits_vectorizer(flow, *loop);
             cold = size > HUGE_BODY || awaits_packing;
@@ -109,11 +91,8 @@ static unsigned hint_loops(LLVMValueRef function, struct variant variant)
         /* What several vectors at a time leave over is scalar, and may be most of a short loop. */
         if (!cold && seen && seen < MANY_TRIPS && (!trips || trips % WHOLE_ROUND))
             loop_set_hint(*loop, "llvm.loop.interleave.count", 1);
-        if (variant.settings[KNOB_TAIL])
-            loop_set_hint(*loop, "llvm.loop.vectorize.predicate.enable", 1);
     }
     flow_close(flow);
-    return traits;
 }
 
 static unsigned find_traits(LLVMValueRef function)
@@ -181,8 +160,7 @@ LLVMValueRef optimize_finish(LLVMValueRef function, struct finishing *how)
     floats_unseal(function);
     run_passes(function, ROTATE);
     restore_casts(function);
-    bool has_lanes = !cautious && lanes_apply(&function, how);
-    if (has_lanes) {
+    if (!cautious && lanes_apply(&function, how)) {
         run_passes(function, "jump-threading,simplifycfg,early-cse<memssa>," ROTATE "," COMBINE
                              ",simplifycfg,loop-simplify");
         restore_casts(function);
@@ -192,11 +170,12 @@ LLVMValueRef optimize_finish(LLVMValueRef function, struct finishing *how)
         compact_strided_loads(function, how);
         updates_jam(function, how);
     }
-    unsigned traits = hint_loops(function, variant) | (ir_size(function) > LARGE_FUNCTION ? LARGE : 0);
+    hint_loops(function, variant);
+    unsigned traits = ir_size(function) > LARGE_FUNCTION ? LARGE : 0;
     if (finishing_vectorize(function, how))
-        run_passes(function, has_lanes ? COMBINE ",early-cse" : "loop-load-elim," COMBINE ",early-cse");
+        run_passes(function, COMBINE ",early-cse");
     traits |= find_traits(function);
-    prefetch_far_walks(function);
+
     run_passes(function, TIDY);
     size_t vectors = count_vectors(function, 1);
     if (packs) {

@@ -178,7 +178,7 @@ static LLVMValueRef instrument(const struct profile *profile, const struct calls
     cut_loops cuts = {0};
     if (is_long(calls))
         cut_long_loops(copy, calls->harness->is_loop, &cuts);
-    machine_retarget(copy, 128, false); /* builtins may need the instructions */
+    machine_retarget(copy, 128); /* builtins may need the instructions */
     for (size_t i = 0; i < count; i++) {
         if (points[i].call)
             emit_before(builder, points[i].call);

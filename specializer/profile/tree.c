@@ -82,14 +82,6 @@ static bool can_share_target(LLVMValueRef function, LLVMValueRef body)
            machine_is_portable(body);
 }
 
-static bool calls_function(const struct tree *tree, LLVMValueRef body, const struct function *function)
-{
-    FOR_BODY (call, body)
-        if (ir_callee(call) && closure_callee(tree->closure, ir_callee(call)) == function)
-            return true;
-    return false;
-}
-
 bool tree_calls_out(LLVMValueRef function)
 {
     FOR_BODY (call, function) {
@@ -113,17 +105,6 @@ bool tree_needs_strictness(const struct tree *tree)
     return floats_are_used(tree->function) &&
            (sets || (tree->has_inlined_floats && tree_calls_out(tree->function) &&
                      program_imports(setters, NOT_FLANG_RUNTIME)));
-}
-
-/* However rare the first call of a hot recursion is, each level may have values of its own, which only its
-   callers can tell apart. */
-static bool starts_recursion(const struct tree *tree, LLVMValueRef callee)
-{
-    const struct root *root = root_of_callee(tree, callee);
-    LLVMValueRef body = root && root->known.call_ns > 0 && root->known.call_ns < RARE_CALL_NS
-                            ? closure_body(tree->closure, callee)
-                            : NULL;
-    return body && calls_function(tree, body, root->function);
 }
 
 uint64_t tree_frame_size(LLVMValueRef body)
@@ -335,12 +316,10 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
         qsort(calls.items, calls.count, sizeof *calls.items, by_count);
     FOR_LIST (hot, calls) {
         /* A fused chain pays only once its state has folded into the call that finishes it. */
-        bool pays = tree->fusion.count || profile->run_ns < hot->count * RARE_CALL_NS ||
-                    starts_recursion(tree, ir_callee(hot->call));
+        bool pays = tree->fusion.count || profile->run_ns < hot->count * RARE_CALL_NS;
         /* One of several large callees gets its constants sooner from a clone of its own. */
-        bool is_vital = tree->fusion.count || calls.count == 1 ||
-                        profile->run_ns < hot->count * FREQUENT_CALL_NS ||
-                        starts_recursion(tree, ir_callee(hot->call));
+        bool is_vital =
+            tree->fusion.count || calls.count == 1 || profile->run_ns < hot->count * FREQUENT_CALL_NS;
         grown |= try_inline(tree, hot->call, !pays ? SMALL_BODY : is_vital ? LARGE_BODY : MEDIUM_BODY, &size);
     }
     free(calls.items);
@@ -352,6 +331,6 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
 uint64_t tree_load_plainly(const struct tree *tree, LLVMValueRef copy)
 {
     floats_unseal(copy);
-    machine_retarget(copy, 128, false); /* builtins may need the instructions */
+    machine_retarget(copy, 128); /* builtins may need the instructions */
     return load_function(tree->closure, copy, EFFORT_QUICK, NULL, NULL, &(struct refusal){0});
 }

@@ -142,7 +142,7 @@ struct uses uses_load(const struct tree *tree, const struct plan *plan, bool is_
         if (ir_opcode(conversion) == LLVMFPToSI || ir_opcode(conversion) == LLVMFPToUI)
             watch_conversion(conversion);
     floats_unseal(copy);
-    machine_retarget(copy, 128, false);
+    machine_retarget(copy, 128);
     struct refusal why;
     const struct symbol *recorder = probe_recorder(tree->closure, RECORD_USE, &why);
     uses.entry = recorder ? load_function(tree->closure, copy, EFFORT_QUICK, recorder, NULL, &why) : 0;

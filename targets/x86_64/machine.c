@@ -60,13 +60,14 @@ uint64_t machine_large_frame(void)
 void machine_start(LLVMModuleRef module, bool remarks)
 {
     /* A request to vectorize must not become a licence to reorder sums. A second vector loop for the
-       remainder would seldom be reached in rehearsal. The last scheduler takes a tenth of the time, for
-       nothing. */
+       remainder would seldom be reached in rehearsal. The last scheduler, and long loops that are unrolled
+       far, take much time for nothing. */
     const char *flags[] = {"autojit",
                            "-hints-allow-reordering=false",
                            "-max-interleave-group-factor=32",
                            "-enable-epilogue-vectorization=false",
                            "-disable-post-ra",
+                           "-unroll-max-count=4",
                            "-pass-remarks=loop-vectorize",
                            "-pass-remarks-missed=loop-vectorize",
                            "-pass-remarks-analysis=loop-vectorize"};
@@ -132,14 +133,14 @@ bool machine_is_portable(LLVMValueRef function)
     return !passes_wide_vectors(function);
 }
 
-void machine_retarget(LLVMValueRef function, unsigned vector_bits, bool gathers)
+void machine_retarget(LLVMValueRef function, unsigned vector_bits)
 {
     const struct target *target = clone_target();
     char *own = format("%s", text_attribute(function, "target-features"));
     if (!passes_wide_vectors(function) && (!*own || has_feature(own, "sse2"))) {
         /* What the function was built with stays on, since it may use those intrinsics. */
-        char *features = format("%s%s+prefer-no-scatter%s", target->features, *target->features ? "," : "",
-                                gathers ? "" : ",+prefer-no-gather"),
+        char *features = format("%s%s+prefer-no-scatter,+prefer-no-gather", target->features,
+                                *target->features ? "," : ""),
              *rest = own;
         for (const char *feature; (feature = strsep(&rest, ","));)
             if (*feature == '+') {

@@ -12,7 +12,7 @@ typedef void machine_listener(LLVMBasicBlockRef block, const char *remark, void 
 bool machine_listen(machine_listener *listener, void *state);
 
 /* Lets `function` use the host's instructions, unless that would change how it passes vectors. */
-void machine_retarget(LLVMValueRef function, unsigned vector_bits, bool gathers);
+void machine_retarget(LLVMValueRef function, unsigned vector_bits);
 
 /* Whether it means the same under any target: no wide vectors cross a call, and no target intrinsics. */
 bool machine_is_portable(LLVMValueRef function);

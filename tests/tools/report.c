@@ -114,7 +114,7 @@ static void eventful_scene(void)
     clone.withdrawn_at_ns = 0;
     snprintf(clone.loops, sizeof clone.loops, "3 0\tscalar: it calls\tkernel.c\n9 1\tvectorized\tgone.h\n");
     add_clone(root, &clone);
-    clone = (struct clone){.variant = "unroll-more", .live_at_ns = 600 * MS, .withdrawn_at_ns = 650 * MS};
+    clone = (struct clone){.variant = "unroll-less", .live_at_ns = 600 * MS, .withdrawn_at_ns = 650 * MS};
     memcpy(clone.guards, kept.guards, sizeof clone.guards);
     add_clone(root, &clone);
     add_clone(add("careful", ROOT_SPECIALIZED, 200, 0), &(struct clone){.cautious = true, .rehearsals = 1});

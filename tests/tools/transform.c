@@ -124,7 +124,7 @@ static LLVMValueRef finish(LLVMValueRef function, unsigned lanes)
     char notes[GUARD_TEXT_SIZE] = "", *rest = notes;
     struct finishing how = {.variant.settings[KNOB_LANES] = lanes, .reach = &reach, .loops = notes};
     reach.checkpoints.count = 0;
-    machine_retarget(function, variant_vector_bits(how.variant), false);
+    machine_retarget(function, variant_vector_bits(how.variant));
     run_passes(function, "loop-simplify");
     hint_every_loop(function, HINT_TRIPS, 100);
     hint_every_loop(function, HINT_MEAN, lanes == LANES_NONE ? 100 : 90);

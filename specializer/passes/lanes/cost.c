@@ -66,6 +66,19 @@ static int64_t step_of(struct flow *flow, LLVMValueRef access, bool *jumps)
     return step.least == step.most ? llabs(step.least) : CACHE_LINE;
 }
 
+/* Such accesses can be packed into one. */
+static bool has_neighbour_in_block(struct flow *flow, LLVMValueRef access)
+{
+    const struct scev *address = scev_of(flow, access_pointer(access));
+    int64_t distance;
+    FOR_INSTRUCTIONS (other, LLVMGetInstructionParent(access))
+        if (ir_opcode(other) == ir_opcode(access) &&
+            scev_distance(flow, address, scev_of(flow, access_pointer(other)), &distance) &&
+            (uint64_t)llabs(distance) == access_size(access))
+            return true;
+    return false;
+}
+
 /* Whether the load may read what an earlier iteration of its loop has stored. */
 static bool is_fed_back(struct flow *flow, struct loop *loop, LLVMValueRef load)
 {
@@ -97,8 +110,11 @@ static struct recurrence find_recurrence(struct flow *flow, struct loop *loop)
             continue;
         map_set(&depths, phi, 1);
         found.carried++;
-        bool reduces = is_integer && LLVMGetFirstUse(phi) && !LLVMGetNextUse(LLVMGetFirstUse(phi)) &&
-                       LLVMGetUser(LLVMGetFirstUse(phi)) == next && ir_opcode(next) != LLVMSelect;
+        LLVMValueRef link = phi;
+        while (is_integer && link != next && LLVMGetFirstUse(link) &&
+               !LLVMGetNextUse(LLVMGetFirstUse(link)) && (link == phi || ir_opcode(link) == LLVMAdd))
+            link = LLVMGetUser(LLVMGetFirstUse(link));
+        bool reduces = is_integer && link == next && ir_opcode(next) != LLVMSelect;
         found.is_ordered |= !reduces && ir_opcode(next) != LLVMLoad && !floats_may_regroup(next);
     }
     FOR_NEST (instruction, loop) {
@@ -149,11 +165,16 @@ static double cost_own(struct flow *flow, struct loop *loop, LLVMValueRef from, 
         operations +=
             ir_is_call(instruction) && !is_dear(instruction) && !is_instruction(instruction) ? 80 : 1;
         dear += is_dear(instruction);
-        scattered += step >= CACHE_LINE && loop_shape(loop).innermost ? FAR_LINE : 0;
+        scattered +=
+            step >= CACHE_LINE && loop_shape(loop).innermost
+                ? FAR_LINE * (has_neighbour_in_block(flow, instruction) ? data_bits(instruction) / 64.0 : 1)
+                : 0;
         int64_t size = data_bits(instruction) / 8;
-        misses += jumps || step > SHORT_RECORD * size ? GATHERED
-                  : step > size                       ? GATHERED * (double)size / 16
-                                                      : 0;
+        bool is_packed =
+            step > size && (step <= SHORT_RECORD * size || has_neighbour_in_block(flow, instruction));
+        misses += is_packed              ? GATHERED * (double)size / (step <= SHORT_RECORD * size ? 16 : 8)
+                  : jumps || step > size ? GATHERED
+                                         : 0;
         widest = is_plain_access(instruction) ? MAX(widest, data_bits(instruction)) : widest;
         vectorizes &=
             !ir_is_call(instruction) || ir_calls(instruction, "llvm.") || ir_calls(instruction, "autojit.");
@@ -212,17 +233,10 @@ struct model {
 static bool has_neighbour(const struct nest *nest, const struct lane_access *access)
 {
     struct loop *loop = flow_loop_of(nest->flow, LLVMGetInstructionParent(access->instruction));
-    const struct scev *address = scev_of(nest->flow, access->pointer);
-    int64_t size = data_bits(access->instruction) / 8, distance;
-    bool has = loop != nest->loop && loop_shape(loop).block_count == 1 &&
-               llabs(scev_step(nest->flow, address, loop)) == size;
-    FOR_LIST (other, nest->accesses)
-        has = has || (other->writes == access->writes &&
-                      LLVMGetInstructionParent(other->instruction) ==
-                          LLVMGetInstructionParent(access->instruction) &&
-                      scev_distance(nest->flow, address, scev_of(nest->flow, other->pointer), &distance) &&
-                      llabs(distance) == size);
-    return has;
+    return (loop != nest->loop && loop_shape(loop).block_count == 1 &&
+            (uint64_t)llabs(scev_step(nest->flow, scev_of(nest->flow, access->pointer), loop)) ==
+                access_size(access->instruction)) ||
+           has_neighbour_in_block(nest->flow, access->instruction);
 }
 
 static void count_access(const struct nest *nest, struct tally_of_work *work, LLVMValueRef instruction)

@@ -247,6 +247,11 @@ static bool apply_best(LLVMValueRef function, struct finishing *how)
         if (chosen.count)
             qsort(chosen.items, chosen.count, sizeof *chosen.items, by_saving);
         has_tile = false;
+        double saved = 0;
+        FOR_LIST (pick, chosen)
+            saved += pick->saved;
+        /* Lanes on what is left could change little. */
+        how->traits &= saved > chooser.all_cycles / 2 ? ~DOUBTFUL_LANES : ~0U;
         for (size_t i = 0; i < MIN(chosen.count, MOST_NESTS); i++) {
             bool applied = apply(function, chosen.items[i],
                                  chosen.items[i].saved < MINOR_SAVING * chooser.all_cycles, how);

@@ -14,8 +14,7 @@ enum {
     PEEL_TRIPS = 5,
     TRIANGLE_TRIPS = 16,
     VECTOR_TRIPS = 8,
-    FEW_TRIPS = 32,
-    SMALL_MOVE_SIZE = 8
+    FEW_TRIPS = 32
 };
 
 struct body {
@@ -127,16 +126,6 @@ static bool sums_freely(struct loop *loop)
     return sums;
 }
 
-/* A loop over a few dozen bytes is a couple of vector instructions. */
-static bool is_small_move(struct loop *loop, unsigned trips, struct unroll_limits limits)
-{
-    struct loop_shape shape = loop_shape(loop);
-    FOR_INSTRUCTIONS (instruction, shape.header)
-        if (ir_opcode(instruction) == LLVMLoad && LLVMTypeOf(instruction) != byte_type)
-            return false;
-    return shape.block_count == 1 && trips <= 4 * limits.trips && loop_size(loop) <= SMALL_MOVE_SIZE;
-}
-
 struct step {
     struct loop *peeled, *unrolled;
     unsigned peels, trips;
@@ -167,7 +156,7 @@ static struct step choose(struct flow *flow, struct loop *loop, struct unroll_li
     if (!trips && shape.innermost && loop_most_trips(flow, loop) <= 8)
         trips = loop_most_trips(flow, loop);
     size_t unrolled = trips * body.size;
-    if (!trips || (trips > limits.trips && !is_small_move(loop, trips, limits)) ||
+    if (!trips || trips > limits.trips ||
         unrolled > (body.uses_stack ? limits.stack_loop_size : limits.loop_size) ||
         *size + unrolled > limits.function_size)
         return (struct step){0};
