@@ -11,7 +11,7 @@ static pthread_mutex_t *turn;
 
 void turn_start(void)
 {
-    turn = mmap(NULL, sizeof *turn, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    turn = mmap(NULL, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (turn == MAP_FAILED)
         abort();
     pthread_mutexattr_t kind;

@@ -40,7 +40,7 @@ struct flow {
     /* By a block, and one that the way to it may not pass through. */
     llvm::DenseMap<std::pair<const llvm::BasicBlock *, const llvm::BasicBlock *>,
                    llvm::DenseSet<const llvm::BasicBlock *>>
-        ancestors = decltype(ancestors)();
+        ancestors = decltype(ancestors)(); // NOLINT(readability-redundant-member-init): -Wextra wants it
 };
 
 inline llvm::Instruction *instruction_of(LLVMValueRef value)

@@ -29,7 +29,7 @@ LLVMValueRef emit_tallies(LLVMBuilderRef builder)
 
 void emit_count(LLVMBuilderRef builder, size_t field)
 {
-    _Static_assert(SHARDS == (int)TALLY_SHARDS, "tallies are sharded by emit_shard()");
+    _Static_assert(SHARDS - TALLY_SHARDS == 0, "tallies are sharded by emit_shard()");
     emit_add_to(builder, emit_shard(builder, emit_tallies(builder), sizeof(struct tally)), field, word(1));
 }
 

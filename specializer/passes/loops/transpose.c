@@ -221,7 +221,9 @@ static void emit_run(const struct run *run)
     BUILDER(builder);
     const struct column *host = run->columns[run->host];
     unsigned length = run->length, lanes = host->lanes;
-    LLVMValueRef vectors[MOST_LENGTH], pieces[MOST_LANES];
+    if (length < 2)
+        abort();
+    LLVMValueRef vectors[MOST_LENGTH] = {0}, pieces[MOST_LANES] = {0};
     emit_before(builder, host->last);
     for (unsigned i = 0; i < length; i++) {
         for (unsigned slot = 0; !host->writes && slot < lanes / length; slot++)
@@ -248,7 +250,8 @@ static bool plan_run(struct flow *flow, const columns *all, struct column *colum
     while (run->length < transpose_length(column->size, column->lanes) &&
            (run->columns[run->length] = find_neighbour(flow, all, column, (int)run->length)))
         run->length++;
-    run->length = 1U << (31 - __builtin_clz(run->length));
+    while (run->length & (run->length - 1))
+        run->length--;
     for (unsigned i = 0; i < run->length; i++) {
         run->columns[i]->is_done = true;
         if (column->writes ? run->columns[i] > run->columns[run->host]
