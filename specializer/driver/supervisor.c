@@ -178,7 +178,6 @@ static void release_stderr(void)
 /* A name may yet match in a library that is opened later; the report then has the last word. */
 static void warn_of_unmatched_names(void)
 {
-
     size_t rules;
     config_hot_rules(&rules);
     if (rules && !app_facts()->forked && !program_imports("dlopen|dlmopen", ANY_IMPORTER))

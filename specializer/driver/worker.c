@@ -200,7 +200,6 @@ static bool shows_float_flags(void)
 
 static enum life_event profile(struct workshop *shop)
 {
-
     const struct order *order = shop->order;
     struct outcome *outcome = shop->outcome;
     if (!drop_handled_calls(shop))

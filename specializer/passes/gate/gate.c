@@ -35,13 +35,11 @@ void emit_count(LLVMBuilderRef builder, size_t field)
 
 static void list_accesses(struct gate *gate, LLVMValueRef instruction)
 {
-
     if (is_tally_access(instruction))
         return;
     if (is_plain_access(instruction)) {
         bool writes = ir_opcode(instruction) == LLVMStore;
-
-        LIST_ADD(gate->accesses, (struct access){instruction, LLVMGetOperand(instruction, writes),
+        LIST_ADD(gate->accesses, (struct access){instruction, access_pointer(instruction),
                                                  word(access_size(instruction)), writes, NULL});
     } else if (LLVMIsAMemIntrinsic(instruction) && LLVMIsNull(LLVMGetOperand(instruction, 3))) {
         for (unsigned i = 0; i < 2; i++)

@@ -68,17 +68,9 @@ static void parts(void)
         CHECK(read(zeros, text, sizeof text) > 0);
 }
 
-#define DEFINE(name, steps)       \
-    HOT u64 name(u64 divisor)     \
-    {                             \
-        u64 x = 1;                \
-        REPEAT (steps)            \
-            x = stir(x, divisor); \
-        return x;                 \
-    }
-DEFINE(hot_before, 1000)
-DEFINE(hot_both, 1001)
-DEFINE(hot_after, 1002)
+DEFINE_STIRRING(hot_before, 1000)
+DEFINE_STIRRING(hot_both, 1001)
+DEFINE_STIRRING(hot_after, 1002)
 
 // Its callees stay roots of their own.
 __attribute__((optnone, noinline)) static void again(void)

@@ -23,19 +23,11 @@ NOINLINE static int goes_on(void)
     return report_lacks(getenv("UNTIL") ?: "\"guards\"");
 }
 
-#define DEFINE(name, steps)       \
-    HOT u64 name(u64 divisor)     \
-    {                             \
-        u64 x = 1;                \
-        REPEAT (steps)            \
-            x = stir(x, divisor); \
-        return x;                 \
-    }
 #define SHARES(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8)
-#define DEFINE_SHARE(n) DEFINE(hot_share##n, 1000 + n)
+#define DEFINE_SHARE(n) DEFINE_STIRRING(hot_share##n, 1000 + n)
 #define CALL_SHARE(n) sink = hot_share##n(OPAQUE(7));
-DEFINE(hot_divide, 1000)
-DEFINE(hot_unused, 999)
+DEFINE_STIRRING(hot_divide, 1000)
+DEFINE_STIRRING(hot_unused, 999)
 SHARES(DEFINE_SHARE)
 
 NOINLINE static void plain_round(void)

@@ -49,3 +49,12 @@ static inline __attribute__((always_inline)) u64 stir(u64 x, u64 divisor)
 {
     return x * 0x9e3779b97f4a7c15 + (x >> 32) % divisor + 1;
 }
+
+#define DEFINE_STIRRING(name, steps) \
+    HOT u64 name(u64 divisor)        \
+    {                                \
+        u64 x = 1;                   \
+        REPEAT (steps)               \
+            x = stir(x, divisor);    \
+        return x;                    \
+    }
