@@ -141,6 +141,8 @@ void say_savings(const struct speaker *speaker, const struct summary *summary)
                             gain_figure(summary_gain(summary)).text));
 }
 
+static const double NOTABLE_SHARE = 0.05, LEAST_FAULT_MS_PER_MB = 0.15;
+
 void say_parts(const struct speaker *speaker, const struct summary *summary)
 {
     if (summary_gain(summary) <= 0)
@@ -149,6 +151,15 @@ void say_parts(const struct speaker *speaker, const struct summary *summary)
                         share_figure(summary, total_ms(summary, "fat_ms")).text,
                         share_figure(summary, total_ms(summary, "library_ms")).text,
                         share_figure(summary, total_ms(summary, "kernel_ms")).text));
+    if (total_ms(summary, "allocator_ms") >= NOTABLE_SHARE * summary->cpu_ms)
+        say(speaker, format("%s of all that is within malloc and free.",
+                            share_figure(summary, total_ms(summary, "allocator_ms")).text));
+    double refaulted_mb = sums_total(summary->times, "refaulted_mb");
+    if (refaulted_mb * LEAST_FAULT_MS_PER_MB >= NOTABLE_SHARE * summary->cpu_ms)
+        say(speaker, format("The kernel supplied %.0f MB of pages again that the program had given back. To "
+                            "keep freed blocks, set "
+                            "MALLOC_MMAP_MAX_=0 and MALLOC_TRIM_THRESHOLD_=2000000000.",
+                            refaulted_mb));
     say(speaker, format("Beside that, autojit's own processes ran for %s.",
                         ms_figure(total_ms(summary, "compiler_ms")).text));
 }

@@ -2,6 +2,7 @@
 
 #include "common/base/options.h"
 #include "patcher/request.h"
+#include "patcher/turn.h"
 
 #include <errno.h>
 
@@ -28,4 +29,14 @@ void arena_discard(const struct block *block)
 {
     ASK(discard, .arguments = {block->code.start, align_up(block->code.end - block->code.start, PAGE)});
     ASK(discard, .arguments = {block->data.start, align_up(block->data.end - block->data.start, PAGE)});
+}
+
+int arena_reserve_data(size_t size, struct block *block)
+{
+    int result = turn_take();
+    if (result < 0)
+        return result;
+    result = arena_reserve(0, size, block);
+    turn_give();
+    return result;
 }

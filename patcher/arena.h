@@ -16,6 +16,9 @@ struct frame {
 /* -ENOSPC past options.max_code_mb, which counts what has not been discarded. */
 int arena_reserve(size_t code_size, size_t data_size, struct block *block);
 
+/* The same for data alone. It takes the turn to allocate by itself. */
+int arena_reserve_data(size_t size, struct block *block);
+
 /* Copies the code in, seals it, and announces its frames (by ascending address) to the unwinders.
    Blocks with frames are committed in the order in which they were reserved. */
 int arena_commit(const struct block *block, const void *code, const struct frame *frames, size_t frame_count);

@@ -169,34 +169,21 @@ static bool deserves_site(struct flow *flow, struct loop *loop, unsigned outer, 
            ((weight.calls || (weight.divides && !outer)) && weight.work >= MIN_ITERATION_WORK);
 }
 
-/* A second return from setjmp would find the loop's state in a frame that is gone. */
-static bool can_return_twice(LLVMValueRef function)
+/* Where no other site fits. A threaded interpreter lives by its registers, and a test anywhere disturbs them.
+ */
+static bool deserves_table(struct flow *flow, struct loop *loop, bool is_threaded)
 {
-    unsigned kind = ir_attribute_kind("returns_twice");
-    FOR_BODY (instruction, function)
-        if (ir_is_call(instruction) &&
-            (LLVMGetCallSiteEnumAttribute(instruction, LLVMAttributeFunctionIndex, kind) ||
-             ir_calls(instruction, "llvm.eh.sjlj.setjmp") ||
-             (ir_callee(instruction) && has_attribute(ir_callee(instruction), "returns_twice"))))
-            return true;
-    return false;
-}
-
-/* A threaded interpreter lives by its registers, and a site anywhere in it disturbs them. */
-static bool is_threaded(LLVMValueRef function)
-{
-    FOR_BLOCKS (block, function)
-        if (ir_opcode(LLVMGetBasicBlockTerminator(block)) == LLVMIndirectBr)
-            return true;
-    return false;
+    return loop_is_simplified(loop) && interpreter_dispatches(loop_shape(loop).header) &&
+           (is_threaded || weigh(flow, loop_shape(loop)).size > MAX_LOOP_SIZE);
 }
 
 void choose_loops(struct chooser *chooser, LLVMValueRef function, struct flow *flow, plan_list *plans)
 {
     size_t count = 0, first = plans->count;
     struct loop **loops = flow_loops(flow, &count);
-    if (!count || is_cold(function) || can_return_twice(function) || is_threaded(function))
+    if (!count || is_cold(function))
         return;
+    bool is_threaded = interpreter_is_threaded(function);
     struct calling calling = calling_of(chooser, function);
     for (size_t i = 0; i < count; i++) {
         struct plan plan = {
@@ -204,7 +191,10 @@ void choose_loops(struct chooser *chooser, LLVMValueRef function, struct flow *f
         for (size_t k = first; k < plans->count; k++)
             plan.depth += loop_holds(plans->items[k].loop, loop_shape(loops[i]).header);
         unsigned outer = calling.loops + plan.depth - 1;
-        if (outer < MAX_DEPTH && deserves_site(flow, loops[i], outer, calling.once) && plan_loop(&plan))
+        plan.is_dispatch = plan.depth <= MAX_DEPTH && deserves_table(flow, loops[i], is_threaded);
+        if ((plan.is_dispatch ||
+             (!is_threaded && outer < MAX_DEPTH && deserves_site(flow, loops[i], outer, calling.once))) &&
+            plan_loop(&plan))
             LIST_ADD(*plans, plan);
         else
             plan_free(&plan);

@@ -161,7 +161,8 @@ static char *write_catalog(const struct embedding *embedding, size_t *size)
         LLVMValueRef global = embedding->catalog.items[i].global;
         struct format_symbol symbol = {0};
         if (plan)
-            symbol = (struct format_symbol){FORMAT_LOOP, plan->depth, plan->line,
+            symbol = (struct format_symbol){FORMAT_LOOP | (plan->is_dispatch ? FORMAT_DISPATCH : 0),
+                                            plan->depth, plan->line,
                                             listed_for(embedding, plan->function) - embedding->catalog.items};
         else
             symbol.flags = (is_function(global) ? FORMAT_FUNCTION : 0) |

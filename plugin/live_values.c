@@ -6,6 +6,12 @@
 
 enum { MAX_ARGUMENTS = 48, MAX_INVARIANTS = 4 * MAX_ARGUMENTS, MAX_EXITS = 64, MAX_SELECTOR_STEPS = 16 };
 
+/* An interpreter's loop is a whole function, and its site costs nothing on the way round. */
+static size_t limit_for(const struct plan *plan, size_t usual)
+{
+    return plan->is_dispatch ? 4 * usual : usual;
+}
+
 /* Their answers, or their effects, belong to the original's frame. */
 static const char *const frame_intrinsics[] = {"llvm.va_start",
                                                "llvm.stacksave",
@@ -124,6 +130,16 @@ static bool selector_stays(const struct plan *plan, LLVMValueRef value, value_li
     return true;
 }
 
+/* A second return from setjmp would find the outlined loop's frame gone. One to a setjmp before the loop only
+   leaves it. */
+static bool can_return_twice(LLVMValueRef instruction)
+{
+    return ir_is_call(instruction) &&
+           (LLVMGetCallSiteEnumAttribute(instruction, LLVMAttributeFunctionIndex,
+                                         ir_attribute_kind("returns_twice")) ||
+            (ir_callee(instruction) && has_attribute(ir_callee(instruction), "returns_twice")));
+}
+
 static bool can_move(const struct plan *plan, LLVMValueRef instruction)
 {
     LLVMOpcode opcode = ir_opcode(instruction);
@@ -134,6 +150,7 @@ static bool can_move(const struct plan *plan, LLVMValueRef instruction)
         return stays;
     }
     return opcode != LLVMAlloca && opcode != LLVMIndirectBr && opcode != LLVMCallBr &&
+           !can_return_twice(instruction) &&
            !(ir_is_call(instruction) && LLVMIsAInlineAsm(LLVMGetCalledValue(instruction))) &&
            !calls_any(instruction, frame_intrinsics, COUNT_OF(frame_intrinsics));
 }
@@ -163,8 +180,8 @@ static bool same_clauses(LLVMValueRef first, LLVMValueRef second)
 
 static void note_invariant(struct plan *plan, LLVMValueRef value)
 {
-    if (plan->live.count <= MAX_INVARIANTS && is_invariant(plan, value) && !list_holds(&plan->live, value) &&
-        !list_holds(&plan->recomputed, value))
+    if (plan->live.count <= limit_for(plan, MAX_INVARIANTS) && is_invariant(plan, value) &&
+        !list_holds(&plan->live, value) && !list_holds(&plan->recomputed, value))
         LIST_ADD(plan->live, value);
 }
 
@@ -184,21 +201,23 @@ static bool note_exit(struct plan *plan, LLVMBasicBlockRef block)
                           : ir_opcode(effect) == LLVMUnreachable ? EXIT_UNREACHABLE
                                                                  : EXIT_BRANCH;
     LIST_ADD(plan->exits, (struct loop_exit){kind, block});
+    if (plan->exits.count > limit_for(plan, MAX_EXITS))
+        return false;
     if (kind == EXIT_TERMINATE || kind == EXIT_UNREACHABLE)
-        return plan->exits.count <= MAX_EXITS;
+        return true;
     if (pad && plan->landing_pad && !same_clauses(pad, plan->landing_pad))
         return false;
     if (pad && (!plan->landing_pad || LLVMIsCleanup(pad)))
         plan->landing_pad = pad;
     FOR_PHIS (phi, block)
         note_operands(plan, phi);
-    return plan->exits.count <= MAX_EXITS && can_return_phis(plan, block);
+    return can_return_phis(plan, block);
 }
 
 static bool scan_block(struct plan *plan, LLVMBasicBlockRef block)
 {
     FOR_USES (use, LLVMBasicBlockAsValue(block))
-        if (LLVMIsABlockAddress(LLVMGetUser(use)))
+        if (LLVMIsABlockAddress(LLVMGetUser(use)) && LLVMGetFirstUse(LLVMGetUser(use)))
             return false;
     FOR_INSTRUCTIONS (instruction, block) {
         if (!can_move(plan, instruction))
@@ -292,8 +311,8 @@ static void reduce_invariants(struct plan *plan)
 {
     for (bool changed = true; changed;) {
         changed = false;
-        for (size_t i = plan->live.count;
-             i-- && plan->live.count < MAX_INVARIANTS && plan->recomputed.count < MAX_INVARIANTS;)
+        for (size_t i = plan->live.count; i-- && plan->live.count < limit_for(plan, MAX_INVARIANTS) &&
+                                          plan->recomputed.count < limit_for(plan, MAX_INVARIANTS);)
             if (should_recompute(plan, plan->live.items[i]))
                 stop_passing(plan, i), changed = true;
     }
@@ -375,7 +394,7 @@ bool plan_loop(struct plan *plan)
     if (plan->throws && plan->landing_pad && LLVMGetNumClauses(plan->landing_pad))
         return false;
     reduce_invariants(plan);
-    if (plan->live.count > MAX_INVARIANTS) /* some were not noted */
+    if (plan->live.count > limit_for(plan, MAX_INVARIANTS)) /* some were not noted */
         return false;
     sort_stack_objects(plan);
     FOR_PHIS (phi, plan->header)
@@ -383,7 +402,7 @@ bool plan_loop(struct plan *plan)
     FOR_LIST (value, plan->live)
         if (!can_pass(*value) || ir_calls(*value, "llvm.eh.typeid.for"))
             return false;
-    return plan->live.count <= MAX_ARGUMENTS;
+    return plan->live.count <= limit_for(plan, MAX_ARGUMENTS);
 }
 
 void plan_free(struct plan *plan)

@@ -50,9 +50,13 @@ static LLVMValueRef build_call(LLVMBuilderRef builder, const struct plan *plan, 
     LIST_ADD(arguments, LLVMConstInt(LLVMInt64TypeInContext(context), INT64_MAX, false));
     LIST_ADD(arguments, results);
     size_t end = 0;
-    FOR_LIST (value, plan->live)
-        LIST_ADD(arguments, LLVMBuildLoad2(builder, LLVMTypeOf(*value),
-                                           plan_result_address(builder, results, &end, *value), ""));
+    FOR_LIST (value, plan->live) {
+        LLVMValueRef load = LLVMBuildLoad2(builder, LLVMTypeOf(*value),
+                                           plan_result_address(builder, results, &end, *value), "");
+        /* Merged into wider loads, they would wait for the site's stores to reach the cache. */
+        LLVMSetVolatile(load, true);
+        LIST_ADD(arguments, load);
+    }
     if (plan->landing_pad)
         LLVMBuildStore(builder, LLVMConstNull(LLVMInt32TypeInContext(context)), results);
     LLVMValueRef call = LLVMBuildCall2(builder, LLVMGlobalGetValueType(plan->outlined), target,

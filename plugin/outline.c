@@ -239,12 +239,12 @@ static void build_exit(const struct outliner *out, const struct loop_exit *exit,
         LLVMBuildRet(out->builder, result_code(out, code));
 }
 
-/* Sends the back edge through a countdown, and starts the header's phis from the arguments. */
-static void build_back_edge(const struct outliner *out, LLVMBasicBlockRef entry)
+/* Starts the header's phis from the arguments. Returns a block that gives back their values in the iteration
+   that is due: this one in a dispatch, else the next. */
+static LLVMBasicBlockRef carry_values(const struct outliner *out, LLVMBasicBlockRef entry,
+                                      LLVMBasicBlockRef latch)
 {
     const struct plan *plan = out->plan;
-    LLVMBuilderRef builder = out->builder;
-    LLVMBasicBlockRef header = block_copy(out, plan->header), countdown = begin_block(out, NULL, "countdown");
     LLVMBasicBlockRef unfinished = begin_block(out, NULL, "unfinished");
     size_t end = 0;
     for (unsigned i = 0; i < plan->live.count; i++) {
@@ -253,11 +253,40 @@ static void build_back_edge(const struct outliner *out, LLVMBasicBlockRef entry)
             continue;
         LLVMValueRef next = copy_of(out, incoming_value(phi, plan->latch));
         add_incoming(copy_of(out, phi), LLVMGetParam(out->function, FIXED_ARGUMENTS + i), entry);
-        add_incoming(copy_of(out, phi), next, countdown);
-        store_result(out, &end, phi, next);
+        add_incoming(copy_of(out, phi), next, latch);
+        store_result(out, &end, phi, plan->is_dispatch ? copy_of(out, phi) : next);
     }
-    LLVMBuildRet(builder, result_code(out, LOOP_UNFINISHED));
+    LLVMBuildRet(out->builder, result_code(out, LOOP_UNFINISHED));
+    return unfinished;
+}
 
+/* The count is in memory, so that a clone can pass this block by. */
+static void count_at_dispatch(const struct outliner *out, LLVMBasicBlockRef entry)
+{
+    LLVMBuilderRef builder = out->builder;
+    LLVMBasicBlockRef header = block_copy(out, out->plan->header);
+    LLVMBasicBlockRef unfinished = carry_values(out, entry, block_copy(out, out->plan->latch));
+    LLVMValueRef budget = LLVMGetParam(out->function, 0);
+    LLVMPositionBuilderBefore(builder, LLVMGetBasicBlockTerminator(entry));
+    LLVMValueRef count = LLVMBuildAlloca(builder, LLVMTypeOf(budget), "allowed");
+    LLVMBuildStore(builder, budget, count);
+    LLVMBasicBlockRef cases = bridge_split_block(LLVMGetBasicBlockTerminator(header));
+    LLVMBasicBlockRef countdown = bridge_split_block(LLVMGetBasicBlockTerminator(header));
+    LLVMInstructionEraseFromParent(LLVMGetBasicBlockTerminator(countdown));
+    LLVMPositionBuilderAtEnd(builder, countdown);
+    LLVMValueRef allowed = LLVMBuildLoad2(builder, LLVMTypeOf(budget), count, "");
+    LLVMBuildStore(builder, LLVMBuildAdd(builder, allowed, LLVMConstAllOnes(LLVMTypeOf(budget)), ""), count);
+    LLVMValueRef branch = LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, allowed, ""), unfinished, cases);
+    LLVMSetMetadata(branch, metadata_kind(branch, MARK_COUNTDOWN),
+                    LLVMMDNodeInContext(context_of(branch), NULL, 0));
+}
+
+static void count_at_back_edge(const struct outliner *out, LLVMBasicBlockRef entry)
+{
+    const struct plan *plan = out->plan;
+    LLVMBuilderRef builder = out->builder;
+    LLVMBasicBlockRef header = block_copy(out, plan->header), countdown = begin_block(out, NULL, "countdown");
+    LLVMBasicBlockRef unfinished = carry_values(out, entry, countdown);
     LLVMValueRef budget = LLVMGetParam(out->function, 0);
     LLVMPositionBuilder(builder, header, LLVMGetFirstInstruction(header));
     LLVMValueRef allowed = LLVMBuildPhi(builder, LLVMTypeOf(budget), "allowed");
@@ -306,7 +335,7 @@ LLVMValueRef outline_loop(const struct plan *plan, const char *name)
     LLVMBuildBr(out.builder, block_copy(&out, plan->header));
     for (size_t i = 0; i < plan->exits.count; i++)
         build_exit(&out, &plan->exits.items[i], FIRST_EXIT + i);
-    build_back_edge(&out, entry);
+    (plan->is_dispatch ? count_at_dispatch : count_at_back_edge)(&out, entry);
     bridge_adopt_debug_locations(out.function, plan->function);
     LLVMDisposeBuilder(out.builder);
     map_clear(out.copies);

@@ -69,17 +69,25 @@ static bool outline_loops(struct chooser *chooser, LLVMValueRef function, plan_l
     return choose_entry(function, count);
 }
 
+static bool may_have_sites(LLVMValueRef function)
+{
+    return is_emitted(function) && !has_attribute(function, "optnone") && !has_attribute(function, "naked");
+}
+
 void plugin_run(struct pass *pass, LLVMModuleRef module, struct build build)
 {
     if (!can_embed(module, build))
         return;
+    FOR_FUNCTIONS (function, module)
+        if (may_have_sites(function))
+            interpreter_unthread(function);
     /* A clone must give the answers that the machine code gives, whatever has become constant. */
     pass_prepare(pass, module);
 
     value_list functions = {0}, entries = {0};
     plan_list plans = {0};
     FOR_FUNCTIONS (function, module)
-        if (is_emitted(function) && !has_attribute(function, "optnone") && !has_attribute(function, "naked"))
+        if (may_have_sites(function))
             LIST_ADD(functions, function);
     struct chooser *chooser = chooser_new(module);
     FOR_LIST (function, functions)
@@ -99,6 +107,8 @@ void plugin_run(struct pass *pass, LLVMModuleRef module, struct build build)
                                     new_attribute(plan->function, "noinline", 0));
         LLVMDeleteFunction(plan->outlined);
     }
+    FOR_LIST (function, functions)
+        interpreter_rethread(*function);
     /* The sites let addresses escape. The tables only seem to, so they come afterwards. */
     if (plans.count)
         pass_recompute_aliases(pass, module);

@@ -4,6 +4,7 @@
 #pragma once
 #include "common/base/base.h"
 #include "common/ir/bridge.h"
+#include "common/ir/dispatch.h"
 #include "common/ir/ir.h"
 #include "common/ir/value_map.h"
 #include "plugin/pass.h"
@@ -34,6 +35,7 @@ struct plan {
     struct loop *loop;
     LLVMBasicBlockRef preheader, header, latch;
     unsigned depth, line;
+    bool is_dispatch; /* see struct format_slot */
 
     value_list live;       /* the arguments: invariants, then the header's phis */
     value_list recomputed; /* invariants that the outlined loop makes for itself, stack objects included */
@@ -52,6 +54,12 @@ bool choose_entry(LLVMValueRef function, bool has_loops);
 struct chooser *chooser_new(LLVMModuleRef module); /* before any loop is outlined */
 void chooser_free(struct chooser *chooser);
 void choose_loops(struct chooser *chooser, LLVMValueRef function, struct flow *flow, plan_list *plans);
+
+/* interpreter.c */
+void interpreter_unthread(LLVMValueRef function); /* makes its computed goto a switch that heads one loop */
+void interpreter_rethread(LLVMValueRef function); /* undoes that, where the switch has got no site */
+bool interpreter_is_threaded(LLVMValueRef function);
+bool interpreter_dispatches(LLVMBasicBlockRef header); /* it does nothing but choose among many cases */
 
 /* live_values.c */
 bool plan_loop(struct plan *plan); /* false if the loop cannot be entered safely */

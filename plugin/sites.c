@@ -92,7 +92,8 @@ static LLVMValueRef int32(const struct site_builder *site, uint64_t value)
 static LLVMValueRef add_slot(const struct plan *plan)
 {
     LLVMContextRef context = context_of(plan->function);
-    LLVMTypeRef type = LLVMArrayType2(LLVMInt8TypeInContext(context), TARGET_CACHE_LINE);
+    LLVMTypeRef type =
+        LLVMArrayType2(LLVMPointerTypeInContext(context, 0), TARGET_CACHE_LINE / sizeof(uint64_t));
     char *name = format("%s.slot", ir_name(plan->outlined));
     LLVMValueRef slot = LLVMAddGlobal(LLVMGetGlobalParent(plan->function), type, name);
     free(name);
@@ -154,13 +155,14 @@ static void dispatch_exits(const struct site_builder *site, LLVMValueRef dispatc
     }
 }
 
+/* `test` is the latch, or NULL where the call comes at the start of an iteration. */
 static LLVMValueRef build_call(const struct site_builder *site, LLVMBasicBlockRef test,
                                LLVMBasicBlockRef unwind)
 {
     const struct plan *plan = site->plan;
     size_t end = 0;
     FOR_LIST (value, plan->live) {
-        bool carried = LLVMIsAPHINode(*value) && LLVMGetInstructionParent(*value) == plan->header;
+        bool carried = test && LLVMIsAPHINode(*value) && LLVMGetInstructionParent(*value) == plan->header;
         /* Volatile, or they would be packed into vectors ahead of the loop. */
         LLVMSetVolatile(LLVMBuildStore(site->builder, carried ? incoming_value(*value, test) : *value,
                                        plan_result_address(site->builder, site->results, &end, *value)),
@@ -193,17 +195,11 @@ static void build_unwinding(const struct site_builder *site, LLVMBasicBlockRef u
     LLVMBuildResume(site->builder, pad);
 }
 
-static void build_cold_path(const struct site_builder *site, LLVMBasicBlockRef test, LLVMBasicBlockRef cold)
+/* It goes on at `unchanged` if the outlined loop has done nothing. */
+static void build_cold_path(const struct site_builder *site, LLVMBasicBlockRef test, LLVMBasicBlockRef cold,
+                            LLVMBasicBlockRef unchanged)
 {
     const struct plan *plan = site->plan;
-    LLVMBasicBlockRef unchanged = begin_block(site, "unchanged");
-    LLVMValueRef receiver = LLVMGetFirstInstruction(site->restart);
-    FOR_PHIS (phi, plan->header) {
-        add_incoming(receiver, incoming_value(phi, test), unchanged);
-        receiver = LLVMGetNextInstruction(receiver);
-    }
-    LLVMBuildBr(site->builder, site->restart);
-
     LLVMPositionBuilderAtEnd(site->builder, cold);
     LLVMBasicBlockRef unwind = plan->landing_pad ? new_block(site, "unwind") : NULL;
     LLVMValueRef dispatch = LLVMBuildSwitch(site->builder, build_call(site, test, unwind), unchanged, 0);
@@ -222,6 +218,38 @@ static void expect_taken(const struct site_builder *site, LLVMValueRef branch)
     LLVMSetMetadata(
         branch, metadata_kind(branch, "prof"),
         LLVMMetadataAsValue(site->context, LLVMMDNodeInContext2(site->context, weights, COUNT_OF(weights))));
+}
+
+static void enter_by_test(const struct site_builder *site)
+{
+    const struct plan *plan = site->plan;
+    LLVMBasicBlockRef test = begin_block(site, "test"), cold = new_block(site, "cold");
+    LLVMMoveBasicBlockAfter(test, plan->latch);
+    LLVMValueRef branch = LLVMBuildCondBr(
+        site->builder, LLVMBuildIsNull(site->builder, osr_entry_load_slot(site->builder, plan), ""),
+        plan->header, cold);
+    expect_taken(site, branch);
+    site_divert_back_edge(plan->latch, plan->header, branch);
+    bridge_retarget_phis(plan->header, plan->latch, test);
+
+    LLVMBasicBlockRef unchanged = begin_block(site, "unchanged");
+    LLVMValueRef receiver = LLVMGetFirstInstruction(site->restart);
+    FOR_PHIS (phi, plan->header) {
+        add_incoming(receiver, incoming_value(phi, test), unchanged);
+        receiver = LLVMGetNextInstruction(receiver);
+    }
+    LLVMBuildBr(site->builder, site->restart);
+    build_cold_path(site, test, cold, unchanged);
+}
+
+static void enter_by_table(const struct site_builder *site)
+{
+    LLVMValueRef choice = LLVMGetBasicBlockTerminator(site->plan->header);
+    LLVMSetMetadata(choice, metadata_kind(choice, MARK_THREADED), NULL);
+    LLVMBasicBlockRef cold = bridge_jump_by_table(choice, site->plan->slot),
+                      unchanged = bridge_split_block(choice);
+    LLVMInstructionEraseFromParent(LLVMGetBasicBlockTerminator(cold));
+    build_cold_path(site, NULL, cold, unchanged);
 }
 
 void site_add_loop(struct plan *plan)
@@ -249,14 +277,6 @@ void site_add_loop(struct plan *plan)
                                  LLVMInstructionGetDebugLoc(LLVMGetBasicBlockTerminator(plan->latch)));
     build_restart(&site);
 
-    LLVMBasicBlockRef test = begin_block(&site, "test"), cold = new_block(&site, "cold");
-    LLVMMoveBasicBlockAfter(test, plan->latch);
-    LLVMValueRef branch = LLVMBuildCondBr(
-        site.builder, LLVMBuildIsNull(site.builder, osr_entry_load_slot(site.builder, plan), ""),
-        plan->header, cold);
-    expect_taken(&site, branch);
-    site_divert_back_edge(plan->latch, plan->header, branch);
-    bridge_retarget_phis(plan->header, plan->latch, test);
-    build_cold_path(&site, test, cold);
+    (plan->is_dispatch ? enter_by_table : enter_by_test)(&site);
     LLVMDisposeBuilder(site.builder);
 }

@@ -22,6 +22,13 @@ enum {
     TARGET_CALL_STUB_SIZE = 16,
 };
 
+/* glibc's setjmp scrambles the stack pointer with a secret of the thread. These are the offsets of both. */
+enum { TARGET_JUMP_BUFFER_STACK = 0x30, TARGET_POINTER_GUARD = 0x30 };
+static inline uint64_t target_unscramble(uint64_t word, uint64_t secret)
+{
+    return __builtin_rotateright64(word, 17) ^ secret;
+}
+
 /* Linked files (elf.c). */
 
 bool target_accepts_elf(const Elf64_Ehdr *header);

@@ -32,6 +32,7 @@ class Build:
     flags: str
     cc: str = "%cc"
     cxx: str = "%cxx"
+    in_unit: bool = False  # only cases with an `expect in unit` line have this build
 
     @property
     def format(self) -> str:
@@ -69,10 +70,11 @@ def report_checks(expectation: str) -> str:
 def commands(source: Path, build: Build, stretch: int) -> list[str]:
     if not set(marks(source, "format")) <= set(FORMATS):
         raise Failure(f"the format must be one of: {', '.join(FORMATS)}")
-    expectations = marks(source, f"expect(?: in {build.format})?")
+    expectations = marks(source, "expect in unit" if build.in_unit else f"expect(?: in {build.format})?")
     if not expectations:
         raise Failure("the case has no `// expect:` line, so it would pass with an idle JIT")
     flags, same = f"{build.flags} -DSTRETCH={stretch}", f"%same --timeout {60 + 10 * stretch}"
+    same += " --options unit=first,trial=false" * build.in_unit
     if script := build_script(source):
         compile_it = f'CC={build.cc} CXX={build.cxx} FATFLAGS="{flags}" SRC=%S {script}'
     else:
@@ -96,7 +98,7 @@ class Cases(lit.formats.ShTest):  # type: ignore[misc]
         if source.suffix in (".c", ".cpp") and (source.stem == "main" or not build_script(source)):
             formats = set(marks(source, "format")) & set(FORMATS) or FORMATS
             yield from (Case(suite, (*path, name), config) for name, build in self.builds.items()
-                        if build.format in formats)
+                        if build.format in formats and (not build.in_unit or marks(source, "expect in unit")))
 
     def execute(self, test: Case, lit_config: Any) -> Any:
         source, build = Path(test.getSourcePath()), self.builds[test.path_in_suite[-1]]

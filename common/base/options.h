@@ -14,6 +14,7 @@
     FLAG(rehearse, true, "Check each clone against the original before it goes live.") \
     FLAG(trial, true, "Keep a clone only if it measures faster.") \
     FLAG(tune, true, "Try variants of clones that stay hot.") \
+    CHOICE(unit, 0, "last|first|off", "When the hot functions are compiled together: after their own attempts, in place of them, or never.") \
     FLAG(share, true, "Let the ranks of a job on one host share their clones without a cache.") \
     NUMBER(hot_percent, 2, 1, 100, "The share of CPU time from which a function is hot.") \
     NUMBER(max_cases, 32, 1, 64, "Sets of argument values behind one dispatch, unless the function is listed as hot.") \
@@ -32,6 +33,7 @@
 // clang-format on
 
 /* A choice holds the index of its word. */
+enum { UNIT_LAST, UNIT_FIRST, UNIT_OFF };
 enum { COUNTERS_HARDWARE, COUNTERS_SOFTWARE, COUNTERS_OFF };
 enum {
     INJECT_NONE,

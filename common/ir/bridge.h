@@ -17,6 +17,9 @@ LLVMValueRef bridge_copy_function(LLVMValueRef function, LLVMValueRef *values, s
 /* Appends an unreachable copy of every block but the entry. */
 void bridge_copy_blocks(LLVMValueRef function, LLVMValueRef *values, size_t count);
 
+/* Gives the way from `predecessor` a copy of the block, which is returned; NULL if it may not be copied. */
+LLVMBasicBlockRef bridge_copy_block_for(LLVMBasicBlockRef block, LLVMBasicBlockRef predecessor);
+
 /* A copy of the module in which only these functions have bodies. */
 LLVMModuleRef bridge_copy_module(LLVMValueRef *functions, size_t count);
 
@@ -75,6 +78,7 @@ void flow_forget_values(struct flow *flow); /* after instructions have moved */
 
 /* The reachable blocks, each after its predecessors but for back edges. */
 LLVMBasicBlockRef *flow_blocks(struct flow *flow, size_t *count);
+void flow_frequencies(struct flow *flow, double *frequencies); /* of those, for each call */
 LLVMBasicBlockRef flow_dominator(struct flow *flow, LLVMBasicBlockRef block);
 bool flow_dominates(struct flow *flow, LLVMBasicBlockRef first, LLVMBasicBlockRef second);
 bool flow_post_dominates(struct flow *flow, LLVMBasicBlockRef later, LLVMBasicBlockRef earlier);

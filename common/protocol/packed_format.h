@@ -31,6 +31,7 @@ enum format_flag {
     FORMAT_IFUNC = 8, /* its address is its resolver's */
     FORMAT_LOOP = 16, /* its name is the outlined function's, and its address the slot's */
     FORMAT_FORTRAN = 32,
+    FORMAT_DISPATCH = 64, /* a loop that is entered through its table of labels */
 };
 
 /* The catalog is an array of these, then their names in the same order, each ending in a zero byte. */
@@ -65,3 +66,15 @@ struct format_entry {
  */
 enum { LOOP_RESULTS_SIZE = 512, LOOP_UNFINISHED = 1 };
 #define LOOP_CARRIED "autojit-carried"
+
+/* An interpreter has no time to test a slot, so its dispatch jumps through `table`. Whoever sets `target`
+   also makes `table` the diverting one, whose labels all lead to the call through `target`. That call comes
+   at the start of an iteration. In any other loop's slot, the three tables are null.
+
+   The outlined dispatch counts down in a block of its own, whose branch has this mark. Its second successor
+   holds only the switch. */
+struct format_slot {
+    uint64_t target;
+    uint64_t table, plain_table, diverting_table;
+};
+#define MARK_COUNTDOWN "autojit.countdown"

@@ -46,6 +46,7 @@
     X(INLINED, "a caller's clone has taken over its work", "nothing needs doing") \
     X(TOO_SHORT, "its calls are too short to repay a guard", LIST_CALLER) \
     X(NOTHING_STABLE, "no value that matters is stable", LIST_IT " in a config file, with any arguments that take few values") \
+    X(INTERPRETER, "so large an interpreter is compiled only in the unit", "let it run for some seconds with a core idle, or fill AUTOJIT_CACHE in such a run") \
     X(TOO_LARGE, "it is too large to compile", "split it, or raise max-instructions") \
     X(NOT_FASTER, "no clone measured faster", "nothing needs doing, though AUTOJIT_CACHE spares later runs the attempt") \
     X(UNLOADED, "a library was unloaded", "keep libraries loaded while their code is hot") \

@@ -230,8 +230,9 @@ size_t function_loops(const struct function *function, const struct function **l
             continue;
         loops[count++] = &image->loops[i];
         image->loops[i] =
-            (struct function){image, function->name, function->code,  image->base + outlined->slot,
-                              count, outlined->line, outlined->depth, outlined};
+            (struct function){image,   function->name, function->code,  image->base + outlined->slot,
+                              count,   outlined->line, outlined->depth, outlined->is_dispatch,
+                              outlined};
     }
     return count;
 }

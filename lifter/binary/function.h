@@ -14,6 +14,7 @@ struct function {
     unsigned loop;     /* from 1 within the function, outer loops first; 0 for a function */
     unsigned line;     /* of a loop, where known */
     unsigned depth;    /* of a loop, from 1 */
+    bool is_dispatch;  /* an interpreter's loop, which only the unit enters */
     /* The lifter's own fields follow. */
     const struct packed_loop *outlined;
 };

@@ -203,8 +203,9 @@ static void list_module(const struct reader *reader, struct packed *packed, size
         const struct place *place = &unit->places[i], *function = &unit->places[listed->function];
         if (listed->flags & FORMAT_LOOP) {
             if (place->is_defined && function->is_defined)
-                LIST_ADD(packed->loops, (struct packed_loop){function->defined, place->defined, place->name,
-                                                             module, listed->depth, listed->line});
+                LIST_ADD(packed->loops,
+                         (struct packed_loop){function->defined, place->defined, place->name, module,
+                                              listed->depth, listed->line, listed->flags & FORMAT_DISPATCH});
             continue;
         }
         if (listed->flags & FORMAT_FORTRAN)

@@ -21,6 +21,7 @@ struct packed_loop {
     const char *name; /* of the outlined function in the module */
     size_t module;
     unsigned depth, line;
+    bool is_dispatch;
 };
 
 struct packed_unit;

@@ -1,5 +1,6 @@
 #include "lifter/closure/cloneable.h"
 #include "common/base/options.h"
+#include "common/base/text.h"
 #include "common/ir/bitcode.h"
 #include "common/ir/ir.h"
 #include "lifter/binary/names.h"
@@ -98,6 +99,28 @@ static bool reads_return_address(LLVMValueRef callee)
     return false;
 }
 
+static bool returns_twice(LLVMValueRef call)
+{
+    return LLVMGetCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex,
+                                        ir_attribute_kind("returns_twice")) ||
+           (ir_callee(call) && attribute_of(ir_callee(call), "returns_twice"));
+}
+
+static bool is_setjmp(LLVMValueRef callee)
+{
+    return word_index(ir_name(callee), "setjmp|_setjmp|sigsetjmp|__sigsetjmp") >= 0 &&
+           attribute_of(callee, "returns_twice");
+}
+
+bool body_returns_once(LLVMValueRef body, struct refusal *why)
+{
+    FOR_BODY (call, body)
+        if (ir_is_call(call) && returns_twice(call))
+            return refuse(why, REASON_UNSUPPORTED, "%s, which returns twice",
+                          ir_name(LLVMGetCalledValue(call)));
+    return true;
+}
+
 static bool check_call(LLVMValueRef call, struct refusal *why)
 {
     LLVMValueRef callee = LLVMGetCalledValue(call);
@@ -105,8 +128,7 @@ static bool check_call(LLVMValueRef call, struct refusal *why)
         return refuse(why, REASON_UNSUPPORTED, "inline assembly");
     if (LLVMIsACallInst(call) && LLVMGetTailCallKind(call) == LLVMTailCallKindMustTail)
         return refuse(why, REASON_UNSUPPORTED, "musttail");
-    if (LLVMGetCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, ir_attribute_kind("returns_twice")) ||
-        (LLVMIsAFunction(callee) && attribute_of(callee, "returns_twice")))
+    if (returns_twice(call) && !is_setjmp(callee))
         return refuse(why, REASON_UNSUPPORTED, "%s, which returns twice", ir_name(callee));
     if (LLVMIsAFunction(callee) && reads_return_address(callee))
         return refuse(why, REASON_UNSUPPORTED, "%s, which reads its return address", ir_name(callee));

@@ -3,6 +3,7 @@
 #include "common/ir/ir.h"
 #include "lifter/binary/marks.h"
 #include "lifter/closure/bindings.h"
+#include "lifter/closure/cloneable.h"
 #include "lifter/closure/needs.h"
 
 #include <stdlib.h>
@@ -18,6 +19,7 @@ struct origin {
 struct closure {
     const struct function *root;
     char *root_name;
+    bool allows_setjmp;
     LLVMModuleRef module;
     struct bindings *bindings;
     LIST(struct origin) origins;
@@ -235,13 +237,14 @@ static LLVMValueRef import_body(struct closure *closure, const struct needs *nee
     return body;
 }
 
-struct closure *closure_open(const struct function *root, struct refusal *why)
+static struct closure *open_closure(const struct function *root, bool allows_setjmp, struct refusal *why)
 {
     struct needs needs;
     struct closure *closure = NULL;
-    if (needs_plan(&needs, root, why)) {
+    if (needs_plan(&needs, root, why) && (allows_setjmp || body_returns_once(needs.scope.source.body, why))) {
         closure = allocate(1, sizeof *closure);
         closure->root = root;
+        closure->allows_setjmp = allows_setjmp;
         closure->module = module_like(needs.scope.source.module->ir);
         closure->bindings = allocate(1, sizeof *closure->bindings);
         bindings_use(closure->bindings, root->image);
@@ -251,6 +254,16 @@ struct closure *closure_open(const struct function *root, struct refusal *why)
     }
     needs_free(&needs);
     return closure;
+}
+
+struct closure *closure_open(const struct function *root, struct refusal *why)
+{
+    return open_closure(root, false, why);
+}
+
+struct closure *closure_open_unit(const struct function *root, struct refusal *why)
+{
+    return open_closure(root, true, why);
 }
 
 void closure_close(struct closure *closure)
@@ -316,7 +329,17 @@ static bool plan_body(const struct closure *closure, const struct function *func
 {
     *needs = (struct needs){0};
     return function && outlives_root(closure, function) && !function_is_excluded(function) &&
-           needs_plan(needs, function, &(struct refusal){0}) && check_thread_locals(closure, needs);
+           needs_plan(needs, function, &(struct refusal){0}) && check_thread_locals(closure, needs) &&
+           (closure->allows_setjmp || body_returns_once(needs->scope.source.body, &(struct refusal){0}));
+}
+
+LLVMValueRef closure_import(struct closure *closure, const struct function *function)
+{
+    struct needs needs;
+    LLVMValueRef body =
+        plan_body(closure, function, &needs) ? import_body(closure, &needs, "autojit.member") : NULL;
+    needs_free(&needs);
+    return body;
 }
 
 LLVMValueRef closure_body(struct closure *closure, LLVMValueRef declaration)

@@ -19,6 +19,11 @@ struct closure *closure_open(const struct function *root, struct refusal *why);
 LLVMModuleRef closure_module(const struct closure *closure);
 LLVMValueRef closure_root(const struct closure *closure); /* the root's body, named NAME.root */
 
+/* The same for the first member of a unit, whose bodies may call setjmp; and the body of a further one, which
+   may be a loop, or NULL. */
+struct closure *closure_open_unit(const struct function *root, struct refusal *why);
+LLVMValueRef closure_import(struct closure *closure, const struct function *function);
+
 /* Disposes of the module and the bindings too. */
 void closure_close(struct closure *closure);
 

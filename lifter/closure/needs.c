@@ -1,9 +1,9 @@
 #include "lifter/closure/needs.h"
 #include "common/ir/bitcode.h"
 #include "common/ir/ir.h"
+#include "common/ir/labels.h"
 #include "lifter/closure/cloneable.h"
 #include "lifter/closure/constants.h"
-#include "lifter/closure/labels.h"
 
 #include <llvm-c/Target.h>
 #include <stdlib.h>

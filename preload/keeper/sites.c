@@ -1,5 +1,6 @@
 #include "preload/keeper/sites.h"
 
+#include "common/protocol/packed_format.h"
 #include "preload/keeper/code.h"
 #include "preload/process/process.h"
 
@@ -32,12 +33,19 @@ static bool is_loop(const struct entry *entry)
     return !entry->plan.original;
 }
 
+/* A thread may see either store first: the diverted dispatch tests the target before it calls. */
+static void store_in_slot(struct format_slot *slot, uint64_t target)
+{
+    __atomic_store_n(&slot->target, target, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&slot->table, target ? slot->diverting_table : slot->plain_table, __ATOMIC_SEQ_CST);
+}
+
 static long store_target(struct entry *entry, uint64_t target)
 {
     if (!is_loop(entry))
         code_site_words()->slots[entry - entries] = target ? target : entry->plan.original;
     else if (process.silent || is_writable(entry->plan.key))
-        *(_Atomic uint64_t *)pointer_to(entry->plan.key) = target;
+        store_in_slot(pointer_to(entry->plan.key), target);
     else
         return -EFAULT;
     return 0;
@@ -128,7 +136,7 @@ static long add(const struct site_plan *plan, long fd)
 long sites_open(uint64_t index, uint64_t planned_unload_count, const struct site_plan *plan, long fd)
 {
     if (index != count || index == MAX_SITES || plan->size > MAX_PATCH_SIZE ||
-        (!plan->original && plan->key % sizeof(uint64_t)))
+        (!plan->original && plan->key % sizeof(struct format_slot)))
         return -EINVAL;
     patching = true;
     long result = unloading ? -EAGAIN : planned_unload_count != unload_count ? -ESTALE : add(plan, fd);

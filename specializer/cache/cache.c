@@ -282,9 +282,86 @@ bool cache_entry_open(struct cache_entry *entry, struct function_id id, const st
     return true;
 }
 
+struct unit_head {
+    _Alignas(ALIGNMENT) struct cache_label label;
+    struct unit_summary summary;
+    size_t object_size, bindings_size; /* 0 for one that has failed */
+    struct store_key command;
+    uint64_t deferred_to_ns;
+};
+
+static struct store_key unit_key(void)
+{
+    return key_of((struct function_id){0});
+}
+
+void cache_save_unit(const struct unit *unit, struct bytes object, struct bytes bindings)
+{
+    if (!store || !object.size || !bindings.size)
+        return;
+    struct unit_head head = {
+        {CACHE_LABEL_MAGIC, 0, 1, "the unit", ""}, unit->summary, object.size, bindings.size, command, 0};
+    (void)snprintf(head.label.file, sizeof head.label.file, "%s",
+                   image_path(function_find(unit->parts->id)->image));
+    char *bytes = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&bytes, &size);
+    append(stream, &head, sizeof head);
+    append(stream, unit->parts, unit->summary.count * sizeof *unit->parts);
+    append(stream, object.data, object.size);
+    append(stream, bindings.data, bindings.size);
+    (void)fclose(stream);
+    (void)store_put(store, unit_key(), bytes, size);
+    free(bytes);
+}
+
+bool cache_open_unit(struct cached_unit *cached, struct unit *unit)
+{
+    struct bytes rest = {0};
+    *cached = (struct cached_unit){.blob = store ? store_get(store, unit_key(), &rest.size) : NULL};
+    rest.data = cached->blob;
+    const struct unit_head *head = cached->blob ? (const void *)take(&rest, sizeof *head) : NULL;
+    const uint8_t *parts = head && head->summary.count <= MAX_PARTS
+                               ? take(&rest, head->summary.count * sizeof *unit->parts)
+                               : NULL;
+    const uint8_t *object = parts ? take(&rest, head->object_size) : NULL,
+                  *bindings = object ? take(&rest, head->bindings_size) : NULL;
+    if (head && memcmp(&head->command, &command, sizeof command) == 0)
+        cached->deferred_to_ns = head->deferred_to_ns;
+    if (!bindings || !(cached->bindings = bindings_load(bindings, head->bindings_size))) {
+        free(cached->blob);
+        return false;
+    }
+    cached->object = (struct bytes){object, head->object_size};
+    unit->summary = head->summary;
+    memcpy(unit->parts, parts, head->summary.count * sizeof *unit->parts);
+    return true;
+}
+
+void cache_close_unit(struct cached_unit *cached)
+{
+    bindings_free(cached->bindings);
+    free(cached->blob);
+}
+
+void cache_defer_unit(uint64_t age_ns)
+{
+    struct unit_head head = {
+        .label = {CACHE_LABEL_MAGIC, 0, 0, "the unit", ""}, .command = command, .deferred_to_ns = age_ns};
+    if (store)
+        (void)store_put(store, unit_key(), &head, sizeof head);
+}
+
+void cache_forget_unit(void)
+{
+    if (store)
+        store_remove(store, unit_key());
+}
+
 static struct store_key claim_key(const struct root *root, uint64_t topic)
 {
-    return store_hash(key_of(function_identify(root->function)), &topic, sizeof topic);
+    return store_hash(root->function ? key_of(function_identify(root->function)) : unit_key(), &topic,
+                      sizeof topic);
 }
 
 bool cache_claim(const struct root *root, uint64_t topic)

@@ -3,6 +3,7 @@
 #pragma once
 #include "lifter/closure/closure.h"
 #include "specializer/model/root.h"
+#include "specializer/model/unit.h"
 
 /* Once the configuration and the marks are loaded. Without a `path`, a rank shares its job's store. */
 void cache_open(const char *path);
@@ -67,6 +68,19 @@ void cache_entry_close(struct cache_entry *entry);
  * `grounds`. The clones that other processes have put there stay. */
 void cache_save(const struct root *root, struct bytes grounds);
 void cache_forget(const struct root *root);
+
+/* The unit has one entry, for the whole program. A root without a function claims it. */
+struct cached_unit {
+    void *blob;
+    struct bytes object;
+    struct bindings *bindings;
+    uint64_t deferred_to_ns; /* where there is none: the age before which this command need not try */
+};
+bool cache_open_unit(struct cached_unit *cached, struct unit *unit); /* fills in the summary and the parts */
+void cache_close_unit(struct cached_unit *cached);
+void cache_save_unit(const struct unit *unit, struct bytes object, struct bytes bindings);
+void cache_defer_unit(uint64_t age_ns);
+void cache_forget_unit(void);
 
 /* A claim tells other processes that this one works on a root, until cache_release() or its own end. A
    `topic` is the hash of a plan, or 0 for the root as a whole. False if another process has that claim. */

@@ -13,7 +13,7 @@ enum { MAX_FRAMES = 32, DWARF_RCX = 2, SYSCALL_SIZE = 2 };
 static struct times earlier;
 static double counted_ns;                   /* the program's CPU time at the last sample */
 static double fat_ns, library_ns, calls_ns; /* the last is at system calls, and in neither of the others */
-static double sample_count;
+static double sample_count, allocator_ns;
 static struct value_map by_function, last_sample; /* the latter has its number */
 
 /* By clone: the time in it and in what it called, as that would have been without later clones further in. */
@@ -50,7 +50,9 @@ static void credit_clones(const struct owner *frames, int depth, double ns)
     for (int i = 0, count = 0; i < depth; i++) {
         bool counts = frames[i].clone;
         for (int outer = i + 1; outer < depth; outer++)
-            counts &= !frames[outer].clone || frames[outer].root != frames[i].root;
+            counts = counts && (!frames[outer].clone ||
+                                (frames[outer].root != frames[i].root &&
+                                 !(frames[outer].clone->is_in_unit && frames[i].clone->is_in_unit)));
         if (!counts)
             continue;
         const struct clone *clone = frames[i].clone;
@@ -63,17 +65,28 @@ static void credit_clones(const struct owner *frames, int depth, double ns)
     }
 }
 
+static bool is_allocator(const struct function *function)
+{
+    for (enum runtime_function each = RUNTIME_malloc; function && each <= RUNTIME_free; each++)
+        if (function->code.start == app_facts()->runtime[each])
+            return true;
+    return false;
+}
+
 static void add_sample(const struct roots *roots, const struct sample *sample, double ns)
 {
     uint64_t addresses[MAX_FRAMES];
     struct owner frames[MAX_FRAMES];
     int depth = unwind_sample(sample, addresses, MAX_FRAMES);
     const struct owner *nearest = NULL; /* a stub, a harness or the vDSO counts for its caller */
+    bool allocates = false;
     for (int i = 0; i < depth; i++) {
         frames[i] = heat_owner(roots, addresses[i]);
+        allocates |= is_allocator(frames[i].function);
         nearest = nearest || !frames[i].function ? nearest : &frames[i];
     }
     credit_clones(frames, depth, ns);
+    allocator_ns += allocates ? ns : 0;
     sample_count++;
     if (nearest) {
         charge(nearest->function, ns);
@@ -156,6 +169,20 @@ static double read_number(const char *file, int index)
     return number;
 }
 
+/* Pages that were faulted in, beyond the most that the program has held at once. */
+static double refaulted_bytes(void)
+{
+    enum { STAT_MINOR_FAULTS = 8 };
+    char *path = format("/proc/%d/status", app_facts()->pid), *text = NULL;
+    size_t size;
+    const char *peak = file_load(path, 16 * PAGE, &text, &size) < 0 ? NULL : strstr(text, "VmHWM:");
+    double bytes =
+        peak ? read_number("stat", STAT_MINOR_FAULTS) * PAGE - 1024 * strtod(strchr(peak, ':') + 1, NULL) : 0;
+    free(text);
+    free(path);
+    return MAX(bytes, 0);
+}
+
 /* The kernel's time is sampled where it returns: at system calls, and anywhere after a fault. */
 static struct times split_time(void)
 {
@@ -168,6 +195,8 @@ static struct times split_time(void)
                           .fat_ns = fat_ns * user_share,
                           .library_ns = library_ns * user_share,
                           .kernel_ns = kernel_ns,
+                          .allocator_ns = allocator_ns,
+                          .refaulted_bytes = refaulted_bytes(),
                           .overhead_ns = world.budget.harm_ns,
                           .compiler_ns = world.budget.spent_ns + world.budget.last.own_cpu_ns,
                           .crowding = read_number("schedstat", SCHEDSTAT_WAITING) /

@@ -9,12 +9,21 @@
 #include "specializer/driver/lifecycle.h"
 #include "specializer/driver/pool.h"
 #include "specializer/driver/recall.h"
+#include "specializer/driver/unit_life.h"
 #include "specializer/model/tunables.h"
+#include "specializer/unit/live.h"
 
 #include <sys/param.h>
 
 /* A root that has only just been armed will want the core back at once. */
 enum { FRESH_WATCH_NS = 1500 * US, FRESH_CAPTURE_NS = 15 * MS };
+
+/* A few calls would say too little about it, and would keep the unit waiting. */
+static bool is_large_interpreter(const struct function *function)
+{
+    return options.unit != UNIT_OFF && function->code.end - function->code.start > LARGE_INTERPRETER &&
+           function_dispatch(function);
+}
 
 struct root *agenda_add(const struct function *function, bool listed)
 {
@@ -36,6 +45,8 @@ struct root *agenda_add(const struct function *function, bool listed)
     bool is_fat = image_is_fat(function->image, &why), is_excluded = function_is_excluded(function);
     if (is_fat && (is_excluded || (options.only_listed && !listed)))
         refuse(&why, REASON_NEVER, "%s", is_excluded ? "" : "only-listed");
+    else if (is_fat && !listed && is_large_interpreter(function))
+        why.reason = REASON_INTERPRETER;
     else if (is_fat && function->loop)
         site_open_loop(&root->footing.site, function->slot, &why);
     if (why.reason)
@@ -138,6 +149,13 @@ static double urgency_of(const struct root *root, const struct bid *bid)
     /* The program starts once its marked functions have ledgers. While it waits, only those have calls. */
     if (!root->footing.ledger.is_wanted && agenda_has_marked_work(world.app_waits))
         return 0;
+    /* Only the first look at a new phase goes before the unit. */
+    bool is_pressing =
+        !root->known.probes && bid->heat >= MUCH_HEAT && heat_own_share(root->function) >= MUCH_HEAT;
+    bool waits = options.unit == UNIT_FIRST ||
+                 ((unit_life_is_busy() || world.unit_is_next) && !is_pressing && !bid->is_under_way);
+    if (waits && !bid->listed)
+        return 0;
     /* Its caller shares its heat, and may leave it nothing to do. */
     if (bid->step == STEP_PREPARE && bid->purpose == PURPOSE_SPECIALIZE && !bid->listed && !bid->is_loop &&
         bid->call_ns <= TINY_CALL_NS && heat_has_busy_caller(&world.roots, root->function))
@@ -188,6 +206,8 @@ void agenda_dispatch(void)
             world.has_queue = bid.purpose == PURPOSE_SPECIALIZE;
             break;
         }
+        if (!bid.is_under_way)
+            unit_life_give_way();
         if (recall_spares(root, &bid))
             continue;
         if (root->life->worker || make_room())

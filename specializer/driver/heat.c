@@ -9,7 +9,7 @@
 
 #include <sys/param.h>
 
-enum { WINDOW = 256, MAX_FRAMES = 16 };
+enum { WINDOW = 256, MAX_FRAMES = MAX_PATH_FRAMES };
 
 /* A sample is unwound only once its callers matter. */
 static struct trace {
@@ -82,7 +82,7 @@ static double heat_passed(const struct roots *roots, const struct function *func
         return !function || (in_libc && function->image == in_libc->image);
     }
     const struct root *root = roots_find(roots, function);
-    if (!root || function->loop)
+    if (!root || function->loop || root->step == STEP_IN_UNIT)
         return 0;
     if (root->known.ends_chain || root->why.reason == REASON_NO_SITE)
         return 1;
@@ -166,6 +166,14 @@ bool heat_has_busy_caller(const struct roots *roots, const struct function *func
     return false;
 }
 
+double heat_own_share(const struct function *function)
+{
+    double count = 0;
+    for (const struct trace *trace = traces; trace < traces + MIN(trace_count, WINDOW); trace++)
+        count += trace->frames[0] && trace->frames[0]->code.start == function->code.start;
+    return count / (double)MAX(MIN(trace_count, WINDOW), 1);
+}
+
 double heat_of_root(const struct root *root)
 {
     return heat_of(root->function) +
@@ -227,6 +235,21 @@ double heat_absorbed_gain(const struct roots *roots, const struct root *root, co
         without += weight * gain;
     }
     return with > 0 ? without / with : 1;
+}
+
+path_list heat_paths(const struct roots *roots, bool has_callers)
+{
+    path_list paths = {0};
+    for (struct trace *trace = traces; trace < traces + MIN(trace_count, WINDOW); trace++) {
+        if (has_callers || !heat_is_fat(trace->frames[0]))
+            unwind_trace(roots, trace);
+        struct path path = {0};
+        for (int i = 0; i < trace->depth; i++)
+            if (path.depth || heat_is_fat(trace->frames[i]))
+                path.frames[path.depth++] = heat_is_fat(trace->frames[i]) ? trace->frames[i] : NULL;
+        LIST_ADD(paths, path);
+    }
+    return paths;
 }
 
 double heat_own_ns(const struct function *function)

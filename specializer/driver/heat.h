@@ -2,6 +2,7 @@
 #pragma once
 #include "patcher/app.h"
 #include "specializer/model/root.h"
+#include "specializer/model/unit.h"
 
 /* Whose code is at an address. Each field may be NULL. */
 struct owner {
@@ -24,6 +25,8 @@ double heat_of(const struct function *function);
 /* Whether its latest samples show a hot caller whose attempt is under way, or is about to be. */
 bool heat_has_busy_caller(const struct roots *roots, const struct function *function);
 
+double heat_own_share(const struct function *function); /* without its callees; a loop has its function's */
+
 /* The same for a root. A loop has the heat of its function too, whose code it is. */
 double heat_of_root(const struct root *root);
 
@@ -35,6 +38,9 @@ const struct function *heat_hottest(bool (*accept)(const struct function *));
 /* In a trial the original calls the clones of the functions that `clone` has inlined. This is how much longer
    it would have taken without them. */
 double heat_absorbed_gain(const struct roots *roots, const struct root *root, const struct clone *clone);
+
+/* The latest samples, each from its innermost frame that has IR. The caller frees the list. */
+path_list heat_paths(const struct roots *roots, bool has_callers);
 
 /* All the time sampled in its own code, without its clones. */
 double heat_own_ns(const struct function *function);

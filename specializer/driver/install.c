@@ -17,7 +17,9 @@ static void log_live(const struct root *root, const struct clone *clone)
     char *guards = format("%s", clone->guards);
     for (char *end = guards; (end = strchr(end, '\n'));)
         *end = end[1] == '\n' ? '|' : end[1] ? ';' : '\0';
-    if (clone->cached)
+    if (clone->is_in_unit && !clone->entry)
+        root_log(root->function, "live (within the unit)");
+    else if (clone->cached)
         root_log(root->function, "live (%s, from the cache)", clone->variant);
     else
         root_log(root->function, "live (%s, compiled in %.0f ms): %s", clone->variant,
@@ -116,7 +118,7 @@ void install_conclude(struct root *root, const struct refusal *why)
 struct tally install_read_tally(struct clone *clone)
 {
     struct tallies tallies = {0};
-    bool is_read = app_read(clone->tallies, &tallies, sizeof tallies) >= 0;
+    bool is_read = !clone->is_in_unit && app_read(clone->tallies, &tallies, sizeof tallies) >= 0;
     struct tally tally = tallies_sum(&tallies);
     if (is_read && !clone->withdrawn_at_ns) {
         clone->hits = tally.hits - MIN(tally.hits, tally.exits);

@@ -7,6 +7,7 @@
 #include "specializer/driver/judge.h"
 #include "specializer/driver/placement.h"
 #include "specializer/driver/pool.h"
+#include "specializer/driver/unit_life.h"
 #include "specializer/driver/watch.h"
 #include "specializer/model/tunables.h"
 #include "specializer/replay/ledger.h"
@@ -46,6 +47,7 @@ static const struct {
     /* The ways out. */
     {ANY_STEP, EVENT_REFUSED, STEP_REST},
     {ANY_STEP, EVENT_SERVED, STEP_REST},
+    {ANY_STEP, EVENT_JOINED, STEP_IN_UNIT},
     {ANY_STEP, EVENT_UNLOADED, STEP_GONE},
 };
 
@@ -94,6 +96,13 @@ static struct clone *superseded(const struct root *root)
                : NULL;
 }
 
+enum seat lifecycle_seat(void)
+{
+    return !budget_idle_cores(&world.budget) ? SEAT_BUSY_CORE
+           : placement_shares_core()         ? SEAT_SIBLING
+                                             : SEAT_IDLE_CORE;
+}
+
 static void send_order(struct root *root)
 {
     struct life *life = root->life;
@@ -125,9 +134,7 @@ static void send_order(struct root *root)
                           .times_it = is_tuning || is_long || root->footing.ledger.entry,
                           .rounds_freely = head && head->rounds_freely};
     order.chain.count -= old != NULL;
-    life->worker->seat = !budget_idle_cores(&world.budget) ? SEAT_BUSY_CORE
-                         : placement_shares_core()         ? SEAT_SIBLING
-                                                           : SEAT_IDLE_CORE;
+    life->worker->seat = lifecycle_seat();
     pool_order(life->worker, &order);
 }
 
@@ -175,9 +182,11 @@ void lifecycle_fire(struct root *root, enum life_event event, const struct refus
         life->has_profile = life->seeks_cycle = false;
     if (to == STEP_WATCH && from != STEP_VET)
         stop_worker(root);
-    if (to == STEP_GONE) {
+    if (to == STEP_GONE || to == STEP_IN_UNIT) {
         stop_worker(root);
         root->footing.ledger.entry = 0;
+        root->known.is_tuning = false;
+        life->candidate.clone = NULL;
         install_withdraw_all(root);
     }
     if (to == STEP_CAPTURE)
@@ -234,6 +243,7 @@ static enum life_event take_profile(struct root *root, const struct outcome *out
                                   : (struct variant){.settings[KNOB_UNROLL] = UNROLL_LESS};
     why->reason =
         root->listed ? REASON_NONE : choice_compile(life->prospect, root->known.call_ns, has_idle_core);
+    world.poor_attempts += why->reason != REASON_NONE;
     return why->reason ? EVENT_REFUSED : EVENT_DONE;
 }
 
@@ -465,6 +475,9 @@ static void review_trial(struct root *root)
 {
     struct refusal why = {0};
     enum life_event event = judge_review(root, &why);
+    if (event && root->life->purpose == PURPOSE_SPECIALIZE)
+        world.poor_attempts =
+            clone_speedup(root->life->candidate.clone) >= CLEAR_GAIN ? 0 : world.poor_attempts + 1;
     if (event == EVENT_DONE || why.reason == REASON_NOT_FASTER)
         end_trial(root, event == EVENT_DONE);
     if (event)
@@ -478,6 +491,9 @@ void lifecycle_review(struct root *root)
         review_worker(root);
     if (root->step == STEP_TRY)
         review_trial(root);
+    if (root->step == STEP_IN_UNIT ||
+        ((unit_life_is_busy() || world.unit_is_next) && !root_head(root) && !root->listed))
+        return;
     if (root->step == STEP_WATCH || (root->step == STEP_REST && !root->function->loop && !root_head(root))) {
         struct root *reached = watch_review(root);
         if (reached && reached->step == STEP_WATCH)

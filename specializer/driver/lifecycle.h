@@ -16,3 +16,6 @@ bool lifecycle_bid(const struct root *root, struct bid *bid);
 
 /* Gives that job to its worker. */
 void lifecycle_start_job(struct root *root, const struct bid *bid);
+
+/* Where a job would run now. */
+enum seat lifecycle_seat(void);

@@ -52,9 +52,7 @@ void placement_update(const struct sample *samples, int count)
     chosen = *best;
     sched_setaffinity(0, sizeof chosen, &chosen);
     sched_setaffinity(app_facts()->keeper_pid, sizeof chosen, &chosen);
-    FOR_ROOTS (root, &world.roots)
-        if (root->life->worker)
-            sched_setaffinity(root->life->worker->pid, sizeof chosen, &chosen);
+    pool_confine(&chosen);
 }
 
 bool placement_shares_core(void)

@@ -42,6 +42,13 @@ size_t pool_size(void)
     return count;
 }
 
+void pool_confine(const cpu_set_t *cpus)
+{
+    for (size_t i = 0; i < MAX_WORKERS; i++)
+        if (workers[i].root && workers[i].pid)
+            sched_setaffinity(workers[i].pid, sizeof *cpus, cpus);
+}
+
 static void cap(int resource, rlim_t limit)
 {
     struct rlimit old;

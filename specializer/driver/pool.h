@@ -4,6 +4,7 @@
 #include "specializer/model/job.h"
 #include "specializer/policy/budget.h"
 
+#include <sched.h>
 #include <sys/types.h>
 
 struct worker {
@@ -24,6 +25,7 @@ struct worker {
 int pool_fd(void);
 
 size_t pool_size(void);
+void pool_confine(const cpu_set_t *cpus);
 
 /* NULL if there is no room. */
 struct worker *pool_start(struct root *root, const struct roots *roots);

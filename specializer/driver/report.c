@@ -25,7 +25,7 @@ static const struct {
     size_t offset;
 } time_fields[] = {
 #define X(name) {#name "_ms", offsetof(struct times, name##_ns)},
-    X(cpu) X(fat) X(library) X(kernel) X(saved) X(overhead) X(compiler)
+    X(cpu) X(fat) X(library) X(kernel) X(allocator) X(saved) X(overhead) X(compiler)
 #undef X
 };
 
@@ -167,8 +167,10 @@ static json_t *describe_dispatch(const struct clone *clone, unsigned number, boo
     put_number(object, "live_at_ms", (double)clone->live_at_ns / MS);
     if (clone->withdrawn_at_ns)
         put_number(object, "withdrawn_at_ms", (double)clone->withdrawn_at_ns / MS);
-    put_cost(object, "before", &clone->before);
-    put_cost(object, "after", &clone->after);
+    if (!clone->is_in_unit) {
+        put_cost(object, "before", &clone->before);
+        put_cost(object, "after", &clone->after);
+    }
     if (clone_speedup(clone) > 0)
         put_number(object, "gain", clone_speedup(clone));
     if (is_on_trial)
@@ -302,6 +304,7 @@ static char *render(const struct findings *findings)
         double ns = *(const double *)((const char *)&findings->times + time_fields[i].offset);
         put_number(report, time_fields[i].key, ns / MS + number_at(earlier, time_fields[i].key));
     }
+    put_number(report, "refaulted_mb", findings->times.refaulted_bytes / (1 << 20));
     put_number(report, "crowding", findings->times.crowding);
     json_object_set_new(report, "counters", text(counters_status()));
     json_object_set_new(report, "unmatched", unmatched_rules());

@@ -15,9 +15,12 @@ static inline const char *state_name(enum root_state state)
 
 struct times {
     double cpu_ns, fat_ns, library_ns, kernel_ns; /* of the program, and its three parts */
+
     double saved_ns, overhead_ns;
-    double compiler_ns; /* of autojit's own processes */
-    double crowding;    /* how long the main thread has waited for a CPU, over how long it has had one */
+    double compiler_ns;     /* of autojit's own processes */
+    double crowding;        /* how long the main thread has waited for a CPU, over how long it has had one */
+    double allocator_ns;    /* within the C library's and the kernel's */
+    double refaulted_bytes; /* that the kernel has had to supply again */
 };
 
 /* What a report tells of. */

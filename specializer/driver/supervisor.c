@@ -14,6 +14,7 @@
 #include "specializer/driver/pool.h"
 #include "specializer/driver/recall.h"
 #include "specializer/driver/report.h"
+#include "specializer/driver/unit_life.h"
 #include "specializer/model/tunables.h"
 #include "specializer/replay/ledger.h"
 #include "specializer/verify/counters.h"
@@ -79,6 +80,7 @@ static void notice_unloads(struct supervisor *supervisor)
     if (unloads == supervisor->unloads)
         return;
     supervisor->unloads = unloads;
+    unit_life_notice_unload();
     FOR_ROOTS (root, &world.roots)
         if (root->step != STEP_GONE && !image_is_permanent(root->function->image)) {
             bool was_hopeful = root->clones.count || root->step != STEP_REST || may_have_lost_its_code(root);
@@ -152,6 +154,7 @@ static void run(struct supervisor *supervisor)
         }
         recall_review();
         agenda_dispatch();
+        unit_life_review();
         let_app_go_on(supervisor);
         if (world.report && world.has_news)
             write_report(report_write);
@@ -251,6 +254,7 @@ int supervise(void)
         profilers_open();
         cache_open(variable("AUTOJIT_CACHE"));
         recall_all();
+        unit_life_recall();
     }
     if (world.report) {
         counters_open(app_facts()->pid);
@@ -266,6 +270,7 @@ int supervise(void)
         return 1;
     supervisor.unloads = app_unload_count();
     run(&supervisor);
+    unit_life_give_way();
     FOR_ROOTS (root, &world.roots)
         if (root->life->worker)
             pool_stop(root->life->worker);

@@ -17,7 +17,8 @@ static struct site *site_at(struct root *root, size_t index)
 /* The entry is watched only in its step; a loop, until it has a root. */
 static bool is_watchable(const struct root *root, size_t index)
 {
-    return index ? !roots_find(&world.roots, root->life->watch.loops[index - 1]) : root->step == STEP_WATCH;
+    const struct function *loop = index ? root->life->watch.loops[index - 1] : NULL;
+    return loop ? !loop->is_dispatch && !roots_find(&world.roots, loop) : root->step == STEP_WATCH;
 }
 
 static void start(struct root *root)

@@ -3,11 +3,13 @@
 #include "common/base/options.h"
 #include "patcher/profilers.h"
 #include "specializer/codegen/clone.h"
+#include "specializer/driver/heat.h"
 #include "specializer/passes/loops/cut.h"
 #include "specializer/passes/optimize.h"
 #include "specializer/passes/prepare/floats.h"
 #include "specializer/replay/ledger.h"
 #include "specializer/replay/load.h"
+#include "specializer/unit/job.h"
 #include "specializer/verify/rehearsal.h"
 
 #include <malloc.h>
@@ -98,7 +100,8 @@ static enum life_event prepare(struct workshop *shop)
     struct footing *footing = &shop->outcome->footing;
     bool is_loop = shop->function->loop;
     if (!footing->harness.data &&
-        !(lift(shop) && harness_build(shop->closure, is_loop, &footing->harness, &shop->outcome->why)))
+        !(lift(shop) && harness_build(shop->closure, closure_root(shop->closure), is_loop, &footing->harness,
+                                      &shop->outcome->why)))
         return EVENT_REFUSED;
     if (is_loop && !footing->plain_loop && !(footing->plain_loop = load_loop(shop, EFFORT_QUICK)))
         return EVENT_REFUSED;
@@ -205,8 +208,7 @@ static enum life_event profile(struct workshop *shop)
     if (!drop_handled_calls(shop))
         return EVENT_SERVED;
     if (!lift(shop) ||
-        !grow_tree(shop, shop->calls.traps_floats ||
-                             program_imports("fetestexcept|fegetexceptflag|fegetexcept", NOT_FLANG_RUNTIME)))
+        !grow_tree(shop, shop->calls.traps_floats || program_imports(FLOAT_TESTERS, NOT_FLANG_RUNTIME)))
         return EVENT_REFUSED;
     profile_annotate(&shop->profile, &shop->calls, NULL);
     if (shows_float_flags())
@@ -446,6 +448,14 @@ void worker_do(const struct function *function, const struct roots *roots, const
     shop.order = order;
     shop.outcome = outcome;
     *outcome = (struct outcome){.footing = order->footing, .known = order->known};
+    if (order->step == STEP_UNIT) {
+        path_list paths = heat_paths(roots, true);
+        reserve_heap();
+        outcome->event = unit_do(roots, &paths, order, outcome);
+        outcome->cpu_ns += process_cpu_ns(0);
+        free(paths.items);
+        return;
+    }
     outcome->event = jobs[order->step](&shop);
     if (order->has_cache && shop.closure && (order->step == STEP_PROFILE || order->step == STEP_COMPILE))
         outcome->clone.bindings.data =

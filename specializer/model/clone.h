@@ -52,6 +52,7 @@ struct clone {
     unsigned fusions;
     bool is_guarded; /* it is entered through checks of the stack or of floating-point traps */
     bool is_paced;   /* its trial timed runs of calls, with what lies between them */
+    bool is_in_unit; /* then it has no tallies, and its costs give only its gain */
     bool cautious, cached, counts_hits, rounds_freely;
     struct bytes object, bindings; /* for the cache; empty without one */
 };

@@ -2,13 +2,16 @@
 #pragma once
 #include "patcher/arena.h"
 #include "specializer/model/root.h"
+#include "specializer/model/unit.h"
 
 struct capture {
     unsigned moments;    /* how many calls to hold */
     unsigned neighbours; /* how many recent calls to take with each */
     uint64_t spacing_ns;
     uint64_t patience_ns; /* for each call after the first two */
-    unsigned stagger;     /* up to this many more calls pass, or the same call of each burst would be held */
+
+    unsigned stagger;  /* up to this many more calls pass, or the same call of each burst would be held */
+    bool is_impatient; /* the patience holds for the first two calls as well */
 };
 
 struct order {
@@ -27,6 +30,7 @@ struct order {
     uint64_t compile_ns; /* that its cases may take */
     bool times_it;       /* in the snapshots */
     bool rounds_freely;  /* the audited clone may */
+    struct unit *unit;   /* shared; for STEP_UNIT */
 };
 
 /* What policy needs to know of a plan. */

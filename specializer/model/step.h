@@ -14,6 +14,8 @@ enum step {
     STEP_TRY,      /* armed: the clone and its rival share the calls */
     STEP_AUDIT,    /* job: rehearses the live clone on a fresh call */
     STEP_REST,     /* with a clone or without, until something changes */
+    STEP_IN_UNIT,  /* the unit has it, and it does nothing by itself */
+    STEP_UNIT,     /* job, of no root: builds or audits the unit */
     STEP_GONE,     /* its library was unloaded */
     STEP_COUNT
 };
@@ -36,6 +38,7 @@ enum life_event {
     EVENT_AUDIT,     /* the captured call is for an audit */
     EVENT_RETRY,     /* a clone that lost may win in this phase */
 
+    EVENT_JOINED, /* the unit has gone live with it */
     EVENT_UNLOADED,
     EVENT_COUNT
 };

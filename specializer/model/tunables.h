@@ -79,6 +79,41 @@
     X(uint64_t, FIRST_AUDIT_NS, 500 * MS, "ns", "From going live; a program's blank start is often over by then.") \
     X(double, LONGEST_AUDIT_NS, 200 * MS, "ns", "A longer call is not audited.") \
     X(uint64_t, WARM_SPELL_NS, 1 * SECOND, "ns", "A shorter run with a warm cache compiles nothing.") \
+    /* The unit */ \
+    X(double, UNIT_SHARE, 0.25, "share of time", "Code without a clone that takes less is not worth a unit.") \
+    X(double, UNIT_GAIN, 1.2, "ratio", "A function whose own clone gains this stays outside.") \
+    X(unsigned, POOR_ATTEMPTS, 3, "attempts", "After so many in a row, it goes before the other roots.") \
+    X(unsigned, UNIT_SAMPLES, 40, "samples", "Fewer miss too many of the hot functions.") \
+    X(double, UNIT_BYTE_NS, 50 * US, "ns", "Its price, for each byte of the sampled functions' code.") \
+    X(double, UNIT_PATIENCE, 6, "ratio", "With an idle core, it may take this many times as long as the program has run.") \
+    X(double, UNIT_BET, 0.015, "share of the run", "With none, its price may be this much.") \
+    X(double, UNIT_RETRY_RATIO, 8, "ratio", "Of the program's age at its next audit or attempt to that at the last.") \
+    X(uint64_t, UNIT_AUDIT_NS, 4ULL * SECOND, "ns", "The earliest audit of one from the cache.") \
+    X(double, UNIT_AUDIT_PRICE_NS, 300 * MS, "ns", "With no idle core, an audit waits until this much is left.") \
+    X(unsigned, UNIT_LIMIT, 60000, "IR instructions", "Of all members, and again of all that is compiled.") \
+    X(unsigned, UNIT_GROWTH, 8000, "IR instructions", "What inlining may add to one function.") \
+    X(unsigned, LARGE_INTERPRETER, 6000, "bytes", "One with more code gets no attempt of its own.") \
+    X(double, ENTRY_SHARE, 0.015, "share of time", "A function with less is not worth a patch and a rehearsal.") \
+    X(uint64_t, ENTRY_WAIT_NS, 80 * MS, "ns", "A function that is not called in this time is no way in.") \
+    X(uint64_t, ENTRY_CALL_NS, 15 * MS, "ns", "Nor is one whose call takes longer.") \
+    X(uint64_t, ENTRY_SPACING_NS, 8 * MS, "ns", "Between the calls on which an entry is rehearsed.") \
+    X(double, LEAST_ENTRY_NS, 12, "ns", "A shorter call loses more to the jump than it gains.") \
+    X(unsigned, LEAST_COUNTINGS, 3, "rounds", "Of counting. They go on while they find frequent callees.") \
+    X(unsigned, MOST_COUNTINGS, 6, "rounds", "Each adds another level of those.") \
+    X(unsigned, COUNTING_BURSTS, 40, "bursts", "In each round.") \
+    X(uint64_t, BURST_NS, 100 * US, "ns", "Many short ones see more of the program than a few long ones.") \
+    X(uint64_t, BURST_PAUSE_NS, 1700 * US, "ns", "So that the rounds span a program's short phases.") \
+    X(double, COUNTING_HARM, 0.4, "share of a burst", "What the program loses in it.") \
+    X(double, FREQUENT_CALLS, 2e-5, "calls per instruction", "A callee with so many becomes a member.") \
+    X(double, INLINE_MERIT, 1e-7, "calls per instruction", "What each instruction of an inlined callee must repay.") \
+    X(double, CODE_MERIT, 2e-6, "share of work", "The same for a callee that gets code of its own.") \
+    X(double, COPY_MERIT, 3e-5, "runs per instruction", "And for a block that is copied onto a hot path.") \
+    X(double, LEAST_PACE, 4e-6, "calls per ns", "A pacemaker with fewer cannot time a slice.") \
+    X(double, MOST_PACE, 1.5e-3, "calls per ns", "Counting more would slow the unit.") \
+    X(uint64_t, SLICE_NS, 2 * MS, "ns", "Of the unit's trial.") \
+    X(uint64_t, WARMING_NS, 200 * US, "ns", "After a change of arms, the caches hold the other's code.") \
+    X(unsigned, LEAST_SLICES, 80, "slices", "Fewer may lie in one short phase.") \
+    X(double, LEAST_PROGRESS, 1.015, "ratio", "The unit wins by this much.") \
     /* Sharing with other processes */ \
     X(uint64_t, WAITING_POLL_NS, 6 * MS, "ns", "Between looks at a first attempt that another process has claimed.") \
     X(uint64_t, STALLED_CLAIM_NS, 400 * MS, "ns", "A claim whose work stands still this long is passed over.") \

@@ -10,6 +10,7 @@
 #include "specializer/passes/loops/unroll.h"
 #include "specializer/passes/loops/updates.h"
 #include "specializer/passes/prepare/floats.h"
+#include "specializer/passes/superblocks.h"
 #include "targets/x86_64/levels.h"
 #include "targets/x86_64/machine.h"
 
@@ -187,6 +188,16 @@ LLVMValueRef optimize_finish(LLVMValueRef function, struct finishing *how)
     traits |= find_choices(function, branchless) ? CHOICES : 0;
     how->traits |= traits | (count_vectors(function, variant_vector_bits(variant) / 8) ? WIDE : 0);
     return function;
+}
+
+void optimize_part(LLVMValueRef function, double least_frequency)
+{
+    run_passes(function, SCALAR ",simplifycfg<switch-range-to-icmp;switch-to-lookup;no-keep-loops>");
+    superblocks_form(function, least_frequency);
+    run_passes(function, "simplifycfg<no-keep-loops>,early-cse," COMBINE);
+    floats_unseal(function);
+    reach_pack(function);
+    run_passes(function, "vector-combine," COMBINE ",div-rem-pairs,simplifycfg<no-keep-loops>");
 }
 
 void optimize_as_built(LLVMValueRef function)

@@ -14,5 +14,9 @@ void optimize_edges(LLVMValueRef function);
 LLVMValueRef optimize_finish(LLVMValueRef function,
                              struct finishing *how); /* returns it, or what replaces it */
 
+/* For a function of the unit, once its callees are inlined. No loop is vectorized. See superblocks_form() for
+ * the frequency. */
+void optimize_part(LLVMValueRef function, double least_frequency);
+
 /* What Clang still does to IR after the plugin has taken it. */
 void optimize_as_built(LLVMValueRef function);

@@ -41,10 +41,12 @@ double budget_left_ns(const struct budget *budget)
 {
     const struct load_reading *now = &budget->last;
     double left = FREE_HARM_NS + HARM_SHARE * now->age_ns +
-                  SAVINGS_SHARE * now->saved_ns / fmax(budget->load, 1) - budget->harm_ns;
+                  SAVINGS_SHARE * now->saved_ns / fmax(budget->load, 1) - budget->harm_ns +
+                  budget->apart_harm_ns;
     if (!budget_idle_cores(budget))
         return left * now->cores;
-    return left < 0 ? left : FREE_CPU_NS + CPU_SHARE * now->age_ns - budget->spent_ns;
+    return left < 0 ? left
+                    : FREE_CPU_NS + CPU_SHARE * now->age_ns - budget->spent_ns + budget->apart_spent_ns;
 }
 
 static bool has_good_odds(const struct bid *bid)
@@ -78,4 +80,23 @@ bool budget_allows(const struct budget *budget, const struct bid *bid)
     credit += bid->heat >= 2 * MUCH_HEAT ? LOOK_SHARE * budget->last.age_ns : 0;
     return (bid->is_hottest || bid->is_under_way || left >= LOOK_CREDIT_NS) &&
            left + credit >= JOB_NS + (double)bid->size * PROBING_NS;
+}
+
+bool budget_allows_unit(const struct budget *budget, struct unit_bid bid)
+{
+    double price_ns = 4 * ATTEMPT_NS + UNIT_BYTE_NS * (double)bid.code_bytes,
+           run_ns = budget->last.age_ns * bid.share;
+    if (bid.samples < UNIT_SAMPLES || bid.share < (bid.is_first ? ENTRY_SHARE : UNIT_SHARE))
+        return false;
+    return bid.is_first ||
+           price_ns <= run_ns * (budget_idle_cores(budget) ? UNIT_PATIENCE : UNIT_BET * budget->last.cores);
+}
+
+void budget_charge_apart(struct budget *budget, double cpu_ns, enum seat seat, double harm_ns)
+{
+    double earlier_ns = budget->harm_ns;
+    budget_charge(budget, cpu_ns, seat);
+    budget->harm_ns += harm_ns;
+    budget->apart_spent_ns += cpu_ns;
+    budget->apart_harm_ns += budget->harm_ns - earlier_ns;
 }

@@ -13,10 +13,11 @@ struct load_reading {
 
 /* Start from {0}. */
 struct budget {
-    struct load_reading last, window; /* the latter from when the load was last worked out */
-    double load;                      /* the cores that the application keeps busy */
-    double spent_ns;                  /* the CPU time of all jobs */
-    double harm_ns;                   /* what all this has cost the application */
+    struct load_reading last, window;     /* the latter from when the load was last worked out */
+    double load;                          /* the cores that the application keeps busy */
+    double spent_ns;                      /* the CPU time of all jobs */
+    double harm_ns;                       /* what all this has cost the application */
+    double apart_spent_ns, apart_harm_ns; /* the unit's part of those two */
 };
 
 void budget_observe(struct budget *budget, struct load_reading now);
@@ -44,3 +45,13 @@ struct bid {
 };
 
 bool budget_allows(const struct budget *budget, const struct bid *bid);
+
+/* The unit is allowed by a rule of its own, so its cost keeps no root waiting. */
+struct unit_bid {
+    bool is_first;
+    size_t samples;
+    double share;      /* of those, in code that it could take */
+    size_t code_bytes; /* of the functions that they are in */
+};
+bool budget_allows_unit(const struct budget *budget, struct unit_bid bid);
+void budget_charge_apart(struct budget *budget, double cpu_ns, enum seat seat, double harm_ns);

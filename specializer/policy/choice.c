@@ -88,9 +88,12 @@ struct capture choice_capture(struct capture_case given)
                                                                    : MOMENTS;
     double spacing_ns =
         given.seeks_cycle ? 0 : fmin(given.age_ns / (is_wary ? 16 : 64), (given.has_queue ? 2.0 : 8.0) * MS);
-    return (struct capture){moments, count_neighbours(given), (uint64_t)spacing_ns,
+    return (struct capture){moments,
+                            count_neighbours(given),
+                            (uint64_t)spacing_ns,
                             (uint64_t)(20.0 * MS + 3 * call_ns),
-                            given.is_eager ? 0 : (unsigned)fmin(MOST_STAGGER, MS / fmax(call_ns, 1))};
+                            given.is_eager ? 0 : (unsigned)fmin(MOST_STAGGER, MS / fmax(call_ns, 1)),
+                            false};
 }
 
 /* With no stable value, the host's instructions, the profile and inlining may still pay. */

@@ -127,6 +127,7 @@ struct instance {
     LLVMValueRef call;
     LLVMValueRef comparators[MAX_TARGETS + 1]; /* the first is this copy's; ends with NULL */
     bool is_first_stable;
+    const char *shortcut; /* a builtin that is not in the table */
 };
 
 /* By the size of two descriptors on the stack; 0 unless that is the same, and just holds some dimensions. */
@@ -183,7 +184,7 @@ static void forgo_gates(LLVMValueRef body)
 static bool inline_builtin(struct tree *tree, struct instance instance)
 {
     LLVMValueRef call = instance.call, callee = ir_callee(call);
-    const char *name = row_of(call)->builtin;
+    const char *name = instance.shortcut ? instance.shortcut : row_of(call)->builtin;
     LLVMValueRef builtin = bitcode_builtin(clone_target()->level, name);
     if (!builtin || LLVMGlobalGetValueType(builtin) != LLVMGetCalledFunctionType(call))
         return false;
@@ -250,6 +251,22 @@ void builtins_prepare(struct tree *tree, LLVMValueRef body)
         run_passes(body, "instcombine<no-verify-fixpoint>,simplifycfg,sroa<modify-cfg>");
 }
 
+void builtins_add_shortcuts(struct tree *tree)
+{
+    static const char *const shortcuts[][3] = {
+        {"strcmp", "any_strcmp", LIBC_SO}, {"strcspn", "any_strcspn", LIBC_SO}, {"fmod", "fmod", LIBM_SO}};
+    LIST(struct instance) chosen = {0};
+    FOR_BODY (call, tree->function)
+        for (size_t i = 0; options.builtins && i < COUNT_OF(shortcuts); i++)
+            if (strcmp(callee_name(call), shortcuts[i][0]) == 0 &&
+                reaches_library(tree->closure, call, shortcuts[i][2]))
+                LIST_ADD(chosen, (struct instance){
+                                     .closure = tree->closure, .call = call, .shortcut = shortcuts[i][1]});
+    FOR_LIST (instance, chosen)
+        inline_builtin(tree, *instance);
+    free(chosen.items);
+}
+
 static bool is_sign_test(LLVMValueRef user)
 {
     LLVMOpcode opcode = ir_opcode(user);
@@ -264,12 +281,16 @@ static bool is_sign_test(LLVMValueRef user)
                         (bound == -1 && predicate == LLVMIntSGT);
 }
 
-static bool only_sign_matters(LLVMValueRef value, unsigned depth)
+static bool only_sign_matters(LLVMValueRef value, struct value_map *visited)
 {
+    if (map_get(visited, value) != 0)
+        return true;
+    map_set(visited, value, true);
     FOR_USES (use, value) {
         LLVMValueRef user = LLVMGetUser(use);
-        bool passes_on = ir_opcode(user) == LLVMPHI || ir_opcode(user) == LLVMSelect;
-        if (!is_sign_test(user) && !(passes_on && depth && only_sign_matters(user, depth - 1)))
+        bool passes_on =
+            ir_opcode(user) == LLVMPHI || ir_opcode(user) == LLVMSelect || ir_opcode(user) == LLVMFreeze;
+        if (!is_sign_test(user) && !(passes_on && only_sign_matters(user, visited)))
             return false;
     }
     return true;
@@ -277,10 +298,13 @@ static bool only_sign_matters(LLVMValueRef value, unsigned depth)
 
 void builtins_release(struct tree *tree)
 {
-    FOR_BODY (call, tree->function)
+    FOR_BODY (call, tree->function) {
+        struct value_map visited = {0};
         if (options.builtins && is_comparison(call) && is_marked(call, WITHHELD) &&
-            only_sign_matters(call, 3) && reaches_library(tree->closure, call, LIBC_SO))
+            only_sign_matters(call, &visited) && reaches_library(tree->closure, call, LIBC_SO))
             LLVMRemoveCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, ir_attribute_kind("nobuiltin"));
+        map_clear(&visited);
+    }
 }
 
 unsigned builtin_watched(LLVMValueRef call)

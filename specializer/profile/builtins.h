@@ -7,6 +7,9 @@
    idea of a library function in the place of a call. */
 void builtins_prepare(struct tree *tree, LLVMValueRef body);
 
+/* For a member of the unit: handles the easy cases of some calls in line, whatever their values. */
+void builtins_add_shortcuts(struct tree *tree);
+
 /* Gives back to LLVM the comparisons of which only the sign is used. */
 void builtins_release(struct tree *tree);
 

@@ -28,17 +28,17 @@ static void mark_system_functions(const struct tree *tree, LLVMValueRef body)
         return;
     FOR_BODY (call, body) {
         LLVMValueRef callee = ir_callee(call);
-        const struct function *target = callee && name_is_library_function(ir_name(callee))
-                                            ? closure_callee(tree->closure, callee)
-                                            : NULL;
+        const struct function *target =
+            callee && word_index(ir_name(callee), ALLOCATORS "|" DEALLOCATORS) >= 0
+                ? closure_callee(tree->closure, callee)
+                : NULL;
         if (target &&
             (target->image == allocator->image || strstr(image_path(target->image), "/libstdc++.so.6")))
             set_text_attribute(callee, SYSTEM_FUNCTION, "true");
     }
 }
 
-/* A copy of the body that is fit to join the tree, or NULL. */
-static LLVMValueRef prepare(struct tree *tree, LLVMValueRef lifted, bool is_root, struct refusal *why)
+LLVMValueRef tree_prepare(struct tree *tree, LLVMValueRef lifted, bool is_root, struct refusal *why)
 {
     LLVMValueRef body = map_get_pointer(&tree->prepared, lifted);
     if (body)
@@ -74,8 +74,7 @@ static bool is_better_alone(const struct tree *tree, LLVMValueRef callee)
            (root && root_head(root) && root_head(root)->after.ns > SLOW_CALL_NS);
 }
 
-/* Another target is safe to mix in only where it cannot change how values are passed or what may be run. */
-static bool can_share_target(LLVMValueRef function, LLVMValueRef body)
+bool tree_can_share_target(LLVMValueRef function, LLVMValueRef body)
 {
     return strcmp(text_attribute(function, "target-features"), text_attribute(body, "target-features")) ==
                0 ||
@@ -97,14 +96,12 @@ bool tree_calls_out(LLVMValueRef function)
 
 bool tree_needs_strictness(const struct tree *tree)
 {
-    static const char setters[] = "fesetround|fesetenv|feupdateenv|feholdexcept|fesetmode|feenableexcept|"
-                                  "fedisableexcept|llvm.set.rounding";
     bool sets = false;
     FOR_BODY (call, tree->function)
-        sets |= ir_callee(call) && word_index(ir_name(ir_callee(call)), setters) >= 0;
+        sets |= ir_callee(call) && word_index(ir_name(ir_callee(call)), FLOAT_SETTERS) >= 0;
     return floats_are_used(tree->function) &&
            (sets || (tree->has_inlined_floats && tree_calls_out(tree->function) &&
-                     program_imports(setters, NOT_FLANG_RUNTIME)));
+                     program_imports(FLOAT_SETTERS, NOT_FLANG_RUNTIME)));
 }
 
 uint64_t tree_frame_size(LLVMValueRef body)
@@ -133,9 +130,9 @@ static bool try_inline(struct tree *tree, LLVMValueRef call, size_t most, size_t
         return false;
     size_t added = ir_size(body);
     if (added > most || *size + added > MIN(TREE_LIMIT, options.max_instructions) ||
-        !can_share_target(tree->function, body) || is_better_alone(tree, callee) ||
+        !tree_can_share_target(tree->function, body) || is_better_alone(tree, callee) ||
         tree_frame_size(body) > (most > SMALL_BODY ? LARGE_FRAME : SMALL_FRAME) ||
-        promises_bind_thread(body) || !(body = prepare(tree, body, false, &(struct refusal){0})))
+        promises_bind_thread(body) || !(body = tree_prepare(tree, body, false, &(struct refusal){0})))
         return false;
     unsigned callee_operand = LLVMGetNumOperands(call) - 1;
     LLVMSetOperand(call, callee_operand, body);
@@ -233,7 +230,7 @@ bool tree_plant(struct tree *tree, struct refusal *why)
     size_t size = ir_size(closure_root(tree->closure));
     if (size > options.max_instructions)
         return refuse(why, REASON_TOO_LARGE, "%zu instructions", size);
-    if (!(tree->function = prepare(tree, closure_root(tree->closure), true, why)))
+    if (!(tree->function = tree_prepare(tree, closure_root(tree->closure), true, why)))
         return false;
     if (tree->is_strict)
         tree->function = make_strict(tree->function);

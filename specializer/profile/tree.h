@@ -19,6 +19,18 @@ struct tree {
     char inlined[NOTE_TEXT_SIZE];
 };
 
+/* The functions that change the floating-point environment, and those that read its flags. */
+#define FLOAT_SETTERS                                                                                 \
+    "fesetround|fesetenv|feupdateenv|feholdexcept|fesetmode|feenableexcept|fedisableexcept|llvm.set." \
+    "rounding"
+#define FLOAT_TESTERS "fetestexcept|fegetexceptflag|fegetexcept"
+
+/* A copy of a lifted body that is fit to join the tree, or NULL. */
+LLVMValueRef tree_prepare(struct tree *tree, LLVMValueRef lifted, bool is_root, struct refusal *why);
+
+/* Another target is safe to mix in only where it cannot change how values are passed or what may be run. */
+bool tree_can_share_target(LLVMValueRef function, LLVMValueRef body);
+
 /* Sets `function` from the closure's root, with its small callees inlined. */
 bool tree_plant(struct tree *tree, struct refusal *why);
 

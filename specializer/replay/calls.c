@@ -73,7 +73,7 @@ static bool capture_moment(struct calls *calls, struct snapshot *snapshot, struc
     bool waits = how.neighbours && !harness->is_loop;
     unsigned extra = (unsigned)(fmod(calls->moments * GOLDEN_RATIO, 1) * (how.stagger + 1));
     if (!(waits && hold_call(harness, *seen + how.neighbours + 1 + extra, FILLING_NS, &hold)) &&
-        !hold_call(harness, 0, calls->moments < 2 ? UINT64_MAX : how.patience_ns, &hold))
+        !hold_call(harness, 0, calls->moments < 2 && !how.is_impatient ? UINT64_MAX : how.patience_ns, &hold))
         return false;
     uint64_t start = now_ns();
     size_t size = sizeof(struct harness_data) + (1 + RING_RECORDS) * harness->record_size;

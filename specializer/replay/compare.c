@@ -1,7 +1,9 @@
 #include "specializer/replay/compare.h"
 
 #include "specializer/replay/lazy_binding.h"
+#include "targets/target.h"
 
+#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -115,10 +117,31 @@ static uint64_t word_at(const uint8_t *bytes, size_t offset)
     return word;
 }
 
-static bool is_excused(const struct pages *pages, const struct extent *extent, size_t offset)
+/* A jump buffer holds the registers of whichever code called setjmp. It is known by its stack pointer, which
+   is scrambled with the thread's secret and lies in the stage's stack. */
+static bool is_in_jump_buffer(struct pages *pages, uint64_t address)
+{
+    uint64_t secret, word;
+    if (pages_read(pages, pages->stage->store->orders.held.thread_pointer + TARGET_POINTER_GUARD, &secret,
+                   sizeof secret) < 0)
+        return false;
+    for (size_t offset = 0; offset < sizeof(__jmp_buf); offset += sizeof word) {
+        uint64_t place = address - offset + TARGET_JUMP_BUFFER_STACK;
+        if (pages_find(pages, place) == NULL && !range_holds(STORE_RANGE(heap), place))
+            continue;
+        if (pages_read(pages, place, &word, sizeof word) >= 0 &&
+            range_holds(STORE_RANGE(stack), target_unscramble(word, secret)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_excused(struct pages *pages, const struct extent *extent, size_t offset)
 {
     uint64_t last = word_at(extent->bytes, offset), expected = word_at(expected_bytes(extent), offset);
     if (range_holds(STORE_RANGE(stack), last) && range_holds(STORE_RANGE(stack), expected))
+        return true;
+    if (is_in_jump_buffer(pages, extent->range.start + offset))
         return true;
     if (!extent->pristine)
         return false;
@@ -126,7 +149,7 @@ static bool is_excused(const struct pages *pages, const struct extent *extent, s
     return is_lazy_binding(&pages->maps, extent->range.start + offset, pristine, last, expected);
 }
 
-static uint64_t extent_difference(const struct expectation *expectation, const struct pages *pages,
+static uint64_t extent_difference(const struct expectation *expectation, struct pages *pages,
                                   const struct extent *extent, enum likeness likeness)
 {
     const uint8_t *expected = expected_bytes(extent);

@@ -219,10 +219,9 @@ static bool has_result(LLVMValueRef root)
     return false;
 }
 
-bool harness_lay_out(struct closure *closure, struct harness *harness, struct refusal *why)
+bool harness_lay_out(LLVMValueRef root, struct harness *harness, struct refusal *why)
 {
-    LLVMModuleRef module = closure_module(closure);
-    LLVMValueRef root = closure_root(closure);
+    LLVMModuleRef module = LLVMGetGlobalParent(root);
     *harness = (struct harness){.record_size = sizeof(uint64_t)};
 
     for (unsigned i = 0; i < LLVMCountParams(root) && harness->record_size <= MAX_RECORD_SIZE; i++) {
@@ -237,11 +236,11 @@ bool harness_lay_out(struct closure *closure, struct harness *harness, struct re
     return true;
 }
 
-bool harness_build(struct closure *closure, bool is_loop, struct harness *harness, struct refusal *why)
+bool harness_build(struct closure *closure, LLVMValueRef root, bool is_loop, struct harness *harness,
+                   struct refusal *why)
 {
     LLVMModuleRef module = closure_module(closure);
-    LLVMValueRef root = closure_root(closure);
-    if (!harness_lay_out(closure, harness, why))
+    if (!harness_lay_out(root, harness, why))
         return false;
     harness->is_loop = is_loop;
     LLVMValueRef data =

@@ -45,9 +45,10 @@ struct harness_data {
 
 #define HARNESS_FIELD(harness, field) ((harness)->data + offsetof(struct harness_data, field))
 
-bool harness_build(struct closure *closure, bool is_loop, struct harness *harness, struct refusal *why);
+bool harness_build(struct closure *closure, LLVMValueRef root, bool is_loop, struct harness *harness,
+                   struct refusal *why);
 
 /* Only the offsets and sizes; and code that stores the arguments of `function` as a record. */
-bool harness_lay_out(struct closure *closure, struct harness *harness, struct refusal *why);
+bool harness_lay_out(LLVMValueRef root, struct harness *harness, struct refusal *why);
 void harness_emit_record(LLVMBuilderRef builder, const struct harness *harness, LLVMValueRef function,
                          LLVMValueRef record);

@@ -170,7 +170,7 @@ bool ledger_open(struct closure *closure, const struct function *function, struc
     LLVMValueRef model = closure_root(closure);
     struct ledger *ledger = &footing->ledger;
     struct harness layout;
-    if (!harness_lay_out(closure, &layout, why))
+    if (!harness_lay_out(closure_root(closure), &layout, why))
         return false;
     LLVMValueRef data =
         add_variable(closure_module(closure), DATA, FIELD(records) + SLOTS * layout.record_size);

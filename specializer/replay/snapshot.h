@@ -54,5 +54,6 @@ void snapshot_expect(struct snapshot *snapshot);
 void snapshot_tolerate(struct snapshot *snapshot);
 
 /* The first address at which the last run left other memory than expected, or 0. It ignores the stage's
-   stack and pointers into it, the arena's data, the allocator's state, and blocks freed during the run. */
+   stack and pointers into it, the arena's data, the allocator's state, the registers in jump buffers, and
+   blocks freed during the run. */
 uint64_t snapshot_difference(struct snapshot *snapshot, enum likeness likeness);

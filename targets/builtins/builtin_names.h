@@ -14,3 +14,4 @@ BUILTIN(lround);
 BUILTIN(lroundf);
 BUILTIN(round);
 BUILTIN(roundf);
+BUILTIN(fmod);

@@ -61,13 +61,14 @@ void machine_start(LLVMModuleRef module, bool remarks)
 {
     /* A request to vectorize must not become a licence to reorder sums. A second vector loop for the
        remainder would seldom be reached in rehearsal. The last scheduler, and long loops that are unrolled
-       far, take much time for nothing. */
+       far, take much time for nothing.  */
     const char *flags[] = {"autojit",
                            "-hints-allow-reordering=false",
                            "-max-interleave-group-factor=32",
                            "-enable-epilogue-vectorization=false",
                            "-disable-post-ra",
                            "-unroll-max-count=4",
+
                            "-pass-remarks=loop-vectorize",
                            "-pass-remarks-missed=loop-vectorize",
                            "-pass-remarks-analysis=loop-vectorize"};
@@ -82,11 +83,23 @@ void machine_start(LLVMModuleRef module, bool remarks)
     for (enum effort effort = EFFORT_QUICK; effort <= EFFORT_FULL; effort++)
         machines[effort] =
             LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), "x86_64-pc-linux-gnu", "x86-64", "",
-                                    effort == EFFORT_QUICK ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault,
+                                    (LLVMCodeGenOptLevel[]){LLVMCodeGenLevelNone, LLVMCodeGenLevelLess,
+                                                            LLVMCodeGenLevelDefault}[effort],
                                     LLVMRelocPIC, LLVMCodeModelSmall);
+    LLVMSetTargetMachineFastISel(machines[EFFORT_FAIR], true);
     LLVMContextSetDiagnosticHandler(LLVMGetModuleContext(module), on_diagnostic, NULL);
     pass_options = LLVMCreatePassBuilderOptions();
     emit_start(module);
+}
+
+void machine_trust_profile(void)
+{
+    /* Without the two limits, laying out an interpreter and coalescing its registers take seconds. */
+    const char *flags[] = {"autojit", "-enable-ext-tsp-block-placement",
+                           "-ext-tsp-block-placement-max-blocks=1500",
+
+                           "-enable-tail-merge=false", "-large-interval-freq-threshold=20"};
+    LLVMParseCommandLineOptions((int)COUNT_OF(flags), flags, NULL);
 }
 
 static void die_on_error(LLVMErrorRef error)
@@ -184,7 +197,7 @@ LLVMMemoryBufferRef machine_compile(LLVMValueRef *functions, size_t count, enum 
         set_text_attribute(functions[i], "warn-stack-size", "4096");
     }
     LLVMModuleRef module = bridge_copy_module(functions, count);
-    if (!options.debug || effort == EFFORT_QUICK)
+    if (!options.debug || effort != EFFORT_FULL)
         LLVMStripModuleDebugInfo(module);
     die_on_error(LLVMRunPasses(module, "elim-avail-extern,globaldce", NULL, pass_options));
     char *message = NULL;

@@ -4,6 +4,9 @@
 
 void machine_start(LLVMModuleRef module, bool remarks); /* see machine_listen() */
 
+/* From here on, blocks are laid out by their weights alone, and equal tails are not merged. */
+void machine_trust_profile(void);
+
 void run_passes(LLVMValueRef function, const char *passes);
 
 /* Passes on what the vectorizer says of each loop, with one of the loop's blocks, until the listener is NULL.
@@ -17,7 +20,7 @@ void machine_retarget(LLVMValueRef function, unsigned vector_bits);
 /* Whether it means the same under any target: no wide vectors cross a call, and no target intrinsics. */
 bool machine_is_portable(LLVMValueRef function);
 
-enum effort { EFFORT_QUICK, EFFORT_FULL };
+enum effort { EFFORT_QUICK, EFFORT_FAIR, EFFORT_FULL };
 
 /* An object file with these functions, under their names, and the data that they use. With a `dump_name`,
    options.dump gets its IR and assembly. */

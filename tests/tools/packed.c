@@ -5,6 +5,7 @@
 #include "lifter/binary/packed.h"
 
 #include "common/ir/ir.h"
+#include "common/protocol/packed_format.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -15,7 +16,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MAX_ARGUMENTS = 64 };
+enum { MAX_ARGUMENTS = 256 };
 
 static LLVMContextRef context;
 
@@ -136,9 +137,15 @@ static void set_slots(const struct packed *packed, size_t index, LLVMModuleRef m
     LLVMPositionBuilderAtEnd(builder, append_block(start));
     for (size_t i = 0; i < packed->loops.count; i++) {
         struct packed_loop loop = packed->loops.items[i];
-        if (loop.module == index)
-            LLVMBuildStore(builder, with_budget(LLVMGetNamedFunction(module, loop.name), loop_budget),
-                           at_address(loop.slot));
+        if (loop.module != index)
+            continue;
+        LLVMBuildStore(builder, with_budget(LLVMGetNamedFunction(module, loop.name), loop_budget),
+                       at_address(loop.slot));
+        LLVMBuildStore(builder,
+                       LLVMBuildLoad2(builder, pointer,
+                                      at_address(loop.slot + offsetof(struct format_slot, diverting_table)),
+                                      ""),
+                       at_address(loop.slot + offsetof(struct format_slot, table)));
     }
     LLVMBuildRetVoid(builder);
     LLVMDisposeBuilder(builder);

@@ -162,7 +162,8 @@ static void hostile_scene(void)
 int main(int argc, char **argv)
 {
     facts = (struct app_facts){.pid = getpid(), .keeper_pid = getpid(), .start_ns = now_ns() - SECOND};
-    struct findings findings = {&roots, {SECOND, 950 * MS, 30 * MS, 20 * MS, 1800 * MS, 5 * MS, 90 * MS, 0}};
+    struct findings findings = {&roots,
+                                {SECOND, 950 * MS, 30 * MS, 20 * MS, 1800 * MS, 5 * MS, 90 * MS, 0, 0, 0}};
     if (argc != 3 || !config_load(getenv("AUTOJIT_CONFIG"), NULL))
         return 2;
     if (strcmp(argv[2], "hostile") == 0)

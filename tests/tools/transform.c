@@ -16,6 +16,7 @@
 #include "specializer/passes/prepare/devectorize.h"
 #include "specializer/passes/prepare/floats.h"
 #include "specializer/passes/prepare/rejoin.h"
+#include "specializer/passes/superblocks.h"
 #include "targets/x86_64/machine.h"
 
 #include <llvm-c/Analysis.h>
@@ -153,18 +154,31 @@ static LLVMValueRef finish_without_lanes(LLVMValueRef function)
     return finish(function, LANES_NONE);
 }
 
+static void form_superblocks(LLVMValueRef function)
+{
+    superblocks_form(function, 0.01);
+}
+
 static const struct {
     const char *name;
     LLVMValueRef (*replace)(LLVMValueRef);
     void (*change)(LLVMValueRef);
 } steps[] = {
-    {"specialize", specialize, NULL},  {"pass-on", pass_on, NULL},
-    {"nests", add_nest_gates, NULL},   {"fold", NULL, fold},
-    {"seal", NULL, floats_seal},       {"fix-rounding", NULL, floats_fix_rounding},
-    {"unseal", NULL, floats_unseal},   {"devectorize", NULL, devectorize},
-    {"rejoin", NULL, rejoin_integers}, {"edges", NULL, split},
-    {"casts", NULL, restore_casts},    {"lanes", finish_in_lanes, NULL},
-    {"jam", finish_jammed, NULL},      {"no-lanes", finish_without_lanes, NULL},
+    {"specialize", specialize, NULL},
+    {"pass-on", pass_on, NULL},
+    {"nests", add_nest_gates, NULL},
+    {"fold", NULL, fold},
+    {"seal", NULL, floats_seal},
+    {"fix-rounding", NULL, floats_fix_rounding},
+    {"unseal", NULL, floats_unseal},
+    {"devectorize", NULL, devectorize},
+    {"rejoin", NULL, rejoin_integers},
+    {"edges", NULL, split},
+    {"casts", NULL, restore_casts},
+    {"lanes", finish_in_lanes, NULL},
+    {"jam", finish_jammed, NULL},
+    {"superblocks", NULL, form_superblocks},
+    {"no-lanes", finish_without_lanes, NULL},
 };
 
 static LLVMValueRef take_step(LLVMValueRef function, const char *name)

@@ -1,7 +1,9 @@
 #include "specializer/passes/prepare/promises.h"
 
 #include "common/ir/bitcode.h"
+#include "common/ir/dispatch.h"
 #include "common/ir/value_map.h"
+#include "common/protocol/packed_format.h"
 
 #include <stdlib.h>
 
@@ -66,6 +68,8 @@ static const char *const lasting_metadata[] = {
     "nontemporal",
     "srcloc",
     "dbg",
+    MARK_THREADED,
+    MARK_COUNTDOWN,
     /* rename_types() confines it to one body. */
     "tbaa",
 };

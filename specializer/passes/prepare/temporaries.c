@@ -1,5 +1,6 @@
 #include "specializer/passes/prepare/temporaries.h"
 
+#include "common/base/text.h"
 #include "common/ir/emit.h"
 #include "common/ir/value_map.h"
 
@@ -21,22 +22,20 @@ void keep_allocations(LLVMValueRef body)
     }
 }
 
-static bool calls_system(LLVMValueRef call, const char *const *names)
+static bool calls_system(LLVMValueRef call, const char *names)
 {
     LLVMValueRef callee = ir_callee(call);
-    while (callee && *names && strcmp(*names, ir_name(callee)) != 0)
-        names++;
-    return callee && *names && *text_attribute(callee, SYSTEM_FUNCTION);
+    return callee && word_index(ir_name(callee), names) >= 0 && *text_attribute(callee, SYSTEM_FUNCTION);
 }
 
 static bool allocates(LLVMValueRef call)
 {
-    return calls_system(call, (const char *[]){"malloc", "_Znwm", "_Znam", NULL});
+    return calls_system(call, ALLOCATORS);
 }
 
 static bool frees(LLVMValueRef call)
 {
-    return calls_system(call, (const char *[]){"free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm", NULL});
+    return calls_system(call, DEALLOCATORS);
 }
 
 struct temporary {

@@ -2,7 +2,10 @@
 #pragma once
 #include "common/ir/emit.h"
 
-/* On a declaration that reaches the system's own C or C++ library, in a program that uses its allocator. */
+#define ALLOCATORS "malloc|_Znwm|_Znam"
+#define DEALLOCATORS "free|_ZdlPv|_ZdaPv|_ZdlPvm|_ZdaPvm"
+
+/* On one of those that reaches the system's own C or C++ library, in a program that uses its allocator. */
 #define SYSTEM_FUNCTION "autojit-system"
 
 /* Hides the allocator from LLVM, which would remove or merge calls that a program can observe. */

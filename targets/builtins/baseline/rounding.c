@@ -26,3 +26,21 @@ long builtin_lroundf(float value)
 {
     return builtin_lround(value);
 }
+
+/* Interpreters keep their integers in doubles. Nothing here rounds or raises an exception: the bits show that
+   both are whole, positive and below 2^53. */
+SHARED uint64_t whole_or_zero(double value)
+{
+    enum { FRACTION_BITS = 52, BIAS = 1023 };
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    uint64_t dropped = BIAS + FRACTION_BITS - (bits >> FRACTION_BITS);
+    uint64_t digits = (bits & ((1ULL << FRACTION_BITS) - 1)) | 1ULL << FRACTION_BITS;
+    return dropped <= FRACTION_BITS && digits >> dropped << dropped == digits ? digits >> dropped : 0;
+}
+
+double builtin_fmod(double dividend, double divisor)
+{
+    uint64_t left = whole_or_zero(dividend), right = whole_or_zero(divisor);
+    return left && right ? (double)(int64_t)(left % right) : fmod(dividend, divisor);
+}

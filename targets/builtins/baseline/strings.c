@@ -44,6 +44,19 @@ int builtin_strcmp(const char *left, const char *right)
                                                              : strcmp(left, right);
 }
 
+/* For strings of which nothing is known. Most that a program compares differ at once, or are short. */
+int builtin_any_strcmp(const char *left, const char *right)
+{
+    enum { QUICK_BYTES = 4 };
+#pragma clang loop unroll(full)
+    for (size_t i = 0; i < QUICK_BYTES; i++) {
+        int difference = (unsigned char)left[i] - (unsigned char)right[i];
+        if (difference || (!i && left == right) || !left[i])
+            return difference;
+    }
+    return strcmp(left, right);
+}
+
 int builtin_strncmp(const char *left, const char *right, size_t most)
 {
     bool is_quick = most < SHORT_STRING || is_surely_short(known_stable_side ? right : left);
@@ -84,6 +97,17 @@ size_t builtin_strcspn(const char *text, const char *set)
     if (is_short(set))
         for (size_t length = 0; length < LONG_SPAN; length++)
             if (!text[length] || is_among(text[length], set))
+                return length;
+    return strcspn(text, set);
+}
+
+/* For a set of which nothing is known. The library takes long to start, and most sets have a byte or two. */
+size_t builtin_any_strcspn(const char *text, const char *set)
+{
+    if (set[0] && (!set[1] || !set[2]))
+#pragma clang loop unroll(disable)
+        for (size_t length = 0; length < SHORT_STRING; length++)
+            if (!text[length] || text[length] == set[0] || text[length] == set[1])
                 return length;
     return strcspn(text, set);
 }

@@ -22,6 +22,8 @@
 // Weak, since only the higher levels have round.
 #define BUILTIN(name) __attribute__((weak)) __typeof__(name) builtin_##name
 #include "../../../targets/builtins/builtin_names.h"
+__typeof__(strcmp) builtin_any_strcmp;
+__typeof__(strcspn) builtin_any_strcspn;
 
 enum { MOST_BYTES = 1 << 17, PAGE = 4096 };
 size_t known_reach, known_stable_side, known_stack_bytes = 1023;
@@ -151,6 +153,8 @@ static void test_strings(char *end, char *other_end)
         int byte = "ab\x80\xff!"[next_random() % 6] + 256 * (round % 2);
         assert(builtin_strlen(one) == strlen(one));
         assert(builtin_strcmp(one, other) == strcmp(one, other));
+        assert(builtin_any_strcmp(one, other) == strcmp(one, other) && builtin_any_strcmp(one, one) == 0);
+        assert(builtin_any_strcspn(one, other) == strcspn(one, other));
         assert(builtin_strncmp(one, other, most) == strncmp(one, other, most));
         assert(builtin_strchr(one, byte) == strchr(one, byte));
         assert(builtin_strspn(one, other) == strspn(one, other));
@@ -160,7 +164,7 @@ static void test_strings(char *end, char *other_end)
     for (size_t length = 1; length < 40; length++) {
         char *text = memset(end - length, 'a', length);
         end[-1] = '\n';
-        assert(builtin_strchr(text, '\n') == end - 1);
+        assert(builtin_strchr(text, '\n') == end - 1 && builtin_any_strcspn(text, "\n") == length - 1);
         assert(builtin_strspn(text, "a") == length - 1 && builtin_strcspn(text, "\n") == length - 1);
     }
 }
@@ -168,6 +172,18 @@ static void test_strings(char *end, char *other_end)
 #define SAME_BITS(name, value)                                                        \
     assert(!builtin_##name || !memcmp((__typeof__(name(0))[]){builtin_##name(value)}, \
                                       (__typeof__(name(0))[]){name(value)}, sizeof name(0)))
+
+static void test_remainder(double dividend, double divisor)
+{
+    double results[2];
+    int effects[2];
+    for (int side = 0; side < 2; side++) {
+        errno = feclearexcept(FE_ALL_EXCEPT);
+        results[side] = (side ? builtin_fmod : fmod)(dividend, divisor);
+        effects[side] = errno << 8 | fetestexcept(FE_ALL_EXCEPT);
+    }
+    assert(!memcmp(&results[0], &results[1], sizeof *results) && effects[0] == effects[1]);
+}
 
 static void test_value(double wide, float narrow)
 {
@@ -192,6 +208,8 @@ static void test_rounding(int mode)
         float narrow[] = {edge, nextafterf(edge, INFINITY), nextafterf(edge, -INFINITY)};
         for (int near = 0; near < 3; near++)
             test_value(wide[near], narrow[near]);
+        for (size_t other = 0; other < 3 * sizeof edges / sizeof *edges; other++)
+            test_remainder(wide[other % 3], edges[other / 3]);
     }
     for (int round = 0; round < 50000; round++) {
         union {
@@ -202,6 +220,7 @@ static void test_rounding(int mode)
         double quarters = (double)((int64_t)any.bits >> round % 64) / 4;
         test_value(any.wide, any.narrow);
         test_value(quarters, (float)quarters);
+        test_remainder(quarters, (double)(next_random() >> (11 + round % 53)));
     }
 }
 

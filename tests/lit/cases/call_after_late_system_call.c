@@ -1,5 +1,6 @@
 // A system call comes a millisecond into each call, and after it a loop that LLVM vectorizes wrongly.
 // expect: specialized
+// expect in unit: specialized
 #include "late.h"
 
 #include "Inputs/torus.h"

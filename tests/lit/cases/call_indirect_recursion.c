@@ -1,6 +1,7 @@
 // A tree is walked through a pointer in each node, so no call graph shows the recursion. Each level has a temporary
 // on the heap, and only leaves have an array on the stack. 20,000 levels must fit in 8 MB once both sizes are fixed.
 // expect: specialized
+// expect in unit: specialized
 #include "late.h"
 
 enum { DEEP = 20000, WIDTH = 100 };

@@ -1,6 +1,7 @@
 // A recursion keeps its 4 kB buffer in a function that is never inlined, so that its own frames stay small.
 // 20,000 levels must still fit in 8 MB of stack.
 // expect: specialized
+// expect in unit: specialized
 #include "late.h"
 
 static NOINLINE u64 shuffle(u64 x, unsigned rounds)

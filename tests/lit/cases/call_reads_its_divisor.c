@@ -1,6 +1,7 @@
 // Each call passes its divisor through a pipe, and one call reads back another value. A replay must not touch the
 // real pipe, and a clone must not take the value from before read() for the value after it.
 // expect: specialized
+// expect in unit: specialized
 #include "late.h"
 
 static int ends[2];

@@ -1,6 +1,7 @@
 // Integers that a clone fixes reach pow(), ldexp() and a division, on a rare path. LLVM would turn the calls into
 // products and roots, or fold them, and the C library rounds otherwise or sets errno.
 // expect: specialized
+// expect in unit: specialized
 #include "late.h"
 
 #include <errno.h>

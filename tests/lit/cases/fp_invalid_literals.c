@@ -2,6 +2,7 @@
 // remainder without a value. The processor's NaN is negative, and the one that LLVM folds them to is positive.
 // flags: -fno-math-errno
 // expect: specialized
+// expect in unit: specialized
 #include "late.h"
 
 #include <math.h>

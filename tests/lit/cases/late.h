@@ -8,7 +8,8 @@ static int awaits_clone(void)
     for (char *entry = report; entry; entry = next) {
         if ((next = strstr(entry + 1, "\"name\"")))
             next[-1] = '\0';
-        if (strstr(entry, "hot_") && strstr(entry, "\"specialized\"") && strstr(entry, "\"gain\""))
+        if (strstr(entry, "hot_") && strstr(entry, "\"specialized\"") &&
+            (strstr(entry, "\"gain\"") || strstr(entry, "\"unit\"")))
             return 0;
     }
     return report && clock() < 5 * STRETCH * CLOCKS_PER_SEC;

@@ -1,6 +1,7 @@
 // A System V segment is attached twice. In the middle of a call, a store through one address changes the divisor
 // that is read through the other.
 // expect: specialized
+// expect in unit: specialized
 #include "late.h"
 
 #include <sys/shm.h>

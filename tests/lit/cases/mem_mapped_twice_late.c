@@ -1,6 +1,7 @@
 // A buffer gets its second mapping only when the clone is live. A filter then writes through one mapping just ahead
 // of where it reads through the other, and each read must see the write before it.
 // expect: specialized
+// expect in unit: specialized
 #include "late.h"
 
 #include <sys/mman.h>

@@ -1,6 +1,7 @@
 // `restrict` holds for one call of a function. Each call here reads what the call before it wrote, so a clone that
 // copies or unrolls the inlined body must give every copy a scope of its own. The rows are equal at first.
 // expect: specialized
+// expect in unit: specialized
 #include "late.h"
 
 enum { WIDTH = 12, ROWS = 64 };

@@ -1,6 +1,7 @@
 // A uniform field, not a zero one, is read round a ring of 4,096 cells. When the field gets its real values, the
 // ring also ends at an unmapped page, which a load that has lost its wrap runs into.
 // expect: specialized
+// expect in unit: specialized
 #include "late.h"
 
 #include <sys/mman.h>

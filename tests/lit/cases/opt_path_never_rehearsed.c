@@ -1,5 +1,6 @@
 // A loop that LLVM vectorizes wrongly lies on a path that no call takes until the clone is live.
 // expect: specialized
+// expect in unit: specialized
 #include "late.h"
 
 #include "Inputs/torus.h"

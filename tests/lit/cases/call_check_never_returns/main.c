@@ -1,6 +1,7 @@
 // A check in another file does not return when it fails. Only behind it may the function divide, or pass a pointer to
 // a callee that is promised four readable elements. That promise and the division hold no earlier than the check.
 // expect: specialized
+// expect in unit: specialized
 #include "../late.h"
 
 #include <setjmp.h>

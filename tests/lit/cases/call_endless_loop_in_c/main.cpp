@@ -1,6 +1,7 @@
 // A C function waits for a signal in an endless loop, which C allows. Its C++ caller promises to make progress, and
 // goes on to a load that would fault. Inlining must neither drop the loop nor move the load in front of it.
 // expect: specialized
+// expect in unit: specialized
 #include "../late.h"
 
 #include <signal.h>

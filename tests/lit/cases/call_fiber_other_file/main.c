@@ -1,6 +1,7 @@
 // A fiber is resumed by another thread, and reaches thread-local data and errno only through another file, so that
 // their addresses are found anew each time. A clone that inlines those functions must find them anew too.
 // expect: specialized
+// expect in unit: specialized
 #include "../late.h"
 
 #include <errno.h>

@@ -1,6 +1,7 @@
 // An exception reaches a noexcept function that its caller knows only by a pointer that may throw. It must end in
 // std::terminate, and not in the handler of the caller that has inlined the function.
 // expect: specialized
+// expect in unit: specialized
 #include "../late.h"
 
 #include <exception>

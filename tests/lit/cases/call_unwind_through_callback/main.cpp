@@ -1,6 +1,7 @@
 // C++ calls C through a pointer, and C calls a C++ visitor that throws. Clang marks the C function and its call
 // `nounwind`, which is not true of the visitor: once all three are one function, the handler must still run.
 // expect: specialized
+// expect in unit: specialized
 #include "../late.h"
 
 #include <stdexcept>

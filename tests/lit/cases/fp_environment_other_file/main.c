@@ -1,6 +1,7 @@
 // Without FENV_ACCESS, a product in another file is computed once with denormals flushed and once without, and once
 // only for the flag that it raises. Inlined, the three must be neither merged, moved nor dropped.
 // expect: specialized
+// expect in unit: specialized
 #include "../late.h"
 
 #include <fenv.h>

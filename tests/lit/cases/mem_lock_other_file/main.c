@@ -1,6 +1,7 @@
 // A thread stores through another file's setter, lets a second thread in through a lock of its own making, and stores
 // again. The hand-over touches only its argument, but it synchronizes: the first store is not dead.
 // expect: specialized
+// expect in unit: specialized
 #include "../late.h"
 
 #include <pthread.h>

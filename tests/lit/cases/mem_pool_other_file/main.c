@@ -1,6 +1,7 @@
 // A pool in another file promises fresh memory (`malloc`), and keeps its list inside the blocks, which their users
 // fill with doubles or longs. Neither that promise nor the types may reorder a user's accesses with the pool's own.
 // expect: specialized
+// expect in unit: specialized
 #include "../late.h"
 
 __attribute__((malloc)) void *pool_take(void);

@@ -1,6 +1,7 @@
 // A static variable's address is never taken, so within its own file only that file's functions can change it. In a
 // clone that has inlined its reader, a signal handler and a comparator change it behind calls of the C library.
 // expect: specialized
+// expect in unit: specialized
 #include "../late.h"
 
 #include <signal.h>

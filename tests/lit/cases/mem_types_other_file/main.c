@@ -1,6 +1,7 @@
 // One allocated word serves this file as an int and another file as a float, each stored before it is read. Alias
 // analysis by type holds within each file; across them it lets the last store of a loop land after the other type's.
 // expect: specialized
+// expect in unit: specialized
 #include "../late.h"
 
 void add_halves(float *total, const int *values, int count);

@@ -1,8 +1,9 @@
-#include "lifter/closure/labels.h"
+#include "common/ir/labels.h"
 
 #include "common/base/base.h"
-#include "common/ir/bitcode.h"
+#include "common/ir/dispatch.h"
 #include "common/ir/ir.h"
+#include "common/ir/values.h"
 
 #include <stdlib.h>
 
@@ -132,6 +133,8 @@ static void replace_jump(struct numbering *numbering, LLVMValueRef jump)
     LLVMBasicBlockRef nowhere = LLVMAppendBasicBlockInContext(context, numbering->body, "");
     LLVMPositionBuilderBefore(builder, jump);
     LLVMValueRef choice = LLVMBuildSwitch(builder, number, nowhere, 0);
+    LLVMSetMetadata(choice, LLVMGetMDKindIDInContext(context, MARK_THREADED, strlen(MARK_THREADED)),
+                    LLVMMDNodeInContext(context, NULL, 0));
     LLVMPositionBuilderAtEnd(builder, nowhere);
     LLVMBuildUnreachable(builder);
     for (unsigned i = 0; i < LLVMGetNumSuccessors(jump); i++) {
