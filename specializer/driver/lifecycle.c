@@ -230,8 +230,8 @@ static enum life_event take_profile(struct root *root, const struct outcome *out
     if (life->purpose == PURPOSE_TUNE)
         return choose_variant(root) ? EVENT_DONE : EVENT_SERVED;
     bool has_idle_core = budget_idle_cores(&world.budget);
-    if (life->prospect.may_cycle && !life->seeks_cycle && !root->listed &&
-        heat_of_root(root) >= (has_idle_core ? SOME_HEAT : MUCH_HEAT) && root->known.call_ns < MS) {
+    if (life->prospect.may_cycle && !life->seeks_cycle && !root->listed && heat_of_root(root) >= SOME_HEAT &&
+        (has_idle_core || budget_left_ns(&world.budget) >= LOOK_CREDIT_NS) && root->known.call_ns < MS) {
         life->seeks_cycle = true;
         return EVENT_UNSURE;
     }

@@ -130,7 +130,9 @@ static uint64_t pace(struct supervisor *supervisor)
     if (is_quiet != supervisor->backed_off)
         app_set_sample_period(is_quiet ? SLOW_SAMPLE_NS : QUICK_SAMPLE_NS);
     supervisor->backed_off = is_quiet;
-    uint64_t pause_ns = is_quiet ? SLOW_POLL_NS : has_idle_core ? POLL_NS : 3 * POLL_NS;
+    uint64_t quiet_ns =
+        has_idle_core ? SLOW_POLL_NS : MIN(SLOW_POLL_NS + (now - supervisor->active_at_ns) / 4, BUSY_POLL_NS);
+    uint64_t pause_ns = is_quiet ? quiet_ns : has_idle_core ? POLL_NS : 3 * POLL_NS;
     /* The longer an armed step has seen nothing, the less hurry there is. */
     return MIN(pause_ns, armed_ns < EAGER_SPELL_NS / 2 ? EAGER_POLL_NS
                          : armed_ns < EAGER_SPELL_NS   ? 2 * EAGER_POLL_NS

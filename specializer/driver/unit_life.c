@@ -12,9 +12,10 @@
 #include "specializer/model/tunables.h"
 #include "specializer/unit/live.h"
 
+#include <math.h>
 #include <sys/mman.h>
 
-enum { LEAST_SPARE_PROCESSES = 200, LOOK_NS = 20 * MS };
+enum { LEAST_SPARE_PROCESSES = 200, LOOK_NS = 20 * MS, FEW_FUNCTIONS = 3 };
 
 static struct unit *unit;
 static struct root stand_in; /* owns the worker and the claim */
@@ -157,7 +158,7 @@ static void note_failure(const struct refusal *why)
     char *text = refusal_text(why), *note = format("the unit was given up: %s", text);
     struct root *hottest = NULL;
     FOR_ROOTS (root, &world.roots)
-        if (!root->hidden && unit_may_hold(&world.roots, root->function) &&
+        if (!root->hidden && heat_is_fat(root->function) && unit_may_hold(&world.roots, root->function) &&
             (!hottest || root->cpu_ns > hottest->cpu_ns))
             hottest = root;
     if (hottest)
@@ -214,6 +215,7 @@ static struct unit_bid read_bid(void)
 {
     struct unit_bid bid = {.is_first = options.unit == UNIT_FIRST};
     struct value_map seen = {0};
+    double small_pairs = 0; /* of samples that are in the same small function */
     path_list paths = heat_paths(&world.roots, false);
     FOR_LIST (path, paths) {
         const struct function *function = path->frames[0];
@@ -222,11 +224,14 @@ static struct unit_bid read_bid(void)
             (root && root->step == STEP_IN_UNIT) || !unit_may_hold(&world.roots, function))
             continue;
         bid.share += 1.0 / (double)paths.count;
-        if (map_get(&seen, function) == 0)
-            bid.code_bytes += function->code.end - function->code.start;
-        map_set(&seen, function, true);
+        size_t bytes = function->code.end - function->code.start;
+        double earlier = map_get(&seen, function);
+        bid.code_bytes += earlier == 0 ? bytes : 0;
+        small_pairs += bytes < LARGE_INTERPRETER ? 2 * earlier + 1 : 0;
+        map_set(&seen, function, earlier + 1);
     }
     bid.samples = paths.count;
+    bid.is_narrow = small_pairs * FEW_FUNCTIONS > pow(bid.share * (double)paths.count, 2);
     free(paths.items);
     map_clear(&seen);
     return bid;
@@ -328,7 +333,10 @@ void unit_life_review(void)
     if (is_live)
         rearm();
     world.unit_is_next = false;
-    if (age_ns < due_at_ns || app_spare_processes() < LEAST_SPARE_PROCESSES)
+    /* Reading the real bid costs a busy program something, so the best one is asked first. */
+    bool may_build = budget_allows_unit(&world.budget,
+                                        (struct unit_bid){options.unit == UNIT_FIRST, SIZE_MAX, 1, 0, false});
+    if (age_ns < due_at_ns || !(may_build || is_live) || app_spare_processes() < LEAST_SPARE_PROCESSES)
         return;
     if (budget_allows_unit(&world.budget, read_bid()))
         consider_building();

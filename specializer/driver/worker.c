@@ -235,6 +235,7 @@ static enum life_event profile(struct workshop *shop)
     outcome->prospect = (struct prospect){ir_size(shop->tree.function) * plan->cases.count,
                                           plan->promise,
                                           plan->coverage,
+                                          shop->tree.calling,
                                           plan->has_major_fact,
                                           has_loop(shop->tree.function),
                                           *shop->tree.inlined,

@@ -38,6 +38,7 @@ struct prospect {
     size_t size;     /* in IR instructions, of all that is to be compiled */
     double promise;  /* see struct plan */
     double coverage; /* the same */
+    double calling;  /* the share of its time that went to making the calls which are now inlined */
     bool has_major_fact, has_loop, has_inlined, may_cycle;
 };
 

@@ -13,6 +13,7 @@
     X(uint64_t, EAGER_POLL_NS, 500 * US, "ns", "Between looks at a site or trial that has just been armed.") \
     X(uint64_t, POLL_NS, 4 * MS, "ns", "Between looks while samples come quickly.") \
     X(uint64_t, SLOW_POLL_NS, 50 * MS, "ns", "Between looks otherwise.") \
+    X(uint64_t, BUSY_POLL_NS, 200 * MS, "ns", "What that grows to with no idle core.") \
     X(uint64_t, HEAT_PERIOD_NS, 40 * MS, "ns", "The longest that heat may be out of date.") \
     /* Choosing roots */ \
     X(double, MUCH_HEAT, 0.25, "share of time", "A root that is worth a bet.") \
@@ -49,6 +50,7 @@
     X(unsigned, MEDIUM_BODY, 300, "IR instructions", "A larger one must be the only callee, or a frequent one.") \
     X(unsigned, LARGE_BODY, 1500, "IR instructions", "The largest callee that is inlined.") \
     X(double, FREQUENT_CALL_NS, 300, "ns", "Calls this close together feel the cost of calling.") \
+    X(double, CALLING_NS, 10, "ns", "What inlining a call saves, with what that lets the optimizer see.") \
     X(double, RARE_CALL_NS, 4 * US, "ns", "Calls this far apart gain nothing by being inlined.") \
     X(double, MAJOR_SCORE, 0.04, "share of work", "A value that shapes this much may split the calls into cases.") \
     X(double, MINOR_SCORE, 0.002, "share of work", "A value that shapes less is not worth its guard.") \
@@ -86,6 +88,7 @@
     X(unsigned, UNIT_SAMPLES, 40, "samples", "Fewer miss too many of the hot functions.") \
     X(double, UNIT_BYTE_NS, 50 * US, "ns", "Its price, for each byte of the sampled functions' code.") \
     X(double, UNIT_PATIENCE, 6, "ratio", "With an idle core, it may take this many times as long as the program has run.") \
+    X(double, UNIT_HARM_NS, 20 * MS, "ns", "What its patches, holds and counting cost the program.") \
     X(double, UNIT_BET, 0.015, "share of the run", "With none, its price may be this much.") \
     X(double, UNIT_RETRY_RATIO, 8, "ratio", "Of the program's age at its next audit or attempt to that at the last.") \
     X(uint64_t, UNIT_AUDIT_NS, 4ULL * SECOND, "ns", "The earliest audit of one from the cache.") \
@@ -131,7 +134,7 @@
     X(double, CASE_NS, 30 * MS, "ns", "What unrolling or lanes may add to it, for each case.") \
     X(double, GOOD_ODDS, 0.2, "share of time", "A plan that reshapes this much is likely to win.") \
     X(double, LOOK_CREDIT_NS, 25 * MS, "ns", "With no idle core, what a hot root may overdraw to be profiled.") \
-    X(double, LOOK_SHARE, 0.03, "share of the run", "What one that takes half of the time may overdraw besides.") \
+    X(double, LOOK_SHARE, 0.025, "share of the run", "What one that takes half of the time may overdraw besides.") \
     X(double, COMPILE_CREDIT_NS, 150 * MS, "ns", "And to be compiled, given good odds.") \
     X(double, CREDIT_SHARE, 0.3, "share of its time", "Good odds get this much more credit as the root runs on.") \
     X(double, TUNING_RESERVE_NS, 300 * MS, "ns", "With no idle core, tuning waits until this much is left.")

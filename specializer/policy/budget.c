@@ -51,10 +51,13 @@ double budget_left_ns(const struct budget *budget)
 
 static bool has_good_odds(const struct bid *bid)
 {
-    bool sheds_calls = bid->prospect.has_inlined && bid->heat >= 2 * MUCH_HEAT &&
-                       (!bid->is_loop || bid->prospect.has_major_fact);
-    return (bid->prospect.promise * bid->heat >= GOOD_ODDS || sheds_calls) &&
+    return (bid->prospect.promise + bid->prospect.calling) * bid->heat >= GOOD_ODDS &&
            bid->prospect.coverage >= GOOD_COVERAGE;
+}
+
+static double compile_credit_ns(const struct bid *bid)
+{
+    return COMPILE_CREDIT_NS + CREDIT_SHARE * bid->cpu_ns;
 }
 
 bool budget_allows(const struct budget *budget, const struct bid *bid)
@@ -70,7 +73,7 @@ bool budget_allows(const struct budget *budget, const struct bid *bid)
     if (bid->purpose == PURPOSE_TUNE)
         return left >= TUNING_RESERVE_NS + (double)bid->prospect.size * COMPILING_NS;
     if (bid->step == STEP_COMPILE) {
-        double credit = has_good_odds(bid) ? COMPILE_CREDIT_NS + CREDIT_SHARE * bid->cpu_ns : 0;
+        double credit = has_good_odds(bid) ? compile_credit_ns(bid) : 0;
         return left + credit >= JOB_NS + (double)bid->prospect.size * COMPILING_NS;
     }
     /* Only the hottest root is looked at on credit, so that the program's set-up cannot use that up. Calls
@@ -78,6 +81,9 @@ bool budget_allows(const struct budget *budget, const struct bid *bid)
     double credit =
         bid->heat >= MUCH_HEAT ? (1 + bid->is_under_way) * LOOK_CREDIT_NS + HARM_SHARE * bid->cpu_ns : 0;
     credit += bid->heat >= 2 * MUCH_HEAT ? LOOK_SHARE * budget->last.age_ns : 0;
+    /* A look is wasted if no odds could pay for the compile. */
+    if (left + compile_credit_ns(bid) < (double)bid->size * COMPILING_NS)
+        return false;
     return (bid->is_hottest || bid->is_under_way || left >= LOOK_CREDIT_NS) &&
            left + credit >= JOB_NS + (double)bid->size * PROBING_NS;
 }
@@ -86,7 +92,10 @@ bool budget_allows_unit(const struct budget *budget, struct unit_bid bid)
 {
     double price_ns = 4 * ATTEMPT_NS + UNIT_BYTE_NS * (double)bid.code_bytes,
            run_ns = budget->last.age_ns * bid.share;
-    if (bid.samples < UNIT_SAMPLES || bid.share < (bid.is_first ? ENTRY_SHARE : UNIT_SHARE))
+    if (bid.samples < UNIT_SAMPLES || bid.share < UNIT_SHARE)
+        return false;
+    /* A few small functions have little to gain from each other, so the run has to cover the loss first. */
+    if (bid.is_narrow && !bid.is_first && HARM_SHARE * budget->last.age_ns < UNIT_HARM_NS)
         return false;
     return bid.is_first ||
            price_ns <= run_ns * (budget_idle_cores(budget) ? UNIT_PATIENCE : UNIT_BET * budget->last.cores);

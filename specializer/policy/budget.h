@@ -52,6 +52,7 @@ struct unit_bid {
     size_t samples;
     double share;      /* of those, in code that it could take */
     size_t code_bytes; /* of the functions that they are in */
+    bool is_narrow;    /* most are in a few small ones */
 };
 bool budget_allows_unit(const struct budget *budget, struct unit_bid bid);
 void budget_charge_apart(struct budget *budget, double cpu_ns, enum seat seat, double harm_ns);

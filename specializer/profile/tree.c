@@ -273,6 +273,7 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
         return true;
     double least = (double)profile->runs / 8;
     if (builtins_grow(tree, profile, least)) {
+        tree->calling = 1;
         tree_tidy(tree);
         return true;
     }
@@ -317,7 +318,10 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
         /* One of several large callees gets its constants sooner from a clone of its own. */
         bool is_vital =
             tree->fusion.count || calls.count == 1 || profile->run_ns < hot->count * FREQUENT_CALL_NS;
-        grown |= try_inline(tree, hot->call, !pays ? SMALL_BODY : is_vital ? LARGE_BODY : MEDIUM_BODY, &size);
+        if (!try_inline(tree, hot->call, !pays ? SMALL_BODY : is_vital ? LARGE_BODY : MEDIUM_BODY, &size))
+            continue;
+        tree->calling += tree->fusion.count ? 1 : hot->count * CALLING_NS / MAX(profile->run_ns, 1);
+        grown = true;
     }
     free(calls.items);
     if (grown)

@@ -14,6 +14,7 @@ struct tree {
     bool cautious;
     bool is_strict; /* about floats: see floats_constrain() */
     bool has_inlined_floats;
+    double calling;            /* see struct prospect */
     struct value_map prepared; /* bodies */
     struct fusion fusion;
     char inlined[NOTE_TEXT_SIZE];

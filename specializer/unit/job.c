@@ -35,7 +35,7 @@ static bool build(struct yard *yard, const path_list *paths, struct clone *resul
     FOR_LIST (entry, yard->entries)
         root_log((*entry)->member->function, "an entry of the unit, with %.0f%% of the time",
                  100 * (*entry)->member->share);
-    if (!yard->entries.count || (unit->summary.coverage < UNIT_SHARE / 2 && options.unit != UNIT_FIRST))
+    if (!yard->entries.count || unit->summary.coverage < UNIT_SHARE / 2)
         return refuse(yard->why, REASON_NOT_CALLED, "the unit has no way in");
     if (traps_floats(yard))
         return refuse(yard->why, REASON_STRICT_FP, "exceptions trap");

@@ -24,8 +24,8 @@ static bool is_better_alone(const struct root *root)
 
 bool unit_may_hold(const struct roots *roots, const struct function *function)
 {
-    if (!image_is_fat(function->image, &(struct refusal){0}) || function_is_glue(function) ||
-        function_is_excluded(function) || function_hot_rule(function) || function_is_fusible(function))
+    if (function_is_glue(function) || function_is_excluded(function) || function_hot_rule(function) ||
+        function_is_fusible(function))
         return false;
     FOR_ROOTS (root, roots)
         if (root->function->code.start == function->code.start && root->step != STEP_GONE &&

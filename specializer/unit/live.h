@@ -5,7 +5,8 @@
 #include "specializer/model/root.h"
 #include "specializer/model/unit.h"
 
-/* False for a function that the user has a say about, that is in an attempt, or whose own clone is better. */
+/* Given that it has IR: false for a function that the user has a say about, that is in an attempt, or whose
+ * own clone is better. */
 bool unit_may_hold(const struct roots *roots, const struct function *function);
 
 /* An interpreter's dispatch loop, or NULL if the function has no site in one. */

@@ -89,7 +89,9 @@ const struct function *yard_callee(struct yard *yard, LLVMValueRef call)
     void *known = map_get_pointer(&yard->callees, callee);
     if (!known) {
         const struct function *function = closure_callee(yard->tree.closure, callee);
-        known = may_take(yard, function) ? (void *)function : yard;
+        known = may_take(yard, function) && image_is_fat(function->image, &(struct refusal){0})
+                    ? (void *)function
+                    : yard;
         map_set_pointer(&yard->callees, callee, known);
     }
     return known == yard ? NULL : known;

@@ -33,8 +33,7 @@ GENERATORS = {"loops": loops.generate, "csmith": csmith.generate, "nests": nests
 FLAGS = {"-g": 0.25, "-march=native": 0.25, "-no-pie": 0.25, "-fno-math-errno": 0.2, "-ffp-contract=fast": 0.1}
 SANITIZED = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 MADE_NAN = 3  # as in arrays.h
-IN_UNIT = "unit=first" in os.environ.get("AUTOJIT_OPTIONS", "")
-OPTIONS = ",".join(filter(None, ["trial=false" if IN_UNIT else "eager=true", os.environ.get("AUTOJIT_OPTIONS")]))
+OPTIONS = ",".join(filter(None, ["eager=true", os.environ.get("AUTOJIT_OPTIONS")]))
 
 # The preloaded run ends QUIET seconds after its last clone, or PENDING seconds if a function still waits for its turn.
 # With no clone it ends after PATIENCE.
@@ -71,7 +70,7 @@ def stop_when_settled(directory: Path, kernels: set[str], ended: Event) -> None:
                 clones, changed = seen, now
             waits = any(pending in function["reason"] for function in generated(functions)) or kernels != among(
                 kernels, (function for function in functions if function["clones"] or function["reason"]))
-            if now - changed > (PATIENCE if not clones else PENDING if waits and not IN_UNIT else QUIET) or now - start > LONGEST:
+            if now - changed > (PATIENCE if not clones else PENDING if waits else QUIET) or now - start > LONGEST:
                 break
     finally:
         (directory / "stop").touch()
