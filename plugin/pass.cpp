@@ -56,6 +56,17 @@ struct AutojitPass : PassInfoMixin<AutojitPass> {
     }
 };
 
+struct DevicePass : PassInfoMixin<DevicePass> {
+    const TargetMachine *machine;
+
+    PreservedAnalyses run(Module &module, ModuleAnalysisManager & /*unused*/) const
+    {
+        plugin_embed_device(wrap(&module),
+                            reinterpret_cast<LLVMTargetMachineRef>(const_cast<TargetMachine *>(machine)));
+        return PreservedAnalyses::none();
+    }
+};
+
 void register_pass(PassBuilder &builder)
 {
     // The tables hold assembly. Flang has none of its own, and so starts without a parser.
@@ -66,6 +77,13 @@ void register_pass(PassBuilder &builder)
             phase == ThinOrFullLTOPhase::ThinLTOPreLink || phase == ThinOrFullLTOPhase::FullLTOPreLink;
         if (level != OptimizationLevel::O0 && (before_lto || phase == ThinOrFullLTOPhase::None))
             passes.addPass(AutojitPass(builder, before_lto));
+    });
+    builder.registerOptimizerLastEPCallback([&builder](ModulePassManager &passes, OptimizationLevel level,
+                                                       ThinOrFullLTOPhase phase = ThinOrFullLTOPhase::None) {
+        const TargetMachine *machine = machine_of(builder);
+        if (level != OptimizationLevel::O0 && phase == ThinOrFullLTOPhase::None && machine &&
+            machine->getTargetTriple().getArch() == Triple::nvptx64)
+            passes.addPass(DevicePass{{}, machine});
     });
     builder.registerPipelineParsingCallback(
         [&builder](StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {

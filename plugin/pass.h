@@ -1,6 +1,7 @@
 /* The plugin's place in the compiler's pipeline: after interprocedural optimization, before vectorization. */
 #pragma once
 #include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
 #include <stdbool.h>
 
 #ifdef __cplusplus
@@ -17,6 +18,9 @@ struct pass; /* the analyses of the running pipeline */
 
 /* Called once per module. */
 void plugin_run(struct pass *pass, LLVMModuleRef module, struct build build);
+
+/* For the module of an NVIDIA GPU, once it is optimized. */
+void plugin_embed_device(LLVMModuleRef module, LLVMTargetMachineRef machine);
 
 /* Answers __builtin_constant_p and __builtin_object_size, drops what that leaves dead, and puts loops in
    simplified, loop-closed form. */

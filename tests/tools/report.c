@@ -1,6 +1,6 @@
 /* Usage: report PATTERN gains|fails|hostile|empty|eventful|crowded
    Writes a report of made-up roots, and stands in for the application, the lifter and the counters. */
-#include "specializer/driver/report.h"
+#include "specializer/report/report.h"
 #include "common/base/config.h"
 #include "patcher/app.h"
 #include "specializer/verify/counters.h"

@@ -1,0 +1,71 @@
+/* The device's side of a CUDA program: adds its IR to the module as one more variable. The code stays as it
+ * is. */
+#include "common/protocol/cuda_format.h"
+#include "plugin/plugin.h"
+
+#include <llvm-c/DebugInfo.h>
+#include <zstd.h>
+
+/* Unlike a table of constants, it has contents or an address that the host can know. */
+static bool is_device_variable(LLVMValueRef global)
+{
+    unsigned space = LLVMGetPointerAddressSpace(LLVMTypeOf(global));
+    return (space == SPACE_GLOBAL || space == SPACE_CONSTANT) && LLVMGetFirstUse(global) &&
+           (!LLVMIsGlobalConstant(global) || LLVMIsExternallyInitialized(global) ||
+            LLVMIsDeclaration(global));
+}
+
+static bool can_embed(LLVMModuleRef module)
+{
+    FOR_FUNCTIONS (function, module)
+        if (strstr(ir_name(function), "llvm.nvvm.texsurf.handle")) /* such a variable has no address */
+            return false;
+    return !LLVMGetModuleFlag(module, "openmp-device", strlen("openmp-device")) &&
+           !LLVMGetNamedGlobal(module, DEVICE_IR);
+}
+
+static void add_variable(LLVMModuleRef module, const value_list *variables, LLVMMemoryBufferRef bitcode)
+{
+    LLVMContextRef context = LLVMGetModuleContext(module);
+    LLVMTypeRef word = LLVMInt64TypeInContext(context);
+    char *frame = allocate(ZSTD_compressBound(LLVMGetBufferSize(bitcode)) + sizeof(uint64_t), 1);
+    size_t size = embed_compress(frame, LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode));
+    LLVMValueRef fields[] = {
+        LLVMConstInt(word, DEVICE_IR_VERSION, false), LLVMConstInt(word, variables->count, false),
+        LLVMConstInt(word, size, false),
+        LLVMConstArray2(LLVMPointerTypeInContext(context, 0), variables->items, variables->count),
+        LLVMConstStringInContext2(context, frame, align_up(size, sizeof(uint64_t)), true)};
+    LLVMValueRef contents = LLVMConstStructInContext(context, fields, COUNT_OF(fields), false);
+    LLVMValueRef global = LLVMAddGlobalInAddressSpace(module, LLVMTypeOf(contents), DEVICE_IR, SPACE_GLOBAL);
+    LLVMSetInitializer(global, contents);
+    LLVMSetAlignment(global, sizeof(uint64_t));
+    LLVMSetLinkage(global, LLVMWeakAnyLinkage); /* modules may be linked together */
+    free(frame);
+}
+
+void plugin_embed_device(LLVMModuleRef module, LLVMTargetMachineRef machine)
+{
+    if (!can_embed(module))
+        return;
+    LLVMModuleRef copy = LLVMCloneModule(module);
+    LLVMStripModuleDebugInfo(copy);
+    if (contraction_spell_out(copy, machine)) {
+        value_list variables = {0};
+        LLVMValueRef twin = LLVMGetFirstGlobal(copy);
+        FOR_GLOBALS (global, module) {
+            if (is_device_variable(global)) {
+                char *name = format(DEVICE_VARIABLE "%zu", variables.count);
+                ir_rename(twin, name);
+                free(name);
+                LIST_ADD(variables, LLVMConstAddrSpaceCast(
+                                        global, LLVMPointerTypeInContext(LLVMGetModuleContext(module), 0)));
+            }
+            twin = LLVMGetNextGlobal(twin);
+        }
+        LLVMMemoryBufferRef bitcode = bridge_write_bitcode(copy);
+        add_variable(module, &variables, bitcode);
+        LLVMDisposeMemoryBuffer(bitcode);
+        free(variables.items);
+    }
+    LLVMDisposeModule(copy);
+}
