@@ -5,8 +5,10 @@
 #include "plugin/plugin.h"
 
 #include <llvm-c/DebugInfo.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <math.h>
 
-enum { REGISTER_SIZE = 16 };
+enum { REGISTER_SIZE = 16, NEITHER = -1, UNCERTAIN = -2 };
 
 /* What the back end made of one instruction. */
 struct fate {
@@ -86,7 +88,9 @@ static bool ask_back_end(LLVMModuleRef module, LLVMTargetMachineRef machine, fat
     LLVMMemoryBufferRef buffer = NULL;
     char *problem = NULL;
     number_lines(copy);
+    pass_toggle_code_motion();
     bool has_failed = LLVMTargetMachineEmitToMemoryBuffer(machine, copy, LLVMAssemblyFile, &problem, &buffer);
+    pass_toggle_code_motion();
     char *ptx = format("%.*s", (int)LLVMGetBufferSize(buffer), LLVMGetBufferStart(buffer)), *rest = ptx;
     definition_list definitions = {0};
     unsigned line = 0;
@@ -119,7 +123,7 @@ static struct term term_of(LLVMValueRef value, bool is_negative)
 }
 
 /* False unless it is a sum to the back end, which also makes one of a doubling. */
-static bool find_terms(LLVMValueRef instruction, struct term terms[2])
+static bool find_terms(LLVMValueRef instruction, const struct fate *fate, struct term terms[2])
 {
     LLVMOpcode opcode = ir_opcode(instruction);
     if (opcode != LLVMFAdd && opcode != LLVMFSub && opcode != LLVMFMul)
@@ -127,13 +131,15 @@ static bool find_terms(LLVMValueRef instruction, struct term terms[2])
     LLVMValueRef left = LLVMGetOperand(instruction, 0), right = LLVMGetOperand(instruction, 1);
     terms[0] = term_of(left, false);
     terms[1] = opcode == LLVMFMul ? terms[0] : term_of(right, opcode == LLVMFSub);
-    return opcode != LLVMFMul || right == LLVMConstReal(LLVMTypeOf(right), 2);
+    return opcode != LLVMFMul ||
+           ((fate->is_sum || fate->is_fused) && right == LLVMConstReal(LLVMTypeOf(right), 2));
 }
 
 struct inquiry {
     fate_list fates;
     struct value_map lines;
     struct flow *flow;
+    bool fuses_all; /* whatever the flags of the instructions say */
 };
 
 /* ptxas sees across blocks, and through the head of a loop that it unrolls. */
@@ -153,23 +159,37 @@ static bool may_be_loose_product(struct inquiry *inquiry, LLVMValueRef value, st
     return may;
 }
 
-/* Which term is the fused product: 0 or 1. -1 if neither is, and -2 if that is not certain. */
-static int fused_term(struct inquiry *inquiry, const struct fate *fate, const struct term terms[2])
+static bool may_contract(const struct inquiry *inquiry, LLVMValueRef instruction)
+{
+    return inquiry->fuses_all || LLVMGetFastMathFlags(instruction) & LLVMFastMathAllowContract;
+}
+
+/* libdevice's exp() adds an infinity to its argument, and uses the sum only where no rounding can show. */
+static bool is_overflow_path(LLVMValueRef sum, const struct term terms[2])
+{
+    return !LLVMGetFastMathFlags(sum) && terms[1].value == LLVMConstReal(LLVMTypeOf(sum), INFINITY);
+}
+
+/* Which term is the fused product: 0, 1, NEITHER or UNCERTAIN. */
+static int fused_term(struct inquiry *inquiry, LLVMValueRef sum, const struct fate *fate,
+                      const struct term terms[2])
 {
     bool is_product[] = {ir_opcode(terms[0].value) == LLVMFMul, ir_opcode(terms[1].value) == LLVMFMul};
     if (fate->is_fused) {
         bool adds[] = {map_get(&inquiry->lines, terms[0].value) == fate->addend,
                        map_get(&inquiry->lines, terms[1].value) == fate->addend};
         if (fate->is_sum || (!is_product[0] && !is_product[1]))
-            return -2;
-        return is_product[0] != is_product[1] ? is_product[1] : adds[1] ? 0 : adds[0] ? 1 : -2;
+            return UNCERTAIN;
+        return is_product[0] != is_product[1] ? is_product[1] : adds[1] ? 0 : adds[0] ? 1 : UNCERTAIN;
     }
+    if (!may_contract(inquiry, sum) || is_overflow_path(sum, terms))
+        return NEITHER;
     struct value_map visited = {0};
     bool is_open =
         (fate->is_loose || !fate->is_sum) && (may_be_loose_product(inquiry, terms[0].value, &visited) ||
                                               may_be_loose_product(inquiry, terms[1].value, &visited));
     map_clear(&visited);
-    return is_open ? -2 : -1;
+    return is_open ? UNCERTAIN : NEITHER;
 }
 
 static LLVMValueRef emit_signed(LLVMBuilderRef builder, LLVMValueRef value, bool is_negative)
@@ -200,10 +220,10 @@ static void spell_out(struct inquiry *inquiry, LLVMValueRef function)
     FOR_BODY (instruction, function) {
         struct term terms[2];
         const struct fate *fate = &inquiry->fates.items[(size_t)map_get(&inquiry->lines, instruction)];
-        int fused = find_terms(instruction, terms)                         ? fused_term(inquiry, fate, terms)
-                    : ir_opcode(instruction) == LLVMFMul && fate->is_fused ? -2
-                                                                           : -1;
-        if (fused == -2)
+        int fused = find_terms(instruction, fate, terms) ? fused_term(inquiry, instruction, fate, terms)
+                    : ir_opcode(instruction) == LLVMFMul && fate->is_fused ? UNCERTAIN
+                                                                           : NEITHER;
+        if (fused == UNCERTAIN)
             LLVMAddAttributeAtIndex(
                 function, LLVMAttributeFunctionIndex,
                 LLVMCreateStringAttribute(context, LOOSE_FUSION, strlen(LOOSE_FUSION), "1", 1));
@@ -219,10 +239,14 @@ static void spell_out(struct inquiry *inquiry, LLVMValueRef function)
     LLVMDisposeBuilder(builder);
 }
 
-bool contraction_spell_out(LLVMModuleRef module, LLVMTargetMachineRef machine)
+bool contraction_spell_out(LLVMModuleRef module, LLVMTargetMachineRef machine, bool fuses_all)
 {
-    struct inquiry inquiry = {0};
+    struct inquiry inquiry = {.fuses_all = fuses_all};
     bool multiplies = false;
+    /* The back end starts with this too, and would leave one of two equal instructions without a line. */
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMRunPasses(module, "early-cse", machine, options);
+    LLVMDisposePassBuilderOptions(options);
     LIST_ADD(inquiry.fates, (struct fate){0});
     FOR_FUNCTIONS (function, module)
         FOR_BODY (instruction, function) {

@@ -43,13 +43,13 @@ static void add_variable(LLVMModuleRef module, const value_list *variables, LLVM
     free(frame);
 }
 
-void plugin_embed_device(LLVMModuleRef module, LLVMTargetMachineRef machine)
+void plugin_embed_device(LLVMModuleRef module, LLVMTargetMachineRef machine, bool fuses_all)
 {
     if (!can_embed(module))
         return;
     LLVMModuleRef copy = LLVMCloneModule(module);
     LLVMStripModuleDebugInfo(copy);
-    if (contraction_spell_out(copy, machine)) {
+    if (contraction_spell_out(copy, machine, fuses_all)) {
         value_list variables = {0};
         LLVMValueRef twin = LLVMGetFirstGlobal(copy);
         FOR_GLOBALS (global, module) {

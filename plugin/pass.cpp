@@ -4,6 +4,7 @@
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
@@ -62,7 +63,8 @@ struct DevicePass : PassInfoMixin<DevicePass> {
     PreservedAnalyses run(Module &module, ModuleAnalysisManager & /*unused*/) const
     {
         plugin_embed_device(wrap(&module),
-                            reinterpret_cast<LLVMTargetMachineRef>(const_cast<TargetMachine *>(machine)));
+                            reinterpret_cast<LLVMTargetMachineRef>(const_cast<TargetMachine *>(machine)),
+                            machine->Options.AllowFPOpFusion == FPOpFusion::Fast);
         return PreservedAnalyses::none();
     }
 };
@@ -114,4 +116,16 @@ void pass_recompute_aliases(pass *pass, LLVMModuleRef module)
 {
     pass->modules.invalidate(*unwrap(module), PreservedAnalyses::none());
     RecomputeGlobalsAAPass().run(*unwrap(module), pass->modules);
+}
+
+void pass_toggle_code_motion()
+{
+    static struct {
+        const char *name;
+        bool other_value;
+    } flags[] = {
+        {"disable-machine-sink", true}, {"disable-machine-licm", true}, {"disable-machine-cse", true}};
+    for (auto &flag : flags)
+        if (auto *option = static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(flag.name)))
+            std::swap(option->getValue(), flag.other_value);
 }

@@ -179,6 +179,8 @@ static bool only_reads(LLVMValueRef pointer, struct value_map *visited)
     map_set(visited, pointer, 1);
     FOR_USES (use, pointer) {
         LLVMValueRef user = LLVMGetUser(use);
+        if (LLVMIsAConstantArray(user) && !LLVMGetFirstUse(user)) /* what is left of llvm.compiler.used */
+            continue;
         LLVMOpcode opcode = LLVMIsAConstantExpr(user) ? LLVMGetConstOpcode(user) : ir_opcode(user);
         bool is_copied = ir_calls(user, "llvm.memcpy") && LLVMGetOperand(user, 0) != pointer;
         bool derives = opcode == LLVMGetElementPtr || opcode == LLVMAddrSpaceCast || opcode == LLVMPHI ||

@@ -34,6 +34,8 @@ TESTS = [
     ("cases threads", SMOOTH),
     ("cases spinning", SMOOTH),
     ("cases resets", SMOOTH),
+    ("cases expressions", " ".join(f"--function 'expression<{seed}, *' {LIVE}" for seed in range(16))),
+    ("cases library", f"--function library {LIVE}"),
     ("cases pointers", "--function through_table --reason STRAYS --clones 0"),
     ("cases atomics", "--function atomic_sum --reason VARIES --clones 0"),
     ("cases atomics", f"--options fast-math=true --function atomic_sum {LIVE}"),

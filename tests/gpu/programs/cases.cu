@@ -95,6 +95,43 @@ __global__ void hoisted(float *out, const float *in, int count, int width, float
     out[i] = sum;
 }
 
+__global__ void library(float *out, const float *in, int count, int width)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    double sum = 0;
+    for (int k = 1; k < width; k++) {
+        float x = in[(i + k) % count], y = in[(i + 2 * k) % count];
+        sum += powf(x + k, y) + logf(x + k) * tanhf(y) + erfcf(x) + cosf(k) + rsqrtf(k) + exp((double)x * y) +
+               cbrt(k + 0.5);
+    }
+    out[i] = sum - floor(sum);
+}
+
+// A seeded graph of sums and products, with shared terms, in which each choice of the back end shows.
+template <int Seed, typename T> __global__ void expression(T *out, const T *in, int count, int width)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    T sum = 0;
+    for (int k = 0; k < width; k++) {
+        T terms[28];
+        uint32_t bits = Seed * 7919 + 1;
+#pragma unroll
+        for (int t = 0; t < 28; t++) {
+            bits = bits * 1664525 + 1013904223;
+            T left = t < 4 ? 0 : terms[t - 1 - (bits >> 8) % 4], right = t < 4 ? 0 : terms[(bits >> 14) % t];
+            int kind = (bits >> 24) % 9;
+            terms[t] = t < 4      ? in[(i + k + t) % count]
+                       : kind < 4 ? left * terms[(bits >> 14) % 4]
+                       : kind < 6 ? left + right
+                       : kind < 8 ? left - right
+                       : Seed % 2 ? -left
+                                  : 2 * left;
+        }
+        sum += terms[27] + terms[26] + terms[25] + terms[24];
+    }
+    out[i] = sum;
+}
+
 __global__ void await_host(volatile int *flag)
 {
     while (!*flag)
@@ -278,6 +315,22 @@ static void fields()
     by_struct<<<GRID, BLOCK>>>(problem, 0);
 }
 
+template <int... Seeds> static void expressions(std::integer_sequence<int, Seeds...>)
+{
+    float *out = random_array<float>(sizeof...(Seeds) * GRID * BLOCK / 4);
+    double *wide = random_array<double>(COUNT / 8);
+    auto launch = [=](auto seed) {
+        float *own = out + seed * (COUNT / 4);
+        if constexpr (seed % 4)
+            expression<seed><<<GRID / 4, BLOCK>>>(own, (const float *)b, late(COUNT / 4), late(5));
+        else
+            expression<seed>
+                <<<GRID / 8, BLOCK>>>((double *)own, (const double *)wide, late(COUNT / 8), late(5));
+    };
+    repeat([=](int) { (launch(std::integral_constant<int, Seeds>()), ...), std::swap(a, b), usleep(2000); });
+    print_hash(out, sizeof...(Seeds) * COUNT / 4);
+}
+
 int main(int, char **argv)
 {
     const struct {
@@ -296,6 +349,8 @@ int main(int, char **argv)
         {"threads", threads},
         {"spinning", spinning},
         {"resets", resets},
+        {"expressions", [] { expressions(std::make_integer_sequence<int, 16>()); }},
+        {"library", [] { repeat([](int) { library<<<GRID, BLOCK>>>(a, b, late(COUNT), late(4)); }); }},
         {"pointers", pointers},
         {"atomics", [] { repeat([](int) { atomic_sum<<<GRID, BLOCK>>>(a, b, late(COUNT), late(5)); }); }},
         {"hoisted", [] { repeat([](int) { hoisted<<<GRID, BLOCK>>>(a, b, late(COUNT), late(6), 0.3F); }); }},
