@@ -18,7 +18,9 @@ subjects='^tests/(lit|bench|differential|gpu|.*/Inputs)/'
 tidy=(-P "$(nproc)" -I{} "$llvm_bin/clang-tidy" --quiet {} -- "$@")
 
 each '\.(c|h|cpp|cu)$' '' "$llvm_bin/clang-format" --dry-run -Werror
-each '\.c$' "$subjects" "${tidy[@]}" -std=c17
+on_gpu='^targets/nvptx/helpers\.c$'
+each '\.c$' "$subjects|$on_gpu" "${tidy[@]}" -std=c17
+each "$on_gpu" '' "${tidy[@]}" -std=c17 -ffreestanding --target=nvptx64-nvidia-cuda -march=sm_70 -nogpulib
 each '\.cpp$' "$subjects" "${tidy[@]}" -std=c++17
 each '\.(sh|bash)$|^\.ci/run$' '' shellcheck
 # A build script splits its flags into words, and passes $ORIGIN to the linker.

@@ -42,7 +42,7 @@ static void note(struct kernel *kernel, const struct pending_launch *pending, do
     tally->gpu_ns += ns * (double)pending->stands_for;
     if (pending->case_index == NO_CASE)
         tally->original_ns = tally->original_ns > 0 ? (3 * tally->original_ns + ns) / 4 : ns;
-    if (pending->arm < 0)
+    if (pending->case_index == NO_CASE || pending->arm < 0)
         return;
     struct kernel_case *tried = &kernel->record.cases[pending->case_index];
     unsigned *timed = kernel->loaded[pending->case_index].timed;

@@ -3,6 +3,7 @@
 #include "common/base/demangle.h"
 #include "common/base/options.h"
 #include "common/base/short_name.h"
+#include "common/protocol/kernels.h"
 #include "specializer/cache/cache_key.h"
 #include "specializer/cache/ranks.h"
 
@@ -370,20 +371,20 @@ void *cache_get_kernel(struct store_key identity, unsigned slot, size_t *size)
     return blob ? memmove(blob, blob + sizeof(struct cache_label), *size) : NULL;
 }
 
-void cache_put_kernel(const struct function *function, struct store_key identity, unsigned slots,
-                      struct bytes contents)
+void cache_put_kernel(const struct function *function, struct store_key identity, struct bytes contents)
 {
     if (!store)
         return;
     unsigned slot = 0;
     size_t size = 0;
-    for (void *taken; slot < slots && (taken = cache_get_kernel(identity, slot, &size)); slot++)
+    for (void *taken; slot < MAX_KERNEL_CASES && (taken = cache_get_kernel(identity, slot, &size)); slot++)
         free(taken);
     struct cache_label *label = allocate(sizeof *label + contents.size, 1);
     *label = label_of(function, 1);
     memcpy(label + 1, contents.data, contents.size);
-    (void)store_put(store, kernel_key(identity, slot < slots ? slot : calendar_ns() / US % slots), label,
-                    sizeof *label + contents.size);
+    (void)store_put(
+        store, kernel_key(identity, slot < MAX_KERNEL_CASES ? slot : calendar_ns() / US % MAX_KERNEL_CASES),
+        label, sizeof *label + contents.size);
     free(label);
 }
 

@@ -98,5 +98,4 @@ unsigned cache_pulse(const struct root *root, uint64_t topic);
    caller frees what it gets, which is NULL for an empty slot. A case goes into the first empty one, or else
    into any. */
 void *cache_get_kernel(struct store_key identity, unsigned slot, size_t *size);
-void cache_put_kernel(const struct function *function, struct store_key identity, unsigned slots,
-                      struct bytes contents);
+void cache_put_kernel(const struct function *function, struct store_key identity, struct bytes contents);

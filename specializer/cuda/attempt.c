@@ -114,8 +114,7 @@ static void keep(const struct attempt *attempt)
     char *blob = allocate(size, 1);
     memcpy(blob, &attempt->made, sizeof attempt->made);
     memcpy(blob + sizeof attempt->made, attempt->ptx, size - sizeof attempt->made);
-    cache_put_kernel(attempt->function, attempt->identity, MAX_KERNEL_CASES,
-                     (struct bytes){(uint8_t *)blob, size});
+    cache_put_kernel(attempt->function, attempt->identity, (struct bytes){(uint8_t *)blob, size});
     free(blob);
 }
 

@@ -57,7 +57,7 @@ void gpu_run_module_passes(LLVMModuleRef module, const char *passes)
 void gpu_link_helpers(LLVMModuleRef module)
 {
     LLVMModuleRef helpers = NULL;
-    die_of(bitcode_open(gpu_helpers, gpu_helpers_end - gpu_helpers, &helpers));
+    die_of(bitcode_open(gpu_helpers, (uintptr_t)gpu_helpers_end - (uintptr_t)gpu_helpers, &helpers));
     FOR_FUNCTIONS (function, helpers)
         for (const char *const *name = (const char *[]){"target-cpu", "target-features", NULL}; *name; name++)
             LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, *name, strlen(*name));

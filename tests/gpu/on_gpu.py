@@ -132,8 +132,9 @@ def bench(only: str, runs: int, scale: float) -> int:
         with tempfile.TemporaryDirectory() as cache:
             arguments = f"{name} {int(launches * scale)}"
             # The driver keeps what it has compiled, which would hide the cost of a first run.
-            ways = {"plain": ("speed", {}), "autojit": ("speed", preload() | {"CUDA_CACHE_DISABLE": "1"}),
-                    "cached": ("speed", preload() | {"AUTOJIT_CACHE": cache}), "hand": ("speed-hand", {})}
+            ways: dict[str, tuple[str, dict[str, str]]] = {
+                "plain": ("speed", {}), "autojit": ("speed", preload() | {"CUDA_CACHE_DISABLE": "1"}),
+                "cached": ("speed", preload() | {"AUTOJIT_CACHE": cache}), "hand": ("speed-hand", {})}
             run(command(f"speed {arguments}"), ways["cached"][1], 120)
             outcomes = [{way: run(command(f"{program} {arguments}"), variables, 120)
                          for way, (program, variables) in list(ways.items())[::-1 if turn % 2 else 1]}
