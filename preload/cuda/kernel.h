@@ -42,6 +42,7 @@ struct kernel {
     size_t words; /* of a struct launch that it uses */
     struct loaded_case loaded[MAX_KERNEL_CASES];
     _Atomic bool is_retired, has_thread;
+    _Atomic int unwatched; /* launches that may still pass with no look at them */
 
     /* The rest belongs to the launching thread that has set this. Any other only follows live cases. */
     _Atomic bool is_taken;
@@ -58,11 +59,13 @@ struct kernel {
 };
 
 /* registry.c */
+bool kernels_let_pass(const void *stub);
 struct kernel *kernels_find(const void *stub);                    /* in the current context */
 void kernels_add(const void *stub, const struct cuda_site *site); /* after a launch that succeeded */
 void kernels_retire_current(void);
-/* False once its context or its library is going away. For the thread that serves it. */
-bool kernel_is_alive(struct kernel *kernel);
+/* For the thread that serves it. The second is false already when its context or library is about to go. */
+bool kernel_has_context(const struct kernel *kernel);
+bool kernel_is_alive(const struct kernel *kernel);
 
 /* timing.c */
 bool timing_is_due(const struct kernel *kernel);

@@ -9,6 +9,8 @@
 
 enum { YIELD_NS = 100 * US, LONGEST_YIELD_NS = 50 * MS, ALL_YIELDS_NS = 3 * (uint64_t)SECOND / 2 };
 
+enum { BRIEF_NS = 30 * US, UNWATCHED_LAUNCHES = 16 }; /* with the next a prime, so any cycle is seen whole */
+
 typedef int runtime_launch(const void *stub, struct dimensions grid, struct dimensions block,
                            void **arguments, size_t shared_bytes, void *stream);
 
@@ -146,6 +148,14 @@ static bool is_capturing(void *stream)
     return cu.StreamIsCapturing(stream, &status) || status;
 }
 
+static bool needs_each_launch(const struct kernel *kernel)
+{
+    for (size_t i = 0; i < kernel->record.head.case_count; i++)
+        if (kernel->record.cases[i].verdict != CASE_OFF)
+            return true;
+    return false;
+}
+
 static int run_known(struct kernel *kernel, const struct request_to_launch *request)
 {
     struct launch launch;
@@ -177,6 +187,10 @@ static int run_known(struct kernel *kernel, const struct request_to_launch *requ
                              kernel->words * sizeof *launch.words);
         tally->misses++;
     }
+    /* Where the launch is most of the cost, even a look at it shows. */
+    if (is_ours && tally->original_ns > 0 && tally->original_ns < BRIEF_NS && !tally->is_promising &&
+        !needs_each_launch(kernel))
+        kernel->unwatched = UNWATCHED_LAUNCHES;
     if (is_ours)
         kernel->is_taken = false;
     return error;
@@ -185,7 +199,7 @@ static int run_known(struct kernel *kernel, const struct request_to_launch *requ
 static int run(const struct request_to_launch *request)
 {
     life_start();
-    if (process.silent || request->shared_bytes > UINT32_MAX)
+    if (process.silent || request->shared_bytes > UINT32_MAX || kernels_let_pass(request->stub))
         return run_original(request);
     struct kernel *kernel = kernels_find(request->stub);
     if (kernel && (request->arguments || !kernel->record.head.parameter_count))

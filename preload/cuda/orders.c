@@ -109,7 +109,7 @@ static void hold_rehearsal(struct kernel *kernel, void *stream)
 {
     int index = kernel->snapshot.case_index, error = 0;
     enum case_fault fault = rehearse(kernel, stream, &error);
-    if (kernel_is_alive(kernel))
+    if (kernel_has_context(kernel))
         snapshot_drop(&kernel->snapshot, stream);
     kernel->snapshot.saved = 0;
     if (error || fault || (error = make_ready(kernel, index, stream)))
@@ -130,7 +130,7 @@ static void *serve_kernel(void *argument)
             (head->order == ORDER_FETCH ? fetch : load)(kernel, stream);
             head->order = ORDER_NONE;
         }
-        if (kernel_is_alive(kernel))
+        if (kernel_has_context(kernel))
             cu.StreamDestroy(stream);
     }
     kernel->has_thread = false;

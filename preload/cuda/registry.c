@@ -40,9 +40,29 @@ struct kernel *kernels_find(const void *stub)
     return NULL;
 }
 
-bool kernel_is_alive(struct kernel *kernel)
+/* Threads that race here lose only counts. */
+bool kernels_let_pass(const void *stub)
 {
-    return !kernel->is_retired && context_id(NULL) == kernel->context_id;
+    for (size_t i = 0, count = board ? board->count : 0; i < count; i++) {
+        int unwatched = keys[i].stub == stub ? kernel_at(i)->unwatched : 0;
+        if (unwatched > 0) {
+            atomic_store_explicit(&kernel_at(i)->unwatched, unwatched - 1, memory_order_relaxed);
+            board->tallies[i].launches++;
+            board->tallies[i].misses++;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool kernel_has_context(const struct kernel *kernel)
+{
+    return context_id(NULL) == kernel->context_id;
+}
+
+bool kernel_is_alive(const struct kernel *kernel)
+{
+    return !kernel->is_retired && kernel_has_context(kernel);
 }
 
 /* At exit, dlclose or a reset, before the runtime takes down what our thread may be using. */

@@ -166,6 +166,8 @@ void checked_add(LLVMValueRef kernel)
     BUILDER(builder);
     struct checker checker = {.module = LLVMGetGlobalParent(kernel), .builder = builder};
     gpu_link_helpers(checker.module);
+    set_attribute(LLVMGetNamedFunction(checker.module, "autojit_buffer_start"), "speculatable");
+    set_attribute(LLVMGetNamedFunction(checker.module, "autojit_buffer_end"), "speculatable");
     LLVMValueRef function = bridge_copy_function(kernel, NULL, 0);
     ir_rename(function, CHECKED_KERNEL);
     drop_attribute(function, "memory");

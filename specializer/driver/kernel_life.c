@@ -17,7 +17,7 @@ struct kernel_life {
     struct worker *worker;
     uint64_t settled_misses; /* those before its last attempt ended */
     unsigned attempts;
-    uint64_t seen_at_ns;
+    uint64_t seen_at_ns, launched_at_ns; /* when we first heard of it, and of its last launch */
 };
 
 static LIST(struct kernel_life *) kernels;
@@ -131,7 +131,8 @@ static void review(struct kernel_life *kernel, size_t *jobs)
     }
     bool is_lukewarm = kernel->root.why.reason == REASON_NOTHING_STABLE,
          is_waiting = !kernel->worker && is_due(kernel);
-    if (is_waiting && *jobs < MAX_WORKERS / 4 && (kernel->worker = pool_start(&kernel->root, &world.roots))) {
+    if (is_waiting && *jobs < MAX_WORKERS / 4 && pool_size() < MAX_WORKERS * 2 / 3 &&
+        (kernel->worker = pool_start(&kernel->root, &world.roots))) {
         ++*jobs;
         pool_order(kernel->worker,
                    &(struct order){STEP_KERNEL, is_lukewarm ? PURPOSE_TUNE : PURPOSE_SPECIALIZE,
@@ -155,6 +156,8 @@ static void read_board(void)
         if (i == kernels.count)
             add_kernel(address + offsetof(struct kernel_board, tallies) + i * sizeof *board.tallies,
                        &board.tallies[i]);
+        if (kernels.items[i]->tally.launches != board.tallies[i].launches)
+            kernels.items[i]->launched_at_ns = now_ns();
         memcpy(&kernels.items[i]->tally, &board.tallies[i], sizeof *board.tallies);
     }
 }
@@ -162,9 +165,9 @@ static void read_board(void)
 void kernel_life_review(void)
 {
     read_board();
-    size_t jobs = 0;
+    size_t jobs = 0; /* one that waits for a kernel to be launched again needs no core */
     FOR_LIST (kernel, kernels)
-        jobs += (*kernel)->worker != NULL;
+        jobs += (*kernel)->worker && now_ns() - (*kernel)->launched_at_ns < SECOND;
     FOR_LIST (kernel, kernels)
         review(*kernel, &jobs);
 }

@@ -43,19 +43,30 @@ KERNEL void autojit_scramble(uint64_t start, uint64_t end)
 }
 
 /* The buffer that an address lies in or just past; or else an empty one. */
-__attribute__((const, noinline)) uint64_t autojit_buffer_of(uint64_t address)
+static struct range buffer_of(uint64_t address)
 {
     uint64_t index = 0;
     while (index < autojit_setting.buffer_count &&
            (address < autojit_setting.buffers[index].start || address > autojit_setting.buffers[index].end))
         index++;
-    return index;
+    return autojit_setting.buffers[index];
+}
+
+/* These stay calls, so that LLVM can make each once for all the accesses through one pointer. */
+__attribute__((const, noinline)) uint64_t autojit_buffer_start(uint64_t address)
+{
+    return buffer_of(address).start;
+}
+
+__attribute__((const, noinline)) uint64_t autojit_buffer_end(uint64_t address)
+{
+    return buffer_of(address).end;
 }
 
 __attribute__((always_inline)) bool autojit_is_in_buffer(uint64_t origin, uint64_t address, uint64_t size)
 {
-    struct range buffer = autojit_setting.buffers[autojit_buffer_of(origin)];
-    return (address >= buffer.start) & (address <= buffer.end) & (size <= buffer.end - address);
+    uint64_t start = autojit_buffer_start(origin), end = autojit_buffer_end(origin);
+    return (address >= start) & (address <= end) & (size <= end - address);
 }
 
 /* `clock` is the thread's own: how many iterations it has run, and when it first looked at the time. */
