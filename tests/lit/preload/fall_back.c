@@ -38,7 +38,7 @@
 #include <sys/syscall.h>
 
 volatile long zero;
-long (*volatile loop_slot)(void);
+_Alignas(64) long (*volatile loop_slot[8])(void); // a cache line, as the plugin makes it
 volatile int32_t helper_pids[2];
 enum { COMPILER, KEEPER };
 
@@ -56,7 +56,7 @@ static char bytes[8];
 
 static void show(void)
 {
-    printf("%ld %ld, loop %ld, %s\n", hot_settled(), hot_diverted(), loop_slot ? loop_slot() : 0,
+    printf("%ld %ld, loop %ld, %s\n", hot_settled(), hot_diverted(), *loop_slot ? (*loop_slot)() : 0,
            memcmp(bytes, hot_diverted, sizeof bytes) ? "patched" : "unpatched");
     fflush(stdout);
 }
