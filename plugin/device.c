@@ -43,6 +43,43 @@ static void add_variable(LLVMModuleRef module, const value_list *variables, LLVM
     free(frame);
 }
 
+/* Only such an access can see another value each time round a loop. */
+static bool may_wait(LLVMValueRef function, struct value_map *visited)
+{
+    if (map_get(visited, function) != 0)
+        return false;
+    map_set(visited, function, 1);
+    FOR_BODY (instruction, function) {
+        LLVMOpcode opcode = ir_opcode(instruction);
+        LLVMValueRef assembly =
+            ir_is_call(instruction) ? LLVMIsAInlineAsm(LLVMGetCalledValue(instruction)) : NULL;
+        size_t length = 0;
+        const char *text = assembly ? LLVMGetInlineAsmAsmString(assembly, &length) : "";
+        if ((opcode == LLVMLoad && (LLVMGetVolatile(instruction) || LLVMGetOrdering(instruction))) ||
+            ((opcode == LLVMAtomicRMW || opcode == LLVMAtomicCmpXchg) && LLVMGetFirstUse(instruction)) ||
+            memchr(text, '[', length) ||
+            (ir_callee(instruction) && may_wait(ir_callee(instruction), visited)))
+            return true;
+    }
+    return false;
+}
+
+static void mark_waiters(LLVMModuleRef module)
+{
+    LLVMTypeRef byte = LLVMInt8TypeInContext(LLVMGetModuleContext(module));
+    FOR_FUNCTIONS (function, module) {
+        struct value_map visited = {0};
+        if (!strchr(ir_name(function), '.') && may_wait(function, &visited)) {
+            char *name = format(WAITS_PREFIX "%s", ir_name(function));
+            LLVMValueRef mark = LLVMAddGlobalInAddressSpace(module, byte, name, SPACE_GLOBAL);
+            LLVMSetInitializer(mark, LLVMConstNull(byte));
+            LLVMSetLinkage(mark, LLVMWeakAnyLinkage);
+            free(name);
+        }
+        map_clear(&visited);
+    }
+}
+
 void plugin_embed_device(LLVMModuleRef module, LLVMTargetMachineRef machine, bool fuses_all)
 {
     if (!can_embed(module))
@@ -64,6 +101,7 @@ void plugin_embed_device(LLVMModuleRef module, LLVMTargetMachineRef machine, boo
         }
         LLVMMemoryBufferRef bitcode = bridge_write_bitcode(copy);
         add_variable(module, &variables, bitcode);
+        mark_waiters(module);
         LLVMDisposeMemoryBuffer(bitcode);
         free(variables.items);
     }

@@ -33,4 +33,7 @@ struct device_ir {
 /* An attribute of a function in which ptxas may have fused a product that LLVM did not. */
 #define LOOSE_FUSION "autojit-loose-fusion"
 
+/* A kernel that may wait for the host has a variable whose name is this and its own. */
+#define WAITS_PREFIX "autojit_waits_"
+
 enum { SPACE_GLOBAL = 1, SPACE_SHARED = 3, SPACE_CONSTANT = 4 };

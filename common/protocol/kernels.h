@@ -74,6 +74,8 @@ enum kernel_order {
     ORDER_NONE,
     ORDER_FETCH, /* the module's struct device_ir into the parcel */
     ORDER_LOAD,  /* the next case, whose PTX is in the parcel */
+    ORDER_PLACE, /* the library gives itself these two: the compiled case into the context, at a launch */
+    ORDER_BIND,  /* and then to the program's variables */
 };
 
 struct kernel_record {

@@ -47,7 +47,7 @@ struct pool_properties {
     X(MemGetInfo, "_v2", size_t *, size_t *) \
     X(MemGetAddressRange, "_v2", uint64_t *, size_t *, uint64_t) \
     X(MemPoolCreate, "", void **, const struct pool_properties *) \
-    X(MemPoolDestroy, "", void *) \
+    X(MemPoolTrimTo, "", void *, size_t) \
     X(MemAllocFromPoolAsync, "", uint64_t *, size_t, void *, void *) \
     X(MemFreeAsync, "", uint64_t, void *) \
     X(MemcpyAsync, "", uint64_t, uint64_t, size_t, void *) \

@@ -14,7 +14,8 @@ struct dimensions {
 
 /* A case's module. Nothing here changes once it has left its rehearsal. */
 struct loaded_case {
-    void *module, *clone;
+    void *module, *clone, *checked, *hash, *scramble;
+    uint64_t setting, findings;
     uint64_t variables[MAX_KERNEL_VARIABLES], mirrors[MAX_KERNEL_VARIABLES];
     unsigned begun, timed[2]; /* launches of its trial */
 };
@@ -24,8 +25,8 @@ struct snapshot {
     int case_index;
     struct launch launch;
     struct dimensions grid;
-    void *pool, *is_taken; /* the second is an event */
-    uint64_t saved, size;  /* a working copy of the same size follows it */
+    void *is_taken;       /* an event */
+    uint64_t saved, size; /* a working copy of the same size follows it */
     size_t count;
     struct buffer {
         struct range range; /* the program's */
@@ -56,16 +57,30 @@ struct kernel {
     uint64_t oldest, newest; /* in that ring */
     uint64_t last_timed, next_timed;
     bool runs_ahead;
+    void *pool;          /* of memory for snapshots */
+    void *drained;       /* an event */
+    uint64_t next_place; /* the launch at which to try that again */
+
+    /* Of a kernel that may wait for the host: an event behind its last launch, and that launch's stream. */
+    bool may_wait;
+    void *_Atomic has_ended, *_Atomic last_stream;
 };
 
 /* registry.c */
 bool kernels_let_pass(const void *stub);
-struct kernel *kernels_find(const void *stub);                    /* in the current context */
-void kernels_add(const void *stub, const struct cuda_site *site); /* after a launch that succeeded */
+struct kernel *kernels_find(const void *stub); /* in the current context */
+struct kernel *kernels_add(const void *stub,
+                           const struct cuda_site *site); /* after a launch that succeeded */
 void kernels_retire_current(void);
 /* For the thread that serves it. The second is false already when its context or library is about to go. */
 bool kernel_has_context(const struct kernel *kernel);
 bool kernel_is_alive(const struct kernel *kernel);
+
+struct kernel *kernels_next(size_t *index); /* of those that are not retired; NULL at the end */
+
+/* module.c */
+void waiter_note_launch(struct kernel *kernel, void *stream);
+void module_place(struct kernel *kernel, void *stream); /* does ORDER_PLACE, if it safely can */
 
 /* timing.c */
 bool timing_is_due(const struct kernel *kernel);
@@ -79,12 +94,12 @@ void orders_start(struct kernel *kernel); /* does the order, or the rehearsal, i
 int await_stream(struct kernel *kernel, void *stream);
 /* Tells the clone where its device variables are. */
 int write_setting(struct loaded_case *loaded, const struct clone_setting *setting, void *stream);
-int prepare_function(struct kernel *kernel, void *function, uint32_t shared_bytes);
+
 void case_fail(struct kernel_case *failed, enum case_fault fault, int error);
 
 /* snapshot.c */
 bool snapshot_take(struct kernel *kernel, int case_index, void *stream); /* of snapshot.launch */
-void snapshot_drop(struct snapshot *snapshot, void *stream);
+void snapshot_drop(struct kernel *kernel, void *stream);
 uint64_t snapshot_translate(const struct snapshot *snapshot, uint64_t address); /* into the working copy */
 
 /* rehearse.c */

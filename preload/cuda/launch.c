@@ -84,9 +84,17 @@ static bool is_at(const struct kernel *kernel, int index, enum case_stage stage)
     return index != NO_CASE && candidate->verdict == CASE_UNDECIDED && candidate->progress.stage == stage;
 }
 
+static void follow_order(struct kernel *kernel, void *stream)
+{
+    if (kernel->record.head.order == ORDER_PLACE)
+        module_place(kernel, stream);
+    if (kernel->record.head.order && kernel->record.head.order != ORDER_PLACE)
+        orders_start(kernel);
+}
+
 /* The driver queues a thousand launches, and a clone can replace none that is queued. So while one is being
    made, a thread that is far ahead of the GPU goes no further ahead. It never waits for an empty queue. */
-static void yield_to_clone(struct kernel *kernel)
+static void yield_to_clone(struct kernel *kernel, void *stream)
 {
     static _Atomic uint64_t yielded_ns;
     if (!kernel->tally->is_promising || !timing_is_ahead(kernel))
@@ -96,8 +104,7 @@ static void yield_to_clone(struct kernel *kernel)
            kernel->tally->is_promising && timing_is_ahead(kernel)) {
         nap(YIELD_NS);
         timing_collect(kernel);
-        if (kernel->record.head.order)
-            orders_start(kernel);
+        follow_order(kernel, stream);
         waited_ns = monotonic_ns() - start;
     }
     yielded_ns += waited_ns;
@@ -116,9 +123,8 @@ static int run_attended(struct kernel *kernel, int index, const struct launch *l
 {
     void *stream = request->driver_stream;
     timing_collect(kernel);
-    if (kernel->record.head.order)
-        orders_start(kernel);
-    yield_to_clone(kernel);
+    follow_order(kernel, stream);
+    yield_to_clone(kernel, stream);
     if (is_at(kernel, index, CASE_LOADED) && !kernel->has_thread) {
         kernel->snapshot = (struct snapshot){.case_index = index, .launch = *launch, .grid = request->grid};
         if (snapshot_take(kernel, index, stream))
@@ -153,7 +159,7 @@ static bool needs_each_launch(const struct kernel *kernel)
     for (size_t i = 0; i < kernel->record.head.case_count; i++)
         if (kernel->record.cases[i].verdict != CASE_OFF)
             return true;
-    return false;
+    return kernel->may_wait;
 }
 
 static int run_known(struct kernel *kernel, const struct request_to_launch *request)
@@ -202,11 +208,13 @@ static int run(const struct request_to_launch *request)
     if (process.silent || request->shared_bytes > UINT32_MAX || kernels_let_pass(request->stub))
         return run_original(request);
     struct kernel *kernel = kernels_find(request->stub);
-    if (kernel && (request->arguments || !kernel->record.head.parameter_count))
-        return run_known(kernel, request);
-    int error = run_original(request);
-    if (!error)
-        kernels_add(request->stub, request->site);
+    int error = kernel && (request->arguments || !kernel->record.head.parameter_count)
+                    ? run_known(kernel, request)
+                    : run_original(request);
+    if (!error && !kernel)
+        kernel = kernels_add(request->stub, request->site);
+    if (!error && kernel && kernel->may_wait && !is_capturing(request->driver_stream))
+        waiter_note_launch(kernel, request->driver_stream);
     return error;
 }
 

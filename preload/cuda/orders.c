@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-enum { POLL_NS = 100 * US, INPUT_PTX = 1, GIVEN_UP = -1 };
+enum { POLL_NS = 100 * US, INPUT_PTX = 1, TOO_LARGE = -1 };
 
 void case_fail(struct kernel_case *failed, enum case_fault fault, int error)
 {
@@ -22,17 +22,7 @@ int await_stream(struct kernel *kernel, void *stream)
 
 int write_setting(struct loaded_case *loaded, const struct clone_setting *setting, void *stream)
 {
-    uint64_t address = 0;
-    int error = cu.ModuleGetGlobal(&address, NULL, loaded->module, "autojit_setting");
-    return error ? error : cu.MemcpyAsync(address, (uint64_t)setting, sizeof *setting, stream);
-}
-
-int prepare_function(struct kernel *kernel, void *function, uint32_t shared_bytes)
-{
-    int carveout = 0, error = cu.FuncGetAttribute(&carveout, FUNCTION_CARVEOUT, kernel->function);
-    error = error ? error : cu.FuncSetAttribute(function, FUNCTION_CARVEOUT, carveout);
-    return error || !shared_bytes ? error
-                                  : cu.FuncSetAttribute(function, FUNCTION_DYNAMIC_SHARED, (int)shared_bytes);
+    return cu.MemcpyAsync(loaded->setting, (uint64_t)setting, sizeof *setting, stream);
 }
 
 static void fetch(struct kernel *kernel, void *stream)
@@ -45,36 +35,25 @@ static void fetch(struct kernel *kernel, void *stream)
     head->parcel_size = has_come ? kernel->ir_size : 0;
 }
 
-/* Compiling is a step of its own, since the program's launches wait while a module is being loaded. */
-static int load_module(struct kernel *kernel, void **module)
+/* Replaces the PTX in the parcel by its machine code. */
+static void compile(struct kernel *kernel)
 {
-    const struct kernel_head *head = &kernel->record.head;
+    struct kernel_head *head = &kernel->record.head;
     void *link = NULL, *code = NULL;
     size_t size = 0;
     int error = cu.LinkCreate(0, NULL, NULL, &link);
-    if (error)
-        return error;
-    error = cu.LinkAddData(link, INPUT_PTX, pointer_to(head->parcel), head->parcel_size, "", 0, NULL, NULL);
+    error = error ? error
+                  : cu.LinkAddData(link, INPUT_PTX, pointer_to(head->parcel), head->parcel_size, "", 0, NULL,
+                                   NULL);
     error = error ? error : cu.LinkComplete(link, &code, &size);
-    error = error ? error : kernel_is_alive(kernel) ? cu.ModuleLoadData(module, code) : GIVEN_UP;
-    cu.LinkDestroy(link);
-    return error;
-}
-
-static int find_variables(struct kernel *kernel, const struct case_plan *plan, struct loaded_case *loaded,
-                          void *stream)
-{
-    int error = 0;
-    for (size_t i = 0; !error && i < plan->variable_count; i++) {
-        struct text name = TEXT(64);
-        text_add(&name, CLONE_MIRROR);
-        text_add_number(&name, i);
-        uint64_t entry = kernel->ir + sizeof(struct device_ir) + plan->variables[i].index * sizeof(uint64_t);
-        error = cu.MemcpyAsync((uint64_t)&loaded->variables[i], entry, sizeof(uint64_t), stream);
-        if (!error && plan->variables[i].is_mirrored)
-            error = cu.ModuleGetGlobal(&loaded->mirrors[i], NULL, loaded->module, name.bytes);
-    }
-    return error ? error : await_stream(kernel, stream);
+    error = error || size <= PARCEL_SIZE ? error : TOO_LARGE;
+    if (error)
+        case_fail(&kernel->record.cases[head->case_count - 1], FAULT_DRIVER, error);
+    else
+        __builtin_memcpy(pointer_to(head->parcel), code, size);
+    if (link)
+        cu.LinkDestroy(link);
+    head->order = error ? ORDER_NONE : ORDER_PLACE;
 }
 
 /* Points the clone at the program's own variables. */
@@ -90,15 +69,17 @@ static int make_ready(struct kernel *kernel, size_t index, void *stream)
     return error;
 }
 
-static void load(struct kernel *kernel, void *stream)
+static void bind(struct kernel *kernel, void *stream)
 {
     size_t index = kernel->record.head.case_count - 1;
     struct kernel_case *planned = &kernel->record.cases[index];
-    struct loaded_case *loaded = &kernel->loaded[index];
-    int error = load_module(kernel, &loaded->module);
-    error = error ? error : cu.ModuleGetFunction(&loaded->clone, loaded->module, CLONE_KERNEL);
-    error = error ? error : prepare_function(kernel, loaded->clone, planned->plan.guard.value.shared_bytes);
-    error = error ? error : find_variables(kernel, &planned->plan, loaded, stream);
+    int error = 0;
+    for (size_t i = 0; !error && i < planned->plan.variable_count; i++)
+        error = cu.MemcpyAsync((uint64_t)&kernel->loaded[index].variables[i],
+                               kernel->ir + sizeof(struct device_ir) +
+                                   planned->plan.variables[i].index * sizeof(uint64_t),
+                               sizeof(uint64_t), stream);
+    error = error ? error : await_stream(kernel, stream);
     if (!error && planned->plan.rehearses)
         planned->progress.stage = CASE_LOADED;
     else if (error || (error = make_ready(kernel, index, stream)))
@@ -110,29 +91,45 @@ static void hold_rehearsal(struct kernel *kernel, void *stream)
     int index = kernel->snapshot.case_index, error = 0;
     enum case_fault fault = rehearse(kernel, stream, &error);
     if (kernel_has_context(kernel))
-        snapshot_drop(&kernel->snapshot, stream);
+        snapshot_drop(kernel, stream);
     kernel->snapshot.saved = 0;
+    if (!await_stream(kernel, stream))
+        cu.MemPoolTrimTo(kernel->pool, 0);
     if (error || fault || (error = make_ready(kernel, index, stream)))
         case_fail(&kernel->record.cases[index], error ? FAULT_DRIVER : fault, error);
 }
 
+static void do_order(struct kernel *kernel, void *stream)
+{
+    struct kernel_head *head = &kernel->record.head;
+    if (kernel->snapshot.saved) {
+        hold_rehearsal(kernel, stream);
+    } else if (head->order == ORDER_LOAD) {
+        compile(kernel);
+    } else if (head->order == ORDER_FETCH || head->order == ORDER_BIND) {
+        (head->order == ORDER_FETCH ? fetch : bind)(kernel, stream);
+        head->order = ORDER_NONE;
+    }
+}
+
+/* One kernel at a time, so that the driver never compiles or rehearses for us in two threads. */
 static void *serve_kernel(void *argument)
 {
+    static _Atomic bool is_anyones_turn;
     struct kernel *kernel = argument;
-    struct kernel_head *head = &kernel->record.head;
     void *stream = NULL;
+    bool has_turn = false;
+    while (!kernel->is_retired && !(has_turn = !atomic_exchange(&is_anyones_turn, true)))
+        nap(POLL_NS);
     cu.ThreadExchangeStreamCaptureMode(&(int){CAPTURE_RELAXED});
-    if (!cu.CtxSetCurrent(kernel->context) && kernel_is_alive(kernel) &&
+    if (has_turn && !cu.CtxSetCurrent(kernel->context) && kernel_is_alive(kernel) &&
         !cu.StreamCreate(&stream, STREAM_NON_BLOCKING)) {
-        if (kernel->snapshot.saved) {
-            hold_rehearsal(kernel, stream);
-        } else if (head->order) {
-            (head->order == ORDER_FETCH ? fetch : load)(kernel, stream);
-            head->order = ORDER_NONE;
-        }
+        do_order(kernel, stream);
         if (kernel_has_context(kernel))
             cu.StreamDestroy(stream);
     }
+    if (has_turn)
+        is_anyones_turn = false;
     kernel->has_thread = false;
     return NULL;
 }

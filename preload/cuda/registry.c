@@ -40,6 +40,14 @@ struct kernel *kernels_find(const void *stub)
     return NULL;
 }
 
+struct kernel *kernels_next(size_t *index)
+{
+    while (*index < board->count)
+        if (!kernel_at((*index)++)->is_retired)
+            return kernel_at(*index - 1);
+    return NULL;
+}
+
 /* Threads that race here lose only counts. */
 bool kernels_let_pass(const void *stub)
 {
@@ -121,6 +129,10 @@ static void describe(struct kernel *kernel)
     head->fits = describe_parameters(kernel) && !needs_cluster && !cluster_width && !text.cut;
     head->has_ir = !cu.FuncGetModule(&module, kernel->function) &&
                    !cu.ModuleGetGlobal(&kernel->ir, &kernel->ir_size, module, DEVICE_IR);
+    struct text mark = TEXT(KERNEL_NAME_SIZE + sizeof WAITS_PREFIX);
+    text_add(&mark, WAITS_PREFIX);
+    text_add(&mark, name);
+    kernel->may_wait = head->has_ir && !cu.ModuleGetGlobal(&(uint64_t){0}, NULL, module, mark.bytes);
 }
 
 static bool open_board(void)
@@ -146,10 +158,10 @@ static bool is_beside(const void *stub, const struct cuda_site *site)
            first.dlfo_link_map == second.dlfo_link_map;
 }
 
-void kernels_add(const void *stub, const struct cuda_site *site)
+struct kernel *kernels_add(const void *stub, const struct cuda_site *site)
 {
     if (!site->find_kernel || !is_beside(stub, site) || pthread_mutex_trylock(&lock))
-        return;
+        return NULL;
     void *function = NULL;
     struct kernel *kernel = NULL;
     if (open_board() && board->count < MAX_KERNELS && context_id(NULL) != UINT64_MAX && !kernels_find(stub) &&
@@ -167,4 +179,5 @@ void kernels_add(const void *stub, const struct cuda_site *site)
         keeper_start();
     }
     pthread_mutex_unlock(&lock);
+    return kernel;
 }

@@ -12,8 +12,7 @@ struct rehearsal {
     const struct snapshot *snapshot;
     struct kernel_case *rehearsed;
     struct loaded_case *loaded;
-    void *stream, *checked, *hash, *scramble;
-    uint64_t findings;
+    void *stream;
     struct launch launch; /* with the working copy's addresses */
     int error;            /* the first; nothing runs after it */
 };
@@ -38,7 +37,7 @@ static void restore(struct rehearsal *rehearsal, uint64_t scrambled)
     for (size_t i = 0; i < snapshot->count; i++) {
         const struct buffer *buffer = &snapshot->buffers[i];
         if (scrambled >> i & 1)
-            run_helper(rehearsal, rehearsal->scramble, copy + buffer->offset,
+            run_helper(rehearsal, rehearsal->loaded->scramble, copy + buffer->offset,
                        copy + buffer->offset + (buffer->range.end - buffer->range.start));
     }
     for (size_t i = 0; i < plan->variable_count; i++)
@@ -47,7 +46,7 @@ static void restore(struct rehearsal *rehearsal, uint64_t scrambled)
                                           snapshot_translate(snapshot, rehearsal->loaded->variables[i]),
                                           plan->variables[i].size, rehearsal->stream));
     TRY(rehearsal,
-        cu.MemsetD8Async(rehearsal->findings, 0, sizeof(struct clone_findings), rehearsal->stream));
+        cu.MemsetD8Async(rehearsal->loaded->findings, 0, sizeof(struct clone_findings), rehearsal->stream));
 }
 
 static struct clone_findings run(struct rehearsal *rehearsal, void *function, uint64_t scrambled)
@@ -61,11 +60,11 @@ static struct clone_findings run(struct rehearsal *rehearsal, void *function, ui
     restore(rehearsal, scrambled);
     TRY(rehearsal,
         launch_function(function, &rehearsal->launch, snapshot->grid, arguments, rehearsal->stream));
-    run_helper(rehearsal, rehearsal->hash, snapshot->saved + snapshot->size,
+    run_helper(rehearsal, rehearsal->loaded->hash, snapshot->saved + snapshot->size,
                snapshot->saved + 2 * snapshot->size);
     TRY(rehearsal, await_stream(rehearsal->kernel, rehearsal->stream));
     TRY(rehearsal,
-        cu.MemcpyAsync((uint64_t)&findings, rehearsal->findings, sizeof findings, rehearsal->stream));
+        cu.MemcpyAsync((uint64_t)&findings, rehearsal->loaded->findings, sizeof findings, rehearsal->stream));
     TRY(rehearsal, await_stream(rehearsal->kernel, rehearsal->stream));
     findings.has_strayed |= rehearsal->error;
     return findings;
@@ -76,12 +75,12 @@ static struct clone_findings run(struct rehearsal *rehearsal, void *function, ui
 static enum case_fault compare(struct rehearsal *rehearsal, uint64_t scrambled)
 {
     const struct case_plan *plan = &rehearsal->rehearsed->plan;
-    struct clone_findings expected = run(rehearsal, rehearsal->checked, scrambled);
+    struct clone_findings expected = run(rehearsal, rehearsal->loaded->checked, scrambled);
     if (expected.has_strayed)
         return FAULT_STRAYS;
     if (!plan->compares)
         return FAULT_NONE;
-    void *original = plan->variable_count ? rehearsal->checked : rehearsal->kernel->function;
+    void *original = plan->variable_count ? rehearsal->loaded->checked : rehearsal->kernel->function;
     if (!plan->variable_count)
         expected = run(rehearsal, original, scrambled);
     if (run(rehearsal, rehearsal->loaded->clone, scrambled).hash == expected.hash) {
@@ -99,7 +98,7 @@ static enum case_fault compare_scrambled(struct rehearsal *rehearsal)
         return fault;
     uint64_t scrambled = 0;
     for (size_t i = 0; i < rehearsal->snapshot->count; i++)
-        if (!run(rehearsal, rehearsal->checked, scrambled | (uint64_t)1 << i).has_strayed)
+        if (!run(rehearsal, rehearsal->loaded->checked, scrambled | (uint64_t)1 << i).has_strayed)
             scrambled |= (uint64_t)1 << i;
     return scrambled ? compare(rehearsal, scrambled) : FAULT_NONE;
 }
@@ -133,14 +132,8 @@ enum case_fault rehearse(struct kernel *kernel, void *stream, int *error)
                                   &kernel->loaded[snapshot->case_index],
                                   stream,
                                   .launch = snapshot->launch};
-    void *module = rehearsal.loaded->module;
     TRY(&rehearsal, cu.StreamWaitEvent(stream, snapshot->is_taken, 0));
     TRY(&rehearsal, await_stream(kernel, stream));
-    TRY(&rehearsal, cu.ModuleGetFunction(&rehearsal.checked, module, CHECKED_KERNEL));
-    TRY(&rehearsal, cu.ModuleGetFunction(&rehearsal.hash, module, "autojit_hash"));
-    TRY(&rehearsal, cu.ModuleGetFunction(&rehearsal.scramble, module, "autojit_scramble"));
-    TRY(&rehearsal, cu.ModuleGetGlobal(&rehearsal.findings, NULL, module, "autojit_findings"));
-    TRY(&rehearsal, prepare_function(kernel, rehearsal.checked, snapshot->launch.shared_bytes));
     point_at_copies(&rehearsal);
     enum case_fault fault = compare(&rehearsal, 0);
     /* Scrambled indexes may well make two threads write one place. */

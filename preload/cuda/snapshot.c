@@ -47,12 +47,11 @@ static void find_buffers(struct kernel *kernel, int case_index)
         add_buffer(snapshot, kernel->loaded[case_index].variables[i], plan->variables[i].size);
 }
 
-void snapshot_drop(struct snapshot *snapshot, void *stream)
+void snapshot_drop(struct kernel *kernel, void *stream)
 {
+    struct snapshot *snapshot = &kernel->snapshot;
     if (snapshot->saved)
         cu.MemFreeAsync(snapshot->saved, stream);
-    if (snapshot->pool)
-        cu.MemPoolDestroy(snapshot->pool);
     if (snapshot->is_taken)
         cu.EventDestroy(snapshot->is_taken);
     snapshot->saved = 0;
@@ -69,9 +68,11 @@ bool snapshot_take(struct kernel *kernel, int case_index, void *stream)
         case_fail(rehearsed, FAULT_MEMORY, 0);
         return false;
     }
-    int error = cu.MemPoolCreate(&snapshot->pool, &(struct pool_properties){1, 0, 1, kernel->device, {0}});
-    error = error ? error
-                  : cu.MemAllocFromPoolAsync(&snapshot->saved, 2 * snapshot->size, snapshot->pool, stream);
+    int error = kernel->pool ? 0
+                             : cu.MemPoolCreate(&kernel->pool,
+                                                &(struct pool_properties){1, 0, 1, kernel->device, {0}});
+    error =
+        error ? error : cu.MemAllocFromPoolAsync(&snapshot->saved, 2 * snapshot->size, kernel->pool, stream);
     for (const struct buffer *buffer = snapshot->buffers;
          !error && buffer < snapshot->buffers + snapshot->count; buffer++)
         error = cu.MemcpyAsync(snapshot->saved + buffer->offset, buffer->range.start,
@@ -79,7 +80,7 @@ bool snapshot_take(struct kernel *kernel, int case_index, void *stream)
     error = error ? error : cu.EventCreate(&snapshot->is_taken, 0);
     error = error ? error : cu.EventRecord(snapshot->is_taken, stream);
     if (error) {
-        snapshot_drop(snapshot, stream);
+        snapshot_drop(kernel, stream);
         case_fail(rehearsed, FAULT_DRIVER, error);
     } else {
         rehearsed->progress.stage = CASE_REHEARSING;

@@ -3,6 +3,7 @@
 #include "common/base/files.h"
 #include "common/base/options.h"
 #include "common/ir/slice.h"
+#include "common/protocol/cuda_format.h"
 #include "specializer/cuda/checked.h"
 #include "specializer/cuda/lift.h"
 #include "specializer/passes/inject.h"
@@ -71,30 +72,31 @@ static bool unroll_walk(LLVMValueRef function)
     return has_unrolled;
 }
 
-/* A GPU has one rounding mode, but its own NaNs and approximations, so LLVM must still fold nothing. A move
-   hides a constant at no cost. */
+/* A GPU has one rounding mode, but NaNs and approximations of its own, so neither LLVM nor ptxas may fold
+   anything. An operand in constant memory costs nothing, and neither knows what it holds. */
 static void unseal(LLVMValueRef function)
 {
     BUILDER(builder);
+    struct value_map homes = {0};
     FOR_BODY (seal, function) {
         LLVMValueRef value = floats_sealed_value(seal);
-        LLVMTypeRef type = LLVMTypeOf(seal);
-        uint64_t size = value && LLVMIsConstant(value) && LLVMGetTypeKind(type) != LLVMVectorTypeKind
-                            ? size_of(LLVMGetGlobalParent(function), type)
-                            : 0;
-        if (size != sizeof(uint32_t) && size != sizeof(uint64_t))
+        if (!value || !LLVMIsConstant(value))
             continue;
-        const char *text = size == sizeof(uint32_t) ? "mov.b32 $0, $1;" : "mov.b64 $0, $1;",
-                   *registers = size == sizeof(uint32_t) ? "=r,r" : "=l,l";
-        LLVMTypeRef bits = size == sizeof(uint32_t) ? int_type : word_type,
-                    signature = LLVMFunctionType(bits, &bits, 1, false);
-        LLVMValueRef move = LLVMGetInlineAsm(signature, text, strlen(text), registers, strlen(registers),
-                                             false, false, LLVMInlineAsmDialectATT, false);
+        LLVMValueRef home = map_get_pointer(&homes, value);
+        if (!home) {
+            char *name = format("autojit_float_%zu", homes.count);
+            home = LLVMAddGlobalInAddressSpace(LLVMGetGlobalParent(function), LLVMTypeOf(value), name,
+                                               SPACE_CONSTANT);
+            LLVMSetInitializer(home, value);
+            LLVMSetGlobalConstant(home, true);
+            LLVMSetExternallyInitialized(home, true);
+            map_set_pointer(&homes, value, home);
+            free(name);
+        }
         emit_before(builder, seal);
-        LLVMValueRef hidden =
-            LLVMBuildCall2(builder, signature, move, VALUES(LLVMConstBitCast(value, bits)), "");
-        LLVMSetOperand(seal, 0, LLVMBuildBitCast(builder, hidden, type, ""));
+        LLVMSetOperand(seal, 0, LLVMBuildLoad2(builder, LLVMTypeOf(value), home, ""));
     }
+    map_clear(&homes);
     floats_unseal(function);
 }
 

@@ -278,7 +278,20 @@ static void spinning()
     await_host<<<1, 1, 0, waiter>>>(flag);
     repeat(launch, stream);
     *(volatile int *)flag = 1;
-    repeat(launch, stream);
+    // Then one waits in every other round, so some of the rehearsal's steps meet it.
+    for (int i = 0; i < 2; i++)
+        repeat(
+            [=](int round) {
+                *(volatile int *)flag = 0;
+                if (round % 2)
+                    await_host<<<1, 1, 0, waiter>>>(flag);
+                launch(round);
+                must(cudaStreamSynchronize(stream));
+                usleep(500);
+                *(volatile int *)flag = 1;
+                must(cudaStreamSynchronize(waiter));
+            },
+            stream);
 }
 
 static void begin()
@@ -327,7 +340,9 @@ template <int... Seeds> static void expressions(std::integer_sequence<int, Seeds
             expression<seed>
                 <<<GRID / 8, BLOCK>>>((double *)own, (const double *)wide, late(COUNT / 8), late(5));
     };
-    repeat([=](int) { (launch(std::integral_constant<int, Seeds>()), ...), std::swap(a, b), usleep(2000); });
+    for (int i = 0; i < 2; i++)
+        repeat(
+            [=](int) { (launch(std::integral_constant<int, Seeds>()), ...), std::swap(a, b), usleep(2000); });
     print_hash(out, sizeof...(Seeds) * COUNT / 4);
 }
 
@@ -340,7 +355,10 @@ int main(int, char **argv)
         {"plain", [] { repeat(plain); }},
         {"changes", changes},
         {"cycle",
-         [] { repeat([](int round) { smooth<<<GRID, BLOCK>>>(a, b, late(COUNT), 3 + round % 3); }); }},
+         [] {
+             for (int i = 0; i < 4; i++)
+                 repeat([](int round) { smooth<<<GRID, BLOCK>>>(a, b, late(COUNT), 3 + round % 3); });
+         }},
         {"fields", fields},
         {"variables", variables},
         {"indexes", indexes},
