@@ -12,6 +12,22 @@ struct contest {
     uint64_t lag_ns;            /* for calls that began in the other arm to end */
 };
 
+/* The way in that turns over soonest sets the pace. A longer call may then reach into the other arm's slice,
+   which only blurs the gain; slices as long as that call would each span several of the program's phases. */
+static uint64_t choose_lag(const struct yard *yard)
+{
+    uint64_t soonest_ns = UINT64_MAX, longest_ns = 0;
+    for (size_t i = 0; i < yard->unit->summary.count; i++) {
+        const struct unit_part *part = &yard->unit->parts[i];
+        uint64_t ns = MAX(part->id.loop ? LOOP_STAY_NS : 0, (uint64_t)part->call_ns);
+        if (part->is_entry || part->is_pacemaker)
+            longest_ns = MAX(longest_ns, ns);
+        if (part->is_entry && i < yard->members.count && yard->members.items[i]->share >= 2 * MUCH_HEAT)
+            soonest_ns = MIN(soonest_ns, ns);
+    }
+    return MIN(longest_ns, MAX(soonest_ns, SLICE_NS / 2));
+}
+
 static bool open_forks(struct contest *contest, bool is_live)
 {
     const struct unit *unit = contest->yard->unit;
@@ -25,8 +41,7 @@ static bool open_forks(struct contest *contest, bool is_live)
             return false;
         uint64_t rival = contest->rivals[i] =
             site->settled && !(is_live && part->is_entry) ? site->settled : site->original;
-        contest->lag_ns = MAX(contest->lag_ns, part->id.loop ? MAX(LOOP_STAY_NS, (uint64_t)part->call_ns)
-                                                             : (uint64_t)part->call_ns);
+
         if (!part->id.loop && app_write(unit->data + PART_WORD(i, rival), &rival, sizeof rival) >= 0)
             yard_aim(contest->yard, site, unit->places[i].fork);
     }
@@ -71,6 +86,7 @@ bool unit_try(struct yard *yard, bool is_live)
     struct contest *contest = allocate(1, sizeof *contest);
     struct slice *slices = allocate(MOST_SLICES, sizeof *slices);
     contest->yard = yard;
+    contest->lag_ns = choose_lag(yard);
     double gain = 0, unit_ns = 0;
     enum trial_result result = open_forks(contest, is_live) ? TRIAL_UNDECIDED : TRIAL_LOST;
     size_t count = 0;
