@@ -21,7 +21,7 @@ constexpr uint64_t MOST_LABELS = 1024;
 using Blocks = SetVector<BasicBlock *>;
 
 /* A search can be gone through only once. */
-template <typename Search> Blocks gather(Search search)
+template <typename Search> Blocks gather(const Search &search)
 {
     Blocks blocks;
     for (BasicBlock *block : search)

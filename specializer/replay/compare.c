@@ -125,7 +125,8 @@ static bool is_in_jump_buffer(struct pages *pages, uint64_t address)
     if (pages_read(pages, pages->stage->store->orders.held.thread_pointer + TARGET_POINTER_GUARD, &secret,
                    sizeof secret) < 0)
         return false;
-    for (size_t offset = 0; offset < sizeof(__jmp_buf); offset += sizeof word) {
+    const size_t buffer_size = sizeof(__jmp_buf);
+    for (size_t offset = 0; offset < buffer_size; offset += sizeof word) {
         uint64_t place = address - offset + TARGET_JUMP_BUFFER_STACK;
         if (pages_find(pages, place) == NULL && !range_holds(STORE_RANGE(heap), place))
             continue;

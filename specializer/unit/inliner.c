@@ -56,7 +56,7 @@ static size_t inline_level(struct yard *yard, const struct member *member, size_
     FOR_BODY (call, member->compiled) {
         struct member *callee = yard_called_member(yard, call);
         double rate = callee ? call_number(call, CALLS_RATE) : 0;
-        if (rate > 0 && callee->size <= LARGE_BODY &&
+        if (callee && rate > 0 && callee->size <= LARGE_BODY &&
             rate >= yard->work * INLINE_MERIT * (double)callee->size)
             LIST_ADD(calls, (struct hot_call){call, callee, rate, rate / (double)callee->size});
     }

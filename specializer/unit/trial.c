@@ -99,7 +99,8 @@ bool unit_try(struct yard *yard, bool is_live)
         }
         slices[count] = take_slice(contest, is_unit);
         unit_ns += is_unit ? slices[count].ns : 0;
-        if (++count % VERDICT_SLICES == 0 && count >= LEAST_SLICES)
+        count++;
+        if (count % VERDICT_SLICES == 0 && count >= LEAST_SLICES)
             result = progress_verdict(slices, count, &gain);
     }
     choose_arm(contest, result == TRIAL_WON);

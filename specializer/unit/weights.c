@@ -136,7 +136,8 @@ static LLVMValueRef add_constant_copy(LLVMValueRef instruction, uint64_t value)
     LLVMValueRef operand = LLVMGetOperand(instruction, index),
                  constant = LLVMConstInt(LLVMTypeOf(operand), value, false),
                  copy = LLVMInstructionClone(instruction);
-    LLVMBasicBlockRef before = LLVMGetInstructionParent(instruction), other = bridge_split_block(instruction),
+    LLVMBasicBlockRef before = LLVMGetInstructionParent(instruction),
+                      general = bridge_split_block(instruction),
                       after = bridge_split_block(LLVMGetNextInstruction(instruction)),
                       known = emit_block(builder, function_of(instruction));
     LLVMSetOperand(copy, index, constant);
@@ -145,12 +146,13 @@ static LLVMValueRef add_constant_copy(LLVMValueRef instruction, uint64_t value)
     LLVMInstructionEraseFromParent(LLVMGetBasicBlockTerminator(before));
     LLVMPositionBuilderAtEnd(builder, before);
     LLVMBuildCondBr(builder, emit_equal(builder, LLVMBuildFreeze(builder, operand, ""), constant), known,
-                    other);
+                    general);
     if (ir_kind(instruction) != LLVMVoidTypeKind) {
         emit_before(builder, LLVMGetFirstInstruction(after));
         LLVMValueRef result = LLVMBuildPhi(builder, LLVMTypeOf(instruction), "");
         LLVMReplaceAllUsesWith(instruction, result);
-        LLVMAddIncoming(result, (LLVMValueRef[]){copy, instruction}, (LLVMBasicBlockRef[]){known, other}, 2);
+        LLVMAddIncoming(result, (LLVMValueRef[]){copy, instruction}, (LLVMBasicBlockRef[]){known, general},
+                        2);
     }
     return copy;
 }

@@ -35,8 +35,8 @@ void fortran_assign(struct descriptor *to, const struct descriptor *from, const 
 #define BUILTIN(name) __typeof__(name) builtin_##name
 #include "targets/builtins/builtin_names.h"
 BUILTIN(fortran_assign);
-__typeof__(strcmp) builtin_any_strcmp;
-__typeof__(strcspn) builtin_any_strcspn;
+int builtin_any_strcmp(const char *left, const char *right);
+size_t builtin_any_strcspn(const char *text, const char *set);
 
 /* A builtin is copied alone, so whatever it shares with others must be inlined. */
 #define SHARED static inline __attribute__((always_inline))

@@ -26,7 +26,8 @@ static enum trial_result try(struct program program, double *gain)
             chance_noise(program.noise) * (slice->is_unit ? program.gain : 1) * (chance_of(0.03) ? 0.3 : 1);
         for (size_t i = 0; i < MAX_PACEMAKERS; i++)
             slice->calls[i] = rates[phase][i] * speed;
-        if (++count % 20 == 0 && count >= 80)
+        count++;
+        if (count % 20 == 0 && count >= 80)
             result = progress_verdict(slices, count, gain);
     }
     return result;
