@@ -55,9 +55,10 @@ static size_t inline_level(struct yard *yard, const struct member *member, size_
     LIST(struct hot_call) calls = {0};
     FOR_BODY (call, member->compiled) {
         struct member *callee = yard_called_member(yard, call);
-        double rate = callee ? call_number(call, CALLS_RATE) : 0;
-        if (callee && rate > 0 && callee->size <= LARGE_BODY &&
-            rate >= yard->work * INLINE_MERIT * (double)callee->size)
+        if (!callee || callee->size > LARGE_BODY)
+            continue;
+        double rate = call_number(call, CALLS_RATE);
+        if (rate > 0 && rate >= yard->work * INLINE_MERIT * (double)callee->size)
             LIST_ADD(calls, (struct hot_call){call, callee, rate, rate / (double)callee->size});
     }
     if (calls.count)

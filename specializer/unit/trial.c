@@ -41,7 +41,6 @@ static bool open_forks(struct contest *contest, bool is_live)
             return false;
         uint64_t rival = contest->rivals[i] =
             site->settled && !(is_live && part->is_entry) ? site->settled : site->original;
-
         if (!part->id.loop && app_write(unit->data + PART_WORD(i, rival), &rival, sizeof rival) >= 0)
             yard_aim(contest->yard, site, unit->places[i].fork);
     }
