@@ -27,7 +27,7 @@ C17 = $(CC) -std=c17 $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 CXX17 = $(CXX) -std=c++17 -fno-exceptions -fno-rtti $(WARNINGS) $(CPPFLAGS) -O1 -MMD -MP
 
 # LLVM is linked statically and at a fixed address: loading libLLVM.so would delay each first clone by 15 ms.
-LLVM_LIBS := $(shell $(LLVM_CONFIG) --link-static --ldflags --libs passes x86 linker bitreader bitwriter irreader)
+LLVM_LIBS := $(shell $(LLVM_CONFIG) --link-static --ldflags --libs passes x86 nvptx linker bitreader bitwriter irreader)
 CORE_LIBS := $(LLVM_LIBS) -lelf -l:libcapstone.a -lunwind-generic -lunwind -linih -ljansson -lxxhash -lzstd -lz -lm
 LINK_CORE = $(CXX) -fuse-ld=lld -no-pie -static-libstdc++ -Wl,--build-id,--gc-sections,--as-needed $(LDFLAGS)
 
@@ -56,7 +56,7 @@ $(BUILD)/autojit: $(patsubst %,$(BUILD)/%.o,$(wildcard cli/*.c)) $(BUILD)/core.a
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all clean $(SELF_PROVIDING)
+.PHONY: all clean test-gpu bench-gpu $(SELF_PROVIDING)
 .SECONDARY:
 -include $(shell find $(BUILD) -path $(BUILD)/bench -prune -o -path $(BUILD)/distributions -prune -o -name '*.d' -print 2>/dev/null)
 endif

@@ -249,7 +249,10 @@ static void summarize_devices(const struct image *image, subject_list *later)
                      (struct subject){path, format("%s, device image %zu", image->path, number), false});
         printf("  device image %zu, %s", number, device->model);
         print_text(" for ", format("%s", device->instruction_set),
-                   is_fat ? ": autojit can specialize it; see below\n"
+                   is_fat           ? ": autojit can specialize it; see below\n"
+                   : device->has_ir ? ": autojit can specialize its kernels\n"
+                   : strcmp(device->model, "CUDA") == 0
+                       ? ": no embedded IR; build with Clang and the flags from `autojit cflags`\n"
                    : path ? ": no embedded IR; add the flags from `autojit cflags`\n"
                           : ": autojit cannot specialize it, as it does not run on the CPU\n");
     }

@@ -126,8 +126,7 @@ static void print_timeline(FILE *out, const struct summary *summary, bool open)
         say(SPEAKER("", "</a>"), row_title(row, TIMELINE_WIDTH));
         fprintf(out,
                 "<td class='word state %s'>%s<small>%s</small><td class=number>%s<td class=number>%s<td>",
-                state, state, row_mark(row), share_figure(summary, row->cpu_ms).text,
-                gain_figure(row_gain(row)).text);
+                state, state, row_mark(row), row_share(summary, row).text, gain_figure(row_gain(row)).text);
         print_track(out, summary, row);
         fputc('\n', out);
     }

@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/summary.h"
 #include "common/base/text.h"
-#include "specializer/driver/report.h"
+#include "specializer/report/report.h"
 
 #include <errno.h>
 #include <glob.h>

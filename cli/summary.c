@@ -162,6 +162,9 @@ static void add_part(struct row *row, const json_t *function, unsigned process)
     part->gain = function_gain(function) > 0 ? function_gain(function) : part->gain;
     row->cpu_ms += number_at(function, "cpu_ms");
     row->saved_ms += number_at(function, "saved_ms");
+    row->launches += number_at(function, "launches");
+    row->gpu_ms += number_at(function, "gpu_ms");
+    row->gpu_saved_ms += number_at(function, "gpu_saved_ms");
 }
 
 static void add_function(struct summary *summary, const json_t *function, double end_ms)
@@ -288,6 +291,8 @@ static bool is_bystander(const json_t *report)
 static int hottest_first(const void *a, const void *b)
 {
     const struct row *left = a, *right = b;
+    if (left->gpu_ms != right->gpu_ms)
+        return left->gpu_ms > right->gpu_ms ? -1 : 1;
     if (left->cpu_ms != right->cpu_ms)
         return left->cpu_ms > right->cpu_ms ? -1 : 1;
     return (int)left->order - (int)right->order;

@@ -1,6 +1,6 @@
 /* Reports, read and merged: one row for each function or loop, whichever processes it was hot in. */
 #pragma once
-#include "specializer/driver/report.h"
+#include "specializer/report/report.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -40,11 +40,12 @@ struct row {
     unsigned loop, line, order;
     LIST(struct part) parts;
     double cpu_ms, saved_ms;
-    bool has_cause;      /* some report gave a reason that the user can act on */
-    bool should_list;    /* its advice is to list it as hot */
-    json_t *remarks;     /* reasons and notes, as keys */
-    json_t *values;      /* from the first report that has any; may be NULL */
-    json_t *clone_index; /* by guards and variant */
+    double launches, gpu_ms, gpu_saved_ms; /* of a GPU kernel */
+    bool has_cause;                        /* some report gave a reason that the user can act on */
+    bool should_list;                      /* its advice is to list it as hot */
+    json_t *remarks;                       /* reasons and notes, as keys */
+    json_t *values;                        /* from the first report that has any; may be NULL */
+    json_t *clone_index;                   /* by guards and variant */
     LIST(struct merged_clone) clones;
 };
 

@@ -41,7 +41,7 @@ static void print_row(FILE *out, const struct summary *summary, const struct row
 {
     size_t width = terminal_width(out) ? terminal_width(out) : USUAL_WIDTH,
            taken = FIGURES_WIDTH + strlen(row_mark(row));
-    fprintf(out, COLUMNS, share_figure(summary, row->cpu_ms).text, state_name(row_state(row)),
+    fprintf(out, COLUMNS, row_share(summary, row).text, state_name(row_state(row)),
             gain_figure(row_gain(row)).text);
     say(SPEAKER("", row_mark(row)), row_title(row, MAX(width, taken) - taken));
     fputc('\n', out);
@@ -98,7 +98,7 @@ static void explain_row(FILE *out, const struct summary *summary, const struct r
     fprintf(out, "  %s%s", state_name(row_state(row)), row_mark(row));
     if (row_gain(row) > 0)
         fprintf(out, ", %s", gain_figure(row_gain(row)).text);
-    if (summary->cpu_ms > 0)
+    if (summary->cpu_ms > 0 && !row->launches)
         fprintf(out, ", %s of the CPU time", share_figure(summary, row->cpu_ms).text);
     fputc('\n', out);
     say_row_remarks(LINES("  "), summary, row);

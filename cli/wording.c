@@ -51,6 +51,11 @@ struct figure share_figure(const struct summary *summary, double cpu_ms)
     return summary->cpu_ms > 0 ? figure("%.1f%%", 100 * cpu_ms / summary->cpu_ms) : figure("-");
 }
 
+struct figure row_share(const struct summary *summary, const struct row *row)
+{
+    return row->launches > 0 ? figure("GPU") : share_figure(summary, row->cpu_ms);
+}
+
 /* Adds a clause to a line that starts as NULL. */
 static void extend(char **line, const char *separator, const char *pattern, ...) PRINTF_LIKE(3);
 static void extend(char **line, const char *separator, const char *pattern, ...)
@@ -134,6 +139,12 @@ double summary_gain(const struct summary *summary)
 
 void say_savings(const struct speaker *speaker, const struct summary *summary)
 {
+    double gpu_ms = 0, gpu_saved_ms = 0;
+    FOR_LIST (row, summary->rows)
+        gpu_ms += row->gpu_ms, gpu_saved_ms += row->gpu_saved_ms;
+    if (gpu_ms > 0)
+        say(speaker, format("GPU kernels took about %s, and their clones saved %s.", ms_figure(gpu_ms).text,
+                            ms_figure(gpu_saved_ms).text));
     if (summary_gain(summary) > 0)
         say(speaker, format("Clones saved %s of CPU time and autojit cost %s: about %s in all.",
                             ms_figure(total_ms(summary, "saved_ms")).text,
@@ -246,6 +257,9 @@ void say_row_remarks(const struct speaker *speaker, const struct summary *summar
         (json_object_size(summary->programs) > 1 || !json_object_get(summary->programs, row->file)))
         say(speaker, format("in %s", row->file));
     say(speaker, line);
+    if (row->gpu_ms > 0)
+        say(speaker,
+            format("%.0f launches took about %s on the GPU", row->launches, ms_figure(row->gpu_ms).text));
     double *ms = allocate(processes, sizeof *ms);
     FOR_LIST (part, row->parts)
         ms[part->process] = part->cpu_ms;
@@ -268,7 +282,10 @@ void say_cost(const struct speaker *speaker, const struct row *row, const struct
     if (clone_gain(clone) > 0)
         say(speaker, format("%s -> %s %s (%s)", duration_figure(clone_mean(clone, "before.ns")).text,
                             duration_figure(clone_mean(clone, "after.ns")).text,
-                            row->loop ? "an iteration" : "a call", gain_figure(clone_gain(clone)).text));
+                            row->loop           ? "an iteration"
+                            : row->launches > 0 ? "a launch"
+                                                : "a call",
+                            gain_figure(clone_gain(clone)).text));
 }
 
 static char *counters_line(const struct merged_clone *clone)

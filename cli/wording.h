@@ -9,6 +9,7 @@ struct figure {
 struct figure duration_figure(double ns);
 struct figure gain_figure(double gain); /* "-" unless it is positive */
 struct figure share_figure(const struct summary *summary, double cpu_ms);
+struct figure row_share(const struct summary *summary, const struct row *row); /* "GPU" for a kernel */
 
 /* What the program's CPU time would have been without autojit, over what it was; 0 if the reports do not say.
  */

@@ -20,7 +20,7 @@
 enum { BUSY_RETRIES = 2000, BUSY_PAUSE_NS = MS, LIMITS_LIFETIME_NS = SECOND };
 
 static int lane = SUPERVISOR_FD;
-static uint64_t sequence, unload_count;
+static uint64_t sequence, unload_count, kernel_board;
 static uint32_t ticket;
 static struct app_facts facts;
 static bool code_is_changed;
@@ -50,6 +50,7 @@ static int exchange_once(const struct exchange *exchange)
     if (exchange->received_fd)
         *exchange->received_fd = file.fd;
     unload_count = reply.unload_count;
+    kernel_board = reply.kernel_board;
     return (int)reply.result;
 }
 
@@ -77,6 +78,11 @@ int exchange_pieces(enum request_kind kind, uint64_t address, const void *bytes,
 uint64_t last_unload_count(void)
 {
     return unload_count;
+}
+
+uint64_t app_kernel_board(void)
+{
+    return kernel_board;
 }
 
 static bool is_as_in_file(const struct mapping *mapping, struct range part)

@@ -45,6 +45,9 @@ bool app_code_is_changed(void);
 /* Grows whenever dlclose has unloaded something. The sites of an unloaded object give -ESTALE. */
 uint64_t app_unload_count(void);
 
+/* The address of its struct kernel_board, as of the last request; 0 until it has launched a GPU kernel. */
+uint64_t app_kernel_board(void);
+
 /* Each event is reported once; app_resume() answers all that have been. */
 enum app_event {
     APP_QUIET,   /* the time ran out, or `other_fd` is readable */

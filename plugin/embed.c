@@ -181,7 +181,7 @@ static char *write_catalog(const struct embedding *embedding, size_t *size)
     return bytes;
 }
 
-static size_t compress(char *to, const void *from, size_t size)
+size_t embed_compress(char *to, const void *from, size_t size)
 {
     ZSTD_CCtx *compressor = ZSTD_createCCtx();
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
@@ -222,9 +222,9 @@ struct embedding *embed_module(LLVMModuleRef module, const plan_list *plans, str
     char *bytes = allocate(
         sizeof header + ZSTD_compressBound(catalog_size) + ZSTD_compressBound(LLVMGetBufferSize(bitcode)), 1);
     size_t size = sizeof header;
-    size += header.catalog_size = compress(bytes + size, catalog, catalog_size);
+    size += header.catalog_size = embed_compress(bytes + size, catalog, catalog_size);
     size += header.bitcode_size =
-        compress(bytes + size, LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode));
+        embed_compress(bytes + size, LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode));
     memcpy(bytes, &header, sizeof header);
 
     embedding->id = XXH3_64bits(bytes, size);

@@ -4,6 +4,7 @@
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
@@ -56,6 +57,18 @@ struct AutojitPass : PassInfoMixin<AutojitPass> {
     }
 };
 
+struct DevicePass : PassInfoMixin<DevicePass> {
+    const TargetMachine *machine;
+
+    PreservedAnalyses run(Module &module, ModuleAnalysisManager & /*unused*/) const
+    {
+        plugin_embed_device(wrap(&module),
+                            reinterpret_cast<LLVMTargetMachineRef>(const_cast<TargetMachine *>(machine)),
+                            machine->Options.AllowFPOpFusion == FPOpFusion::Fast);
+        return PreservedAnalyses::none();
+    }
+};
+
 void register_pass(PassBuilder &builder)
 {
     // The tables hold assembly. Flang has none of its own, and so starts without a parser.
@@ -66,6 +79,13 @@ void register_pass(PassBuilder &builder)
             phase == ThinOrFullLTOPhase::ThinLTOPreLink || phase == ThinOrFullLTOPhase::FullLTOPreLink;
         if (level != OptimizationLevel::O0 && (before_lto || phase == ThinOrFullLTOPhase::None))
             passes.addPass(AutojitPass(builder, before_lto));
+    });
+    builder.registerOptimizerLastEPCallback([&builder](ModulePassManager &passes, OptimizationLevel level,
+                                                       ThinOrFullLTOPhase phase = ThinOrFullLTOPhase::None) {
+        const TargetMachine *machine = machine_of(builder);
+        if (level != OptimizationLevel::O0 && phase == ThinOrFullLTOPhase::None && machine &&
+            machine->getTargetTriple().getArch() == Triple::nvptx64)
+            passes.addPass(DevicePass{{}, machine});
     });
     builder.registerPipelineParsingCallback(
         [&builder](StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
@@ -96,4 +116,16 @@ void pass_recompute_aliases(pass *pass, LLVMModuleRef module)
 {
     pass->modules.invalidate(*unwrap(module), PreservedAnalyses::none());
     RecomputeGlobalsAAPass().run(*unwrap(module), pass->modules);
+}
+
+void pass_toggle_code_motion()
+{
+    static struct {
+        const char *name;
+        bool other_value;
+    } flags[] = {
+        {"disable-machine-sink", true}, {"disable-machine-licm", true}, {"disable-machine-cse", true}};
+    for (auto &flag : flags)
+        if (auto *option = static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(flag.name)))
+            std::swap(option->getValue(), flag.other_value);
 }

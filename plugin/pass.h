@@ -1,6 +1,7 @@
 /* The plugin's place in the compiler's pipeline: after interprocedural optimization, before vectorization. */
 #pragma once
 #include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
 #include <stdbool.h>
 
 #ifdef __cplusplus
@@ -18,10 +19,17 @@ struct pass; /* the analyses of the running pipeline */
 /* Called once per module. */
 void plugin_run(struct pass *pass, LLVMModuleRef module, struct build build);
 
+/* For the module of an NVIDIA GPU, once it is optimized. `fuses_all` is -ffp-contract=fast. */
+void plugin_embed_device(LLVMModuleRef module, LLVMTargetMachineRef machine, bool fuses_all);
+
 /* Answers __builtin_constant_p and __builtin_object_size, drops what that leaves dead, and puts loops in
    simplified, loop-closed form. */
 void pass_prepare(struct pass *pass, LLVMModuleRef module);
 void pass_recompute_aliases(struct pass *pass, LLVMModuleRef module);
+
+/* Switches off the back end's passes that move machine instructions and drop their lines, or back to what
+ * they were. */
+void pass_toggle_code_motion(void);
 
 #ifdef __cplusplus
 }

@@ -78,6 +78,7 @@ void plugin_run(struct pass *pass, LLVMModuleRef module, struct build build)
 {
     if (!can_embed(module, build))
         return;
+    launches_redirect(module);
     FOR_FUNCTIONS (function, module)
         if (may_have_sites(function))
             interpreter_unthread(function);

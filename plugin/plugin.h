@@ -193,3 +193,11 @@ static inline bool list_holds(const value_list *list, LLVMValueRef value)
             return true;
     return false;
 }
+
+/* For CUDA: launches.c for the host, and contraction.c for the device. */
+void launches_redirect(LLVMModuleRef module);
+/* Makes each sum that the back end would fuse a call of llvm.fma. False if the back end fails. */
+bool contraction_spell_out(LLVMModuleRef module, LLVMTargetMachineRef machine, bool fuses_all);
+
+/* embed.c: one zstd frame, for which `to` has room. Gives its size. */
+size_t embed_compress(char *to, const void *from, size_t size);

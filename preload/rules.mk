@@ -14,6 +14,6 @@ $(BUILD)/libautojit.so: $(PRELOAD_OBJECTS) preload/calls/exports.map preload/lay
 		-Wl,--version-script,preload/calls/exports.map,-T,preload/layout.ld $(PRELOAD_OBJECTS) -o $@
 
 # The keeper's side of the channel, without the library's constructor and exports.
-KEEPER_SOURCES := $(filter-out preload/calls/%,$(PRELOAD_SOURCES))
+KEEPER_SOURCES := $(filter-out preload/calls/% preload/cuda/%,$(PRELOAD_SOURCES))
 $(BUILD)/tests/fuzz/channel: $(patsubst %,$(BUILD)/sanitized/%.o,$(KEEPER_SOURCES))
 $(BUILD)/tests/fuzz/channel: CORE_LIBS += -Wl,-T,preload/layout.ld

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 ROOMS = ["common/protocol", "common/base", "common/ir", "targets", "patcher", "lifter/binary", "lifter/closure",
-         *(f"specializer/{room}" for room in "model passes replay profile codegen verify cache policy unit driver".split()),
+         *(f"specializer/{room}" for room in "model passes replay profile codegen verify cache policy unit cuda report driver".split()),
          "cli"]
 # These run in other people's processes.
 GUESTS = {"preload": ["common/protocol", "targets/freestanding"], "plugin": ["common", "targets"]}

@@ -14,11 +14,13 @@ each() {
 }
 
 # Programs that the tests feed to autojit are odd on purpose, or stand for other people's code.
-subjects='^tests/(lit|bench|differential|.*/Inputs)/'
+subjects='^tests/(lit|bench|differential|gpu|.*/Inputs)/'
 tidy=(-P "$(nproc)" -I{} "$llvm_bin/clang-tidy" --quiet {} -- "$@")
 
-each '\.(c|h|cpp)$' '' "$llvm_bin/clang-format" --dry-run -Werror
-each '\.c$' "$subjects" "${tidy[@]}" -std=c17
+each '\.(c|h|cpp|cu)$' '' "$llvm_bin/clang-format" --dry-run -Werror
+on_gpu='^targets/nvptx/helpers\.c$'
+each '\.c$' "$subjects|$on_gpu" "${tidy[@]}" -std=c17
+each "$on_gpu" '' "${tidy[@]}" -std=c17 -ffreestanding --target=nvptx64-nvidia-cuda -march=sm_70 -nogpulib
 each '\.cpp$' "$subjects" "${tidy[@]}" -std=c++17
 each '\.(sh|bash)$|^\.ci/run$' '' shellcheck
 # A build script splits its flags into words, and passes $ORIGIN to the linker.

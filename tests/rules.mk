@@ -44,6 +44,12 @@ bench: all
 	@$(PYTHON) -m bench $(call option,ONLY,only) $(call option,BUILDS,builds) $(call option,RUNS,runs) \
 	    $(call option,SCALE,scale) $(call option,CORES,cores) $(call option,JSON,json)
 
+# Without a GPU these only pack; docs/cuda.md says how to run the pack elsewhere.
+test-gpu bench-gpu: all
+	@$(PYTHON) tests/gpu/pack.py
+	@if command -v nvidia-smi >/dev/null; then python3 $(BUILD)/gpu/tests/gpu/on_gpu.py $(@:-gpu=) $(call option,ONLY,only); \
+	else echo "There is no GPU here. Unpack $(BUILD)/gpu.tar.gz where there is one, and run: python3 gpu/tests/gpu/on_gpu.py $(@:-gpu=)"; fi
+
 test-distributions:
 	@MAKEFLAGS= LLVM_CONFIG=$(LLVM_CONFIG) scripts/distributions.sh $(BUILD) "$(ONLY)"
 

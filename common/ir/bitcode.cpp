@@ -253,3 +253,15 @@ bool bitcode_call_captures(LLVMUseRef use)
     auto *call = cast<CallBase>(unwrap(use)->getUser());
     return !call->isDataOperand(unwrap(use)) || !call->doesNotCapture(call->getDataOperandNo(unwrap(use)));
 }
+
+char *bitcode_finish(LLVMModuleRef module)
+{
+    Error error = unwrap(module)->materializeAll();
+    return error ? strdup(toString(std::move(error)).c_str()) : nullptr;
+}
+
+void bitcode_drop_body(LLVMValueRef function)
+{
+    unwrap<Function>(function)->deleteBody();
+    unwrap<Function>(function)->setComdat(nullptr);
+}

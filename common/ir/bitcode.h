@@ -30,6 +30,8 @@ char *bitcode_list(const void *bitcode, size_t size, void (*visit)(struct bitcod
    On failure these give a message, which the caller frees. */
 char *bitcode_open(const void *bitcode, size_t size, LLVMModuleRef *module);
 char *bitcode_materialize(LLVMValueRef function);
+char *bitcode_finish(LLVMModuleRef module);    /* reads all that is left, so that passes may run on it */
+void bitcode_drop_body(LLVMValueRef function); /* read or not */
 
 /* Whether the module has, or could read, a definition. */
 bool bitcode_is_defined(LLVMValueRef global);

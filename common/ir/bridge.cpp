@@ -8,6 +8,7 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Transforms/Utils/CallPromotionUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/SSAUpdater.h>
@@ -96,6 +97,18 @@ LLVMModuleRef bridge_copy_module(LLVMValueRef *functions, size_t count)
         return !isa<Function>(value) || is_contained(ArrayRef(functions, count), wrap(value));
     };
     return wrap(CloneModule(*unwrap<Function>(*functions)->getParent(), map, wanted).release());
+}
+
+bool bridge_replace_global(LLVMValueRef global, LLVMValueRef instruction)
+{
+    auto *variable = unwrap<GlobalVariable>(global);
+    convertUsersOfConstantsToInstructions({variable});
+    variable->removeDeadConstantUsers();
+    if (!all_of(variable->users(), IsaPred<Instruction>))
+        return false;
+    variable->replaceAllUsesWith(unwrap(instruction));
+    variable->eraseFromParent();
+    return true;
 }
 
 bool bridge_inline(LLVMValueRef call)

@@ -24,6 +24,8 @@ LLVMBasicBlockRef bridge_copy_block_for(LLVMBasicBlockRef block, LLVMBasicBlockR
 LLVMModuleRef bridge_copy_module(LLVMValueRef *functions, size_t count);
 
 bool bridge_inline(LLVMValueRef call);
+/* Deletes a variable for an instruction that comes before its uses. False if an initializer names it. */
+bool bridge_replace_global(LLVMValueRef global, LLVMValueRef instruction);
 /* Puts a direct call beside an indirect one, chosen by comparing the pointer. NULL if the types differ. */
 LLVMValueRef bridge_promote_call(LLVMValueRef call, LLVMValueRef callee);
 /* An invoke becomes a call that does not unwind to a handler; a call stays as it is. */

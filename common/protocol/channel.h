@@ -157,7 +157,8 @@ struct request {
 struct reply {
     uint64_t sequence; /* the request's */
     uint64_t unload_count;
-    int64_t result; /* or a negative errno */
+    uint64_t kernel_board; /* its address, once the program has launched a GPU kernel */
+    int64_t result;        /* or a negative errno */
 };
 
 /* The control message that passes a descriptor along with a request or a reply. */

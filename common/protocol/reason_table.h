@@ -33,6 +33,11 @@
     X(OUT_OF_MEMORY, "the compile ran past its cap on memory", "raise max-memory-mb") \
     X(KILLED, "the compile was killed", "if the kernel did that for want of memory, give the job more") \
     X(DIFFERS, "every clone differed from the original in rehearsal", "the original runs instead; report this as a bug") \
+    X(LOOSE_FUSION, "ptxas may have fused a product with a sum in another block", "build with -ffp-contract=on") \
+    X(VARIES, "its results depend on the timing of its threads", "set fast-math=true to accept other results") \
+    X(STRAYS, "it reaches GPU memory that its arguments do not point into, or waits for other work", "pass each array as an argument, or in a struct that is one") \
+    X(NO_GPU_MEMORY, "the GPU has too little free memory to rehearse it", "fill AUTOJIT_CACHE in a run that leaves eight times its buffers free") \
+    X(DRIVER_FAILED, "the GPU's driver refused the clone", "update the driver, or else report this as a bug") \
     X(NEVER, "it is excluded by the configuration or its source", "remove the exclusion") \
     \
     /* Those above decline a function; these leave it generic. */ \

@@ -1,6 +1,7 @@
 #include "lifter/binary/devices.h"
 
 #include "common/base/demangle.h"
+#include "common/protocol/cuda_format.h"
 #include "targets/target.h"
 
 #include <stdio.h>
@@ -81,7 +82,8 @@ static uint64_t list_cuda_fatbin(struct bytes bytes, device_list *list)
     for (uint64_t at = 0; read_at(contents, at, &entry, sizeof entry); at += entry.size + entry.code_size) {
         if (entry.size < sizeof entry || entry.code_size > contents.size)
             return 0;
-        struct device_image image = {.model = "CUDA"};
+        struct device_image image = {
+            .model = "CUDA", .has_ir = memmem(contents.data, contents.size, DEVICE_IR, strlen(DEVICE_IR))};
         (void)snprintf(image.instruction_set, sizeof image.instruction_set,
                        entry.kind == KIND_PTX ? "compute_%u, as PTX" : "sm_%u", entry.generation);
         LIST_ADD(*list, image);

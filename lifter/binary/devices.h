@@ -5,6 +5,7 @@
 struct device_image {
     const char *model; /* "OpenMP", "CUDA" or "HIP" */
     char instruction_set[96];
+    bool has_ir;      /* for its CUDA kernels */
     struct bytes elf; /* if it is a shared library for the host, which the runtime loads; else empty */
 };
 typedef LIST(struct device_image) device_list;

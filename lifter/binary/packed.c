@@ -82,13 +82,13 @@ static void find_sections(Elf *elf, struct reader *reader)
             reader->tls_size = align_up(segment.p_memsz, segment.p_align ? segment.p_align : 1);
 }
 
-static void *unpack(struct section frame, size_t *size)
+void *packed_unpack(const void *frame, size_t frame_size, size_t *size)
 {
-    *size = ZSTD_getFrameContentSize(frame.bytes, frame.size);
-    if (*size > MAX_UNPACKED || *size / MAX_RATIO > frame.size)
+    *size = ZSTD_getFrameContentSize(frame, frame_size);
+    if (*size > MAX_UNPACKED || *size / MAX_RATIO > frame_size)
         return NULL;
     void *bytes = allocate(*size, 1);
-    if (ZSTD_decompress(bytes, *size, frame.bytes, frame.size) == *size)
+    if (ZSTD_decompress(bytes, *size, frame, frame_size) == *size)
         return bytes;
     free(bytes);
     return NULL;
@@ -97,7 +97,7 @@ static void *unpack(struct section frame, size_t *size)
 static bool read_catalog(struct packed_unit *unit, struct section frame)
 {
     size_t size = 0;
-    unit->catalog = unpack(frame, &size);
+    unit->catalog = packed_unpack(frame.bytes, frame.size, &size);
     if (!unit->catalog || unit->symbol_count > size / sizeof *unit->catalog)
         return false;
     unit->places = allocate(unit->symbol_count, sizeof *unit->places);
@@ -262,7 +262,8 @@ void packed_close(struct packed *packed)
 
 void *packed_module(const struct packed *packed, size_t module, size_t *size, struct refusal *why)
 {
-    void *bitcode = unpack(packed->units.items[module].bitcode, size);
+    struct section frame = packed->units.items[module].bitcode;
+    void *bitcode = packed_unpack(frame.bytes, frame.size, size);
     if (!bitcode)
         refuse(why, REASON_CORRUPT_IR, "module %zu fails its checksum", module);
     return bitcode;

@@ -39,3 +39,6 @@ void packed_close(struct packed *packed);
 
 /* The module's bitcode, which the caller frees. */
 void *packed_module(const struct packed *packed, size_t module, size_t *size, struct refusal *why);
+
+/* The contents of one zstd frame, which the caller frees; NULL if it is corrupt or too large. */
+void *packed_unpack(const void *frame, size_t frame_size, size_t *size);

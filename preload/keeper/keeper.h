@@ -20,6 +20,7 @@ struct keeper {
     _Atomic bool leaving; /* asks it to end the compiler's processes, reap them, and exit */
     _Atomic bool was_barred;
     _Atomic unsigned starts;
+    _Atomic uint64_t kernel_board; /* see struct reply */
 };
 extern struct keeper keeper;
 

@@ -34,7 +34,7 @@ static uint8_t diverted_by[MAX_SITES]; /* the lane's descriptor, or 0 */
 
 static void reply(int fd, uint64_t sequence, struct answer answer)
 {
-    struct reply header = {sequence, sites_unload_count(), answer.result};
+    struct reply header = {sequence, sites_unload_count(), keeper.kernel_board, answer.result};
     struct iovec parts[] = {{&header, sizeof header}, {(void *)answer.payload, answer.size}};
     struct msghdr packet = {.msg_iov = parts,
                             .msg_iovlen = answer.result < 0 ? 1 : 2,

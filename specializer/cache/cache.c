@@ -3,6 +3,7 @@
 #include "common/base/demangle.h"
 #include "common/base/options.h"
 #include "common/base/short_name.h"
+#include "common/protocol/kernels.h"
 #include "specializer/cache/cache_key.h"
 #include "specializer/cache/ranks.h"
 
@@ -356,6 +357,35 @@ void cache_forget_unit(void)
 {
     if (store)
         store_remove(store, unit_key());
+}
+
+static struct store_key kernel_key(struct store_key identity, unsigned slot)
+{
+    return store_hash(store_hash(setting, &identity, sizeof identity), &slot, sizeof slot);
+}
+
+void *cache_get_kernel(struct store_key identity, unsigned slot, size_t *size)
+{
+    char *blob = store ? store_get(store, kernel_key(identity, slot), size) : NULL;
+    *size = blob && *size > sizeof(struct cache_label) ? *size - sizeof(struct cache_label) : 0;
+    return blob ? memmove(blob, blob + sizeof(struct cache_label), *size) : NULL;
+}
+
+void cache_put_kernel(const struct function *function, struct store_key identity, struct bytes contents)
+{
+    if (!store)
+        return;
+    unsigned slot = 0;
+    size_t size = 0;
+    for (void *taken; slot < MAX_KERNEL_CASES && (taken = cache_get_kernel(identity, slot, &size)); slot++)
+        free(taken);
+    struct cache_label *label = allocate(sizeof *label + contents.size, 1);
+    *label = label_of(function, 1);
+    memcpy(label + 1, contents.data, contents.size);
+    (void)store_put(
+        store, kernel_key(identity, slot < MAX_KERNEL_CASES ? slot : calendar_ns() / US % MAX_KERNEL_CASES),
+        label, sizeof *label + contents.size);
+    free(label);
 }
 
 static struct store_key claim_key(const struct root *root, uint64_t topic)

@@ -2,6 +2,7 @@
    (docs/cache.md). Without a cache, each of these does nothing. Supervisor only. */
 #pragma once
 #include "lifter/closure/closure.h"
+#include "specializer/cache/store.h"
 #include "specializer/model/root.h"
 #include "specializer/model/unit.h"
 
@@ -92,3 +93,9 @@ void cache_renew(const struct root *root, uint64_t progress);
 
 /* 0 unless another process has the claim; otherwise it grows as that is renewed. */
 unsigned cache_pulse(const struct root *root, uint64_t topic);
+
+/* A GPU kernel has an entry for each of its cases, in numbered slots. These two are for its worker. The
+   caller frees what it gets, which is NULL for an empty slot. A case goes into the first empty one, or else
+   into any. */
+void *cache_get_kernel(struct store_key identity, unsigned slot, size_t *size);
+void cache_put_kernel(const struct function *function, struct store_key identity, struct bytes contents);

@@ -3,7 +3,7 @@
 #pragma once
 #include "common/ir/value_map.h"
 #include "patcher/app.h"
-#include "specializer/driver/report.h"
+#include "specializer/report/report.h"
 
 /* `earlier` is what the report of an earlier compiler covers. */
 void account_open(struct times earlier);

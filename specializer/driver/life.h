@@ -6,6 +6,7 @@
 
 struct world {
     struct roots roots;
+    struct roots kernels; /* for the GPU */
     struct budget budget;
     const char *report;     /* its path, or NULL */
     bool has_news;          /* for the report, and for heat */

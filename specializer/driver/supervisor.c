@@ -9,14 +9,15 @@
 #include "specializer/driver/agenda.h"
 #include "specializer/driver/heat.h"
 #include "specializer/driver/install.h"
+#include "specializer/driver/kernel_life.h"
 #include "specializer/driver/lifecycle.h"
 #include "specializer/driver/placement.h"
 #include "specializer/driver/pool.h"
 #include "specializer/driver/recall.h"
-#include "specializer/driver/report.h"
 #include "specializer/driver/unit_life.h"
 #include "specializer/model/tunables.h"
 #include "specializer/replay/ledger.h"
+#include "specializer/report/report.h"
 #include "specializer/verify/counters.h"
 
 #include <fcntl.h>
@@ -93,7 +94,7 @@ static void notice_unloads(struct supervisor *supervisor)
 
 static void write_report(int (*write)(const char *, const struct findings *))
 {
-    write(world.report, &(struct findings){&world.roots, account_settle(&world.roots)});
+    write(world.report, &(struct findings){&world.roots, account_settle(&world.roots), &world.kernels});
 }
 
 static void let_app_go_on(struct supervisor *supervisor)
@@ -126,6 +127,8 @@ static uint64_t pace(struct supervisor *supervisor)
         if (root->step == STEP_CAPTURE && world.app_waits)
             armed_ns = 0;
     }
+    if (kernel_life_is_young())
+        armed_ns = MIN(armed_ns, 4 * POLL_NS);
     bool is_quiet = now - supervisor->active_at_ns > (has_idle_core ? QUIET_SPELL_NS : BUSY_SPELL_NS);
     if (is_quiet != supervisor->backed_off)
         app_set_sample_period(is_quiet ? SLOW_SAMPLE_NS : QUICK_SAMPLE_NS);
@@ -158,8 +161,11 @@ static void run(struct supervisor *supervisor)
         agenda_dispatch();
         unit_life_review();
         let_app_go_on(supervisor);
-        if (world.report && world.has_news)
+        kernel_life_review();
+        if (world.report && world.has_news) {
+            kernel_life_settle(false);
             write_report(report_write);
+        }
         world.has_news = false;
         enum app_event event = app_wait(pool_fd(), pace(supervisor));
         world.app_waits |= event == APP_WAITING;
@@ -180,12 +186,14 @@ static void release_stderr(void)
     }
 }
 
-/* A name may yet match in a library that is opened later; the report then has the last word. */
+/* A name may yet match in a library that is opened later, or a GPU kernel; the report then has the last word.
+ */
 static void warn_of_unmatched_names(void)
 {
     size_t rules;
     config_hot_rules(&rules);
-    if (rules && !app_facts()->forked && !program_imports("dlopen|dlmopen", ANY_IMPORTER))
+    if (rules && !app_facts()->forked &&
+        !program_imports("dlopen|dlmopen|cudaLaunchKernel|cudaLaunchKernel_ptsz", ANY_IMPORTER))
         config_warn_unmatched();
 }
 
@@ -273,6 +281,7 @@ int supervise(void)
     supervisor.unloads = app_unload_count();
     run(&supervisor);
     unit_life_give_way();
+    kernel_life_settle(true);
     FOR_ROOTS (root, &world.roots)
         if (root->life->worker)
             pool_stop(root->life->worker);

@@ -3,6 +3,7 @@
 #include "common/base/options.h"
 #include "patcher/profilers.h"
 #include "specializer/codegen/clone.h"
+#include "specializer/cuda/attempt.h"
 #include "specializer/driver/heat.h"
 #include "specializer/passes/loops/cut.h"
 #include "specializer/passes/optimize.h"
@@ -449,6 +450,11 @@ void worker_do(const struct function *function, const struct roots *roots, const
     shop.order = order;
     shop.outcome = outcome;
     *outcome = (struct outcome){.footing = order->footing, .known = order->known};
+    if (order->step == STEP_KERNEL) {
+        outcome->event = kernel_attempt(function, order, outcome);
+        outcome->cpu_ns = process_cpu_ns(0);
+        return;
+    }
     if (order->step == STEP_UNIT) {
         path_list paths = heat_paths(roots, true);
         reserve_heap();

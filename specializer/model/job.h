@@ -26,11 +26,12 @@ struct order {
     uint64_t fallback;        /* the entry of that chain, or the generic code */
     uint64_t rival;           /* the clone that a variant has to beat, or 0 */
     uint64_t rival_hash;
-    unsigned serial;     /* of the clone to be made */
-    uint64_t compile_ns; /* that its cases may take */
-    bool times_it;       /* in the snapshots */
-    bool rounds_freely;  /* the audited clone may */
-    struct unit *unit;   /* shared; for STEP_UNIT */
+    unsigned serial;       /* of the clone to be made */
+    uint64_t compile_ns;   /* that its cases may take */
+    bool times_it;         /* in the snapshots */
+    bool rounds_freely;    /* the audited clone may */
+    struct unit *unit;     /* shared; for STEP_UNIT */
+    uint64_t kernel_tally; /* in the application; for STEP_KERNEL */
 };
 
 /* What policy needs to know of a plan. */

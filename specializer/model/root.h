@@ -85,6 +85,9 @@ struct account {
     double cpu_ns; /* in it, in its clones, and in a function that was only the way to it */
     double saved_ns;
     double gain; /* of its live clones, or else of all; 0 if none has been measured */
+
+    uint64_t launches; /* of a GPU kernel; 0 for any other root */
+    double gpu_ns, gpu_saved_ns;
 };
 
 struct root {

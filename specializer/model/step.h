@@ -16,6 +16,7 @@ enum step {
     STEP_REST,     /* with a clone or without, until something changes */
     STEP_IN_UNIT,  /* the unit has it, and it does nothing by itself */
     STEP_UNIT,     /* job, of no root: builds or audits the unit */
+    STEP_KERNEL,   /* job, of a GPU kernel: a whole attempt */
     STEP_GONE,     /* its library was unloaded */
     STEP_COUNT
 };

@@ -117,6 +117,16 @@
     X(uint64_t, WARMING_NS, 200 * US, "ns", "After a change of arms, the caches hold the other's code.") \
     X(unsigned, LEAST_SLICES, 80, "slices", "Fewer may lie in one short phase.") \
     X(double, LEAST_PROGRESS, 1.015, "ratio", "The unit wins by this much.") \
+    /* GPU kernels */ \
+    X(double, HOT_KERNEL_NS, 20 * MS, "ns", "The launches that no case has taken are worth an attempt from this time.") \
+    X(unsigned, LEAST_KERNEL_LAUNCHES, 24, "launches", "And from this count, since a rehearsal costs about ten.") \
+    X(unsigned, LUKEWARM_KERNEL_LAUNCHES, 3000, "launches", "From this count, a kernel is tried even if its values reshape nothing.") \
+    X(double, LUKEWARM_KERNEL_NS, 3.0 * SECOND, "ns", "And from this time.") \
+    X(unsigned, KERNEL_TRIAL_LAUNCHES, 4, "launches", "Of each arm.") \
+    X(double, BRIEF_KERNEL_NS, 200 * US, "ns", "A shorter kernel's times are noisy, so its trial has more.") \
+    X(double, LEAST_KERNEL_GAIN, 1.03, "ratio", "A kernel's clone wins by this much.") \
+    X(unsigned, KERNEL_QUEUE_LENGTH, 2048, "launches", "More than the driver queues; a trial that has stood for so many is over.") \
+    X(uint64_t, KERNEL_POLL_NS, 500 * US, "ns", "Between looks at a case that the program is loading or trying.") \
     /* Sharing with other processes */ \
     X(uint64_t, WAITING_POLL_NS, 6 * MS, "ns", "Between looks at a first attempt that another process has claimed.") \
     X(uint64_t, STALLED_CLAIM_NS, 400 * MS, "ns", "A claim whose work stands still this long is passed over.") \

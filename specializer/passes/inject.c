@@ -51,17 +51,20 @@ void inject_fault(LLVMValueRef function, const char *name, bool cautious)
         hang(name);
     bool is_partly_wrong =
         !cautious && (options.inject == INJECT_WRONG_NONZERO || options.inject == INJECT_WRONG_NEGATIVE);
+    bool is_kernel = LLVMGetFunctionCallConv(function) == LLVMPTXKernelCallConv;
     bool wrong = options.inject == INJECT_WRONG_ALL || (options.inject == INJECT_WRONG_BOLD && !cautious);
     FOR_BODY (instruction, function) {
         bool returns = ir_opcode(instruction) == LLVMRet;
         if (wrong && (ir_opcode(instruction) == LLVMStore || (returns && LLVMGetNumOperands(instruction))))
             spoil(instruction);
         if (is_partly_wrong && ir_opcode(instruction) == LLVMStore &&
-            ir_kind(LLVMGetOperand(instruction, 0)) == LLVMDoubleTypeKind)
+            (ir_kind(LLVMGetOperand(instruction, 0)) == LLVMDoubleTypeKind ||
+             (is_kernel && ir_kind(LLVMGetOperand(instruction, 0)) == LLVMFloatTypeKind)))
             spoil_some(instruction);
         for (unsigned i = 0; returns && options.inject == INJECT_SLOW && i < SLOW_FENCES; i++) {
             emit_before(builder, instruction);
-            emit_intrinsic(builder, "llvm.x86.sse2.mfence", NULL, NULL, 0);
+            emit_intrinsic(builder, is_kernel ? "llvm.nvvm.membar.gl" : "llvm.x86.sse2.mfence", NULL, NULL,
+                           0);
         }
     }
 }

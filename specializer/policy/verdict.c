@@ -83,3 +83,17 @@ uint64_t verdict_loop_budget(double before_ns, double after_ns, uint64_t least)
     return MAX(1 + (uint64_t)(fmax(LOOP_RETURN_NS, LOOP_RETURN_RATIO * before_ns) / fmax(after_ns, 0.1)),
                8 * least);
 }
+
+bool verdict_on_launches(const struct case_progress *progress, unsigned count, double *before_ns,
+                         double *after_ns)
+{
+    double each_ns[2][MAX_TRIAL_LAUNCHES], blocks = 0;
+    for (unsigned arm = 0; arm < 2; arm++)
+        for (unsigned i = 0; i < count; i++) {
+            each_ns[arm][i] = progress->timed[arm][i].ns / progress->timed[arm][i].blocks;
+            blocks += progress->timed[arm][i].blocks / (2 * count);
+        }
+    *before_ns = blocks * verdict_median(each_ns[0], count);
+    *after_ns = blocks * verdict_median(each_ns[1], count);
+    return *before_ns >= LEAST_KERNEL_GAIN * *after_ns;
+}

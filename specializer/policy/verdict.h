@@ -1,5 +1,6 @@
 /* Whether a clone has earned its place, and still does. Pure. */
 #pragma once
+#include "common/protocol/kernels.h"
 #include "specializer/model/job.h"
 
 enum { MOST_BATCHES = 16 };
@@ -17,6 +18,11 @@ enum trial_result verdict_add_batch(struct score *score, double before_ns, doubl
 
 /* Of its batches, so that a call which was preempted does not count. */
 double verdict_median(const double *times, unsigned count);
+
+/* Whether a GPU kernel's clone has won, by `count` launches of each arm. Their grids may differ, so they are
+   compared by the block. Gives the times of a typical launch. */
+bool verdict_on_launches(const struct case_progress *progress, unsigned count, double *before_ns,
+                         double *after_ns);
 
 /* Whether a timing in the snapshots leaves a clone any hope in a trial. A variant has to show a gain. */
 bool verdict_deserves_trial(double speed, bool is_rough, bool is_variant);

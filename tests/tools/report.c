@@ -1,6 +1,6 @@
 /* Usage: report PATTERN gains|fails|hostile|empty|eventful|crowded
    Writes a report of made-up roots, and stands in for the application, the lifter and the counters. */
-#include "specializer/driver/report.h"
+#include "specializer/report/report.h"
 #include "common/base/config.h"
 #include "patcher/app.h"
 #include "specializer/verify/counters.h"
@@ -90,7 +90,7 @@ static void usual_scene(bool gains)
     root = add("mass_apply", gains ? ROOT_SPECIALIZED : ROOT_GENERIC, 600, 0);
     if (gains) {
         add_clone(root, &kept);
-        root->account = (struct account){600 * MS, 1800 * MS, 4};
+        root->account = (struct account){.cpu_ns = 600 * MS, .saved_ns = 1800 * MS, .gain = 4};
     }
     root = add("main", ROOT_SPECIALIZED, 200, 1);
     add_clone(root, &(struct clone){.cached = true, .live_at_ns = 2 * MS});
@@ -162,8 +162,8 @@ static void hostile_scene(void)
 int main(int argc, char **argv)
 {
     facts = (struct app_facts){.pid = getpid(), .keeper_pid = getpid(), .start_ns = now_ns() - SECOND};
-    struct findings findings = {&roots,
-                                {SECOND, 950 * MS, 30 * MS, 20 * MS, 1800 * MS, 5 * MS, 90 * MS, 0, 0, 0}};
+    struct findings findings = {
+        &roots, {SECOND, 950 * MS, 30 * MS, 20 * MS, 1800 * MS, 5 * MS, 90 * MS, 0, 0, 0}, NULL};
     if (argc != 3 || !config_load(getenv("AUTOJIT_CONFIG"), NULL))
         return 2;
     if (strcmp(argv[2], "hostile") == 0)

@@ -221,6 +221,26 @@ static void a_loop_loses_little_by_returning(void **state)
     assert_true(verdict_loop_budget(1, 0, 1) > 0);
 }
 
+/* The two arms get grids of any size, and one launch of each is held up by other work. */
+static void a_kernel_is_judged_by_the_block(void **state)
+{
+    (void)state;
+    for (unsigned i = 0; i < TRIALS; i++) {
+        struct case_progress progress = {0};
+        double gain = chance_of(0.5) ? 1 : chance_between(1.2, 8), before_ns, after_ns;
+        for (unsigned arm = 0; arm < 2; arm++)
+            for (unsigned launch = 0; launch < MAX_TRIAL_LAUNCHES; launch++) {
+                double blocks = chance_between(1000, 100000);
+                progress.timed[arm][launch] =
+                    (struct timed_launch){blocks * (arm ? 1 : gain) * chance_between(1, 1.02) +
+                                              (launch == i % MAX_TRIAL_LAUNCHES) * (double)SECOND,
+                                          blocks};
+            }
+        assert_int_equal(verdict_on_launches(&progress, MAX_TRIAL_LAUNCHES, &before_ns, &after_ns), gain > 1);
+        assert_at_most(fabs(before_ns / after_ns / gain - 1), 0.021);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -236,6 +256,7 @@ int main(void)
         SEEDED(a_failure_is_tried_again_ever_more_seldom),
         SEEDED(audits_thin_out_but_never_end),
         SEEDED(a_loop_loses_little_by_returning),
+        SEEDED(a_kernel_is_judged_by_the_block),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

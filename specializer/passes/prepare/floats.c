@@ -263,13 +263,18 @@ void floats_seal(LLVMValueRef function)
     }
 }
 
+LLVMValueRef floats_sealed_value(LLVMValueRef instruction)
+{
+    return ir_calls(instruction, SEAL) ? LLVMGetOperand(instruction, 0) : NULL;
+}
+
 void floats_unseal(LLVMValueRef function)
 {
     BUILDER(builder);
     FOR_BODY (instruction, function) {
-        if (!ir_calls(instruction, SEAL))
+        LLVMValueRef value = floats_sealed_value(instruction);
+        if (!value)
             continue;
-        LLVMValueRef value = LLVMGetOperand(instruction, 0);
         if (LLVMIsConstant(value)) {
             LLVMValueRef home =
                 LLVMAddGlobal(LLVMGetGlobalParent(function), LLVMTypeOf(value), "autojit.float");

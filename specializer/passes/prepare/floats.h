@@ -12,6 +12,7 @@ void floats_seal(LLVMValueRef function);
 
 /* Once constants have stopped spreading: those that were hidden become loads. */
 void floats_unseal(LLVMValueRef function);
+LLVMValueRef floats_sealed_value(LLVMValueRef instruction); /* NULL unless it is a seal */
 
 /* An attribute of a function whose program may print which exceptions were raised. No operation may then run
    on data that the original did not give it. */

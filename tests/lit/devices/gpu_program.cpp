@@ -10,8 +10,8 @@
 // RUN: %if cuda %{ %cxx %packed -w -x cuda --cuda-gpu-arch=sm_80 --cuda-include-ptx=sm_80 --cuda-path=%cuda %s \
 // RUN:     -L%cuda/lib64 -lcudart_static -o %t && %autojit inspect %t | FileCheck %s --check-prefix=CUDA && \
 // RUN:     %same --specialized 'hot_digest*' --guard '== 7' -- %t %}
-// CUDA-DAG: CUDA for sm_80: autojit cannot specialize it
-// CUDA-DAG: CUDA for compute_80, as PTX: autojit cannot specialize it
+// CUDA-DAG: CUDA for sm_80: autojit can specialize its kernels
+// CUDA-DAG: CUDA for compute_80, as PTX: autojit can specialize its kernels
 extern "C" int printf(const char *, ...);
 
 #ifdef __HIP__ // in place of its runtime

@@ -1,4 +1,4 @@
-#include "specializer/driver/report.h"
+#include "specializer/report/report.h"
 
 #include "common/base/config.h"
 #include "common/base/demangle.h"
@@ -214,6 +214,11 @@ static json_t *describe_root(const struct root *root)
     put_number(object, "saved_ms", root->account.saved_ns / MS);
     if (root->account.gain > 0)
         put_number(object, "gain", root->account.gain);
+    if (root->account.launches) {
+        json_object_set_new(object, "launches", json_integer((json_int_t)root->account.launches));
+        put_number(object, "gpu_ms", root->account.gpu_ns / MS);
+        put_number(object, "gpu_saved_ms", root->account.gpu_saved_ns / MS);
+    }
     json_object_set_new(object, "values", take_lines(COPY_OF(root->values), describe_value));
     json_object_set_new(object, "notes", take_lines(COPY_OF(root->notes), text));
     json_t *cases = json_array();
@@ -279,13 +284,16 @@ static void add_earlier(json_t *functions, const json_t *old)
     json_object_set_new(function, "clones", clones);
 }
 
-static json_t *describe_functions(const struct roots *roots, double cpu_ms)
+static json_t *describe_functions(const struct findings *findings, double cpu_ms)
 {
     size_t i = 0;
     json_t *functions = json_array(), *function = NULL;
-    FOR_ROOTS (root, roots)
-        if (!root->hidden)
-            json_array_append_new(functions, describe_root(root));
+    for (const struct roots *const *roots =
+             (const struct roots *[]){findings->roots, findings->kernels, NULL};
+         *roots; roots++)
+        FOR_ROOTS (root, *roots)
+            if (!root->hidden)
+                json_array_append_new(functions, describe_root(root));
     json_array_foreach(json_object_get(earlier, "functions"), i, function) add_earlier(functions, function);
     json_array_foreach(functions, i, function)
         put_number(function, "cpu_share", number_at(function, "cpu_ms") / cpu_ms);
@@ -308,8 +316,7 @@ static char *render(const struct findings *findings)
     put_number(report, "crowding", findings->times.crowding);
     json_object_set_new(report, "counters", text(counters_status()));
     json_object_set_new(report, "unmatched", unmatched_rules());
-    json_object_set_new(report, "functions",
-                        describe_functions(findings->roots, number_at(report, "cpu_ms")));
+    json_object_set_new(report, "functions", describe_functions(findings, number_at(report, "cpu_ms")));
     char *json = json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
     char *line = format("%s\n", json);
     free(json);

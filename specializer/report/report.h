@@ -27,6 +27,7 @@ struct times {
 struct findings {
     const struct roots *roots;
     struct times times;
+    const struct roots *kernels; /* or NULL */
 };
 
 /* Takes over what an earlier compiler of this process has written, for every later write to include. Returns
