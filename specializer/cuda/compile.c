@@ -72,29 +72,50 @@ static bool unroll_walk(LLVMValueRef function)
     return has_unrolled;
 }
 
-/* A GPU has one rounding mode, but NaNs and approximations of its own, so neither LLVM nor ptxas may fold
-   anything. An operand in constant memory costs nothing, and neither knows what it holds. */
+/* An operand in constant memory costs nothing, and neither LLVM nor ptxas knows what it holds. */
+static LLVMValueRef emit_hidden(LLVMBuilderRef builder, LLVMModuleRef module, struct value_map *homes,
+                                LLVMValueRef constant)
+{
+    LLVMValueRef home = map_get_pointer(homes, constant);
+    if (!home) {
+        char *name = format("autojit_hidden_%zu", homes->count);
+        home = LLVMAddGlobalInAddressSpace(module, LLVMTypeOf(constant), name, SPACE_CONSTANT);
+        LLVMSetInitializer(home, constant);
+        LLVMSetGlobalConstant(home, true);
+        LLVMSetExternallyInitialized(home, true);
+        map_set_pointer(homes, constant, home);
+        free(name);
+    }
+    return LLVMBuildLoad2(builder, LLVMTypeOf(constant), home, "");
+}
+
+/* ptxas unrolls loops too, and then knows their counters. */
+static bool may_become_constant(LLVMValueRef value)
+{
+    LLVMOpcode opcode = ir_opcode(value);
+    bool converts = opcode == LLVMSIToFP || opcode == LLVMUIToFP;
+    return (converts || opcode == LLVMBitCast) && is_word_sized(LLVMGetOperand(value, 0)) &&
+           LLVMTypeOf(LLVMGetOperand(value, 0)) != bit_type &&
+           (converts || follows_from(LLVMGetOperand(value, 0), NULL, &(struct value_map){0}));
+}
+
+/* A GPU has one rounding mode, but NaNs and approximations of its own, so nothing may be folded. */
 static void unseal(LLVMValueRef function)
 {
     BUILDER(builder);
+    LLVMModuleRef module = LLVMGetGlobalParent(function);
     struct value_map homes = {0};
-    FOR_BODY (seal, function) {
-        LLVMValueRef value = floats_sealed_value(seal);
-        if (!value || !LLVMIsConstant(value))
-            continue;
-        LLVMValueRef home = map_get_pointer(&homes, value);
-        if (!home) {
-            char *name = format("autojit_float_%zu", homes.count);
-            home = LLVMAddGlobalInAddressSpace(LLVMGetGlobalParent(function), LLVMTypeOf(value), name,
-                                               SPACE_CONSTANT);
-            LLVMSetInitializer(home, value);
-            LLVMSetGlobalConstant(home, true);
-            LLVMSetExternallyInitialized(home, true);
-            map_set_pointer(&homes, value, home);
-            free(name);
+    FOR_BODY (instruction, function) {
+        LLVMValueRef sealed = floats_sealed_value(instruction);
+        if (sealed && LLVMIsConstant(sealed)) {
+            emit_before(builder, instruction);
+            LLVMSetOperand(instruction, 0, emit_hidden(builder, module, &homes, sealed));
+        } else if (may_become_constant(instruction)) {
+            emit_before(builder, instruction);
+            LLVMValueRef number = LLVMGetOperand(instruction, 0),
+                         zero = emit_hidden(builder, module, &homes, LLVMConstNull(LLVMTypeOf(number)));
+            LLVMSetOperand(instruction, 0, LLVMBuildXor(builder, number, zero, ""));
         }
-        emit_before(builder, seal);
-        LLVMSetOperand(seal, 0, LLVMBuildLoad2(builder, LLVMTypeOf(value), home, ""));
     }
     map_clear(&homes);
     floats_unseal(function);

@@ -3,6 +3,7 @@
 #include "common/base/demangle.h"
 #include "common/base/options.h"
 #include "common/ir/bitcode.h"
+#include "common/ir/slice.h"
 #include "common/ir/value_map.h"
 #include "common/protocol/cuda_format.h"
 #include "lifter/binary/packed.h"
@@ -172,6 +173,33 @@ static bool close_module(LLVMValueRef kernel, const struct value_map *reached, s
     return ir_size(kernel) <= options.max_instructions || refuse(why, REASON_TOO_LARGE, "%s", "");
 }
 
+static bool approximates(LLVMValueRef instruction)
+{
+    LLVMValueRef callee = ir_is_call(instruction) ? LLVMGetCalledValue(instruction) : NULL;
+    size_t length = 0;
+    const char *text = !callee                    ? ""
+                       : LLVMIsAInlineAsm(callee) ? LLVMGetInlineAsmAsmString(callee, &length)
+                                                  : LLVMGetValueName2(callee, &length);
+    return memmem(text, length, ".approx", strlen(".approx")) ||
+           memmem(text, length, "div.full", strlen("div.full"));
+}
+
+/* ptxas computes an approximation exactly where it knows the operand, as it may in a loop that it unrolls. */
+static bool vet_approximations(LLVMValueRef kernel, struct case_plan *plan, struct refusal *why)
+{
+    struct flow *flow = flow_open(kernel);
+    bool may_be_exact = false;
+    FOR_BODY (call, kernel) {
+        struct loop *loop = approximates(call) ? flow_loop_of(flow, LLVMGetInstructionParent(call)) : NULL;
+        LLVMValueRef operand = loop ? LLVMGetOperand(call, LLVMGetNumArgOperands(call) - 1) : NULL;
+        may_be_exact |= loop && loop_trips(flow, loop) && !LLVMIsConstant(operand) &&
+                        follows_from(operand, NULL, &(struct value_map){0});
+    }
+    flow_close(flow);
+    return !may_be_exact ||
+           tolerate(plan, why, REASON_UNSUPPORTED, "an approximate function of a fixed loop's counter");
+}
+
 static bool only_reads(LLVMValueRef pointer, struct value_map *visited)
 {
     if (map_get(visited, pointer) != 0)
@@ -307,7 +335,7 @@ LLVMValueRef kernel_lift(struct bytes device_ir, const char *name, struct case_p
     emit_start(module);
     struct value_map reached = {0};
     bool is_fit = gather(kernel, &reached, plan, why) && close_module(kernel, &reached, why) &&
-                  bind_variables(kernel, plan, why);
+                  vet_approximations(kernel, plan, why) && bind_variables(kernel, plan, why);
     map_clear(&reached);
     return is_fit ? kernel : NULL;
 }

@@ -37,6 +37,7 @@ TESTS = [
     ("cases expressions",
      "--options eager=true " + " ".join(f"--function 'expression<{seed}, *' {LIVE}" for seed in range(16))),
     ("cases library", f"--function library {LIVE}"),
+    ("cases approximations", f"--function approximations {LIVE} --guard 'arg3 == 6' --guard 'arg3 == 41'"),
     ("cases pointers", "--function through_table --reason STRAYS --clones 0"),
     ("cases atomics", "--function atomic_sum --reason VARIES --clones 0"),
     ("cases atomics", f"--options fast-math=true --function atomic_sum {LIVE}"),

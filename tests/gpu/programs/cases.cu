@@ -107,6 +107,20 @@ __global__ void library(float *out, const float *in, int count, int width)
     out[i] = sum - floor(sum);
 }
 
+// The GPU approximates these, and a compiler that knew the counter would compute them exactly.
+__global__ void approximations(float *out, const float *in, int width)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    uint32_t bits = __float_as_uint(in[i]);
+    for (int k = 1; k < width; k++) {
+        const float results[] = {__sinf(k),        __expf(k), __logf(k),
+                                 __fdividef(1, k), rsqrtf(k), exp2f(k / 7.0F)};
+        for (float result : results)
+            bits = bits * 31 + __float_as_uint(result);
+    }
+    out[i] = bits >> 8;
+}
+
 // A seeded graph of sums and products, with shared terms, in which each choice of the back end shows.
 template <int Seed, typename T> __global__ void expression(T *out, const T *in, int count, int width)
 {
@@ -368,6 +382,11 @@ int main(int, char **argv)
         {"spinning", spinning},
         {"resets", resets},
         {"expressions", [] { expressions(std::make_integer_sequence<int, 16>()); }},
+        {"approximations",
+         [] {
+             repeat(
+                 [](int round) { approximations<<<GRID, BLOCK>>>(a, b, late(round < ROUNDS / 2 ? 6 : 41)); });
+         }},
         {"library", [] { repeat([](int) { library<<<GRID, BLOCK>>>(a, b, late(COUNT), late(4)); }); }},
         {"pointers", pointers},
         {"atomics", [] { repeat([](int) { atomic_sum<<<GRID, BLOCK>>>(a, b, late(COUNT), late(5)); }); }},

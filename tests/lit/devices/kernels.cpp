@@ -60,6 +60,28 @@ KERNEL hoisted(float *out, int count, float step)
         out[i] += square;
 }
 
+// ptxas would unroll this loop once its length is known, and take exact roots where the GPU approximates them.
+// RUN: clone roots 1 0 1 40 | FileCheck %s --check-prefix=ROOTS
+// ROOTS-LABEL: .entry autojit_clone
+// ROOTS: ld.const.b32 [[ZERO:%r[0-9]+]], [autojit_hidden_
+// ROOTS: xor.b32 [[COUNTER:%r[0-9]+]], {{.*}}[[ZERO]]
+// ROOTS: cvt.rn.f32.{{.}}32 {{%r[0-9]+}}, [[COUNTER]]
+KERNEL roots(float *out, int count)
+{
+#pragma nounroll
+    for (int k = 1; k < count; k++)
+        out[k] = __nvvm_rsqrt_approx_f(k);
+}
+
+// It may have done so to the original here.
+// RUN: clone fixed_roots 1 | FileCheck %s --check-prefix=UNFIT
+KERNEL fixed_roots(float *out)
+{
+#pragma nounroll
+    for (int k = 1; k < 40; k++)
+        out[k] = __nvvm_rsqrt_approx_f(k);
+}
+
 struct Shape {
     int rank, sizes[4];
 };
