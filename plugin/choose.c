@@ -1,6 +1,7 @@
 /* Which functions and loops get a site. Every run pays for a site, so it goes only where a clone could gain.
  */
 #include "common/base/demangle.h"
+#include "common/ir/fast_math.h"
 #include "plugin/plugin.h"
 
 #include <stdlib.h>
@@ -177,24 +178,51 @@ static bool deserves_table(struct flow *flow, struct loop *loop, bool is_threade
            (is_threaded || weigh(flow, loop_shape(loop)).size > MAX_LOOP_SIZE);
 }
 
+static const char *fast_math_in(struct loop *loop)
+{
+    const char *flag = NULL;
+    struct loop_shape shape = loop_shape(loop);
+    for (size_t i = 0; !flag && i < shape.block_count; i++)
+        FOR_INSTRUCTIONS (instruction, shape.blocks[i])
+            flag = flag ? flag : fast_math_effect_on(instruction);
+    return flag;
+}
+
+/* A function that fast-math has changed is not cloned, so each loop of it that is exact needs a way in. */
+static bool is_exact_part(const struct plan *plan, bool has_fast_math)
+{
+    struct loop *parent = loop_shape(plan->loop).parent;
+    return has_fast_math && !plan->fast_math && (!parent || fast_math_in(parent)) &&
+           loop_is_simplified(plan->loop) && !has_few_trips(plan->flow, plan->loop) &&
+           weigh(plan->flow, loop_shape(plan->loop)).size <= MAX_LOOP_SIZE;
+}
+
 void choose_loops(struct chooser *chooser, LLVMValueRef function, struct flow *flow, plan_list *plans)
 {
     size_t count = 0, first = plans->count;
     struct loop **loops = flow_loops(flow, &count);
     if (!count || is_cold(function))
         return;
-    bool is_threaded = interpreter_is_threaded(function);
+    bool is_threaded = interpreter_is_threaded(function), has_fast_math = false;
+    FOR_BODY (instruction, function)
+        has_fast_math = has_fast_math || fast_math_effect(instruction);
     struct calling calling = calling_of(chooser, function);
     for (size_t i = 0; i < count; i++) {
-        struct plan plan = {
-            .function = function, .flow = flow, .loop = loops[i], .depth = 1, .line = loop_line(loops[i])};
+        struct plan plan = {.function = function,
+                            .flow = flow,
+                            .loop = loops[i],
+                            .depth = 1,
+                            .line = loop_line(loops[i]),
+                            .fast_math = has_fast_math ? fast_math_in(loops[i]) : NULL};
         for (size_t k = first; k < plans->count; k++)
             plan.depth += loop_holds(plans->items[k].loop, loop_shape(loops[i]).header);
         unsigned outer = calling.loops + plan.depth - 1;
         plan.is_dispatch = plan.depth <= MAX_DEPTH && deserves_table(flow, loops[i], is_threaded);
-        if ((plan.is_dispatch ||
-             (!is_threaded && outer < MAX_DEPTH && deserves_site(flow, loops[i], outer, calling.once))) &&
-            plan_loop(&plan))
+        bool has_site = plan.is_dispatch || (!is_threaded && outer < MAX_DEPTH &&
+                                             deserves_site(flow, loops[i], outer, calling.once));
+        plan.is_tested_once =
+            !has_site && !is_threaded && plan.depth <= MAX_DEPTH && is_exact_part(&plan, has_fast_math);
+        if ((has_site || plan.is_tested_once) && plan_loop(&plan))
             LIST_ADD(*plans, plan);
         else
             plan_free(&plan);

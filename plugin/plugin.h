@@ -35,7 +35,9 @@ struct plan {
     struct loop *loop;
     LLVMBasicBlockRef preheader, header, latch;
     unsigned depth, line;
-    bool is_dispatch; /* see struct format_slot */
+    bool is_dispatch;      /* see struct format_slot */
+    bool is_tested_once;   /* before it starts, and not on its back edge */
+    const char *fast_math; /* the flag that may have changed its results */
 
     value_list live;       /* the arguments: invariants, then the header's phis */
     value_list recomputed; /* invariants that the outlined loop makes for itself, stack objects included */

@@ -2,7 +2,7 @@
 # autojit's own LLVM, and one for each of these that has its development package.
 OTHER_LLVM_CONFIGS ?= llvm-config-19 llvm-config-20 llvm-config-21
 PLUGIN_SOURCES := $(wildcard plugin/*.c plugin/*.cpp) common/base/base.c targets/x86_64/embedding.c \
-	$(addprefix common/ir/,dispatch.cpp flow.cpp labels.c values.cpp value_map.c)
+	$(addprefix common/ir/,dispatch.cpp fast_math.c flow.cpp labels.c values.cpp value_map.c)
 PLUGIN_FLAGS := -fPIC -fvisibility=hidden -ffunction-sections
 
 # $1 is the plugin's name, and $2 the llvm-config.

@@ -155,7 +155,7 @@ static void dispatch_exits(const struct site_builder *site, LLVMValueRef dispatc
     }
 }
 
-/* `test` is the latch, or NULL where the call comes at the start of an iteration. */
+/* `test` leads to the header, and is NULL where the call comes within the header. */
 static LLVMValueRef build_call(const struct site_builder *site, LLVMBasicBlockRef test,
                                LLVMBasicBlockRef unwind)
 {
@@ -242,6 +242,21 @@ static void enter_by_test(const struct site_builder *site)
     build_cold_path(site, test, cold, unchanged);
 }
 
+/* The loop itself stays as it is, so it can still be vectorized. */
+static void enter_before_loop(const struct site_builder *site)
+{
+    const struct plan *plan = site->plan;
+    LLVMBasicBlockRef start = bridge_split_block(LLVMGetBasicBlockTerminator(site->restart)),
+                      cold = new_block(site, "cold");
+    LLVMInstructionEraseFromParent(LLVMGetBasicBlockTerminator(site->restart));
+    LLVMPositionBuilderAtEnd(site->builder, site->restart);
+    expect_taken(site,
+                 LLVMBuildCondBr(site->builder,
+                                 LLVMBuildIsNull(site->builder, osr_entry_load_slot(site->builder, plan), ""),
+                                 start, cold));
+    build_cold_path(site, start, cold, start);
+}
+
 static void enter_by_table(const struct site_builder *site)
 {
     LLVMValueRef choice = LLVMGetBasicBlockTerminator(site->plan->header);
@@ -277,6 +292,6 @@ void site_add_loop(struct plan *plan)
                                  LLVMInstructionGetDebugLoc(LLVMGetBasicBlockTerminator(plan->latch)));
     build_restart(&site);
 
-    (plan->is_dispatch ? enter_by_table : enter_by_test)(&site);
+    (plan->is_dispatch ? enter_by_table : plan->is_tested_once ? enter_before_loop : enter_by_test)(&site);
     LLVMDisposeBuilder(site.builder);
 }

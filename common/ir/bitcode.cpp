@@ -1,7 +1,6 @@
 #include "common/ir/bitcode.h"
 
 #include <llvm/Analysis/ConstantFolding.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/LLVMBitCodes.h>
 #include <llvm/Bitstream/BitstreamReader.h>
@@ -155,13 +154,6 @@ char *bitcode_materialize(LLVMValueRef function)
 bool bitcode_is_defined(LLVMValueRef global)
 {
     return !unwrap<GlobalValue>(global)->isDeclarationForLinker();
-}
-
-bool name_is_library_function(const char *name)
-{
-    static const TargetLibraryInfoImpl library{Triple(LLVM_HOST_TRIPLE)};
-    LibFunc function = {};
-    return library.getLibFunc(name, function);
 }
 
 LLVMValueRef declare_like(LLVMModuleRef module, LLVMValueRef global, const char *name)

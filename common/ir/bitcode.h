@@ -36,9 +36,6 @@ void bitcode_drop_body(LLVMValueRef function); /* read or not */
 /* Whether the module has, or could read, a definition. */
 bool bitcode_is_defined(LLVMValueRef global);
 
-/* Whether LLVM would take a declaration of this name for a function of the C or C++ library. */
-bool name_is_library_function(const char *name);
-
 /* A declaration with the type and attributes of a function, variable, alias or ifunc of another module. */
 LLVMValueRef declare_like(LLVMModuleRef module, LLVMValueRef global, const char *name);
 

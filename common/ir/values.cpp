@@ -1,5 +1,6 @@
 #include "common/ir/values.h"
 
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Config/llvm-config.h>
@@ -101,4 +102,11 @@ LLVMMemoryBufferRef bridge_write_bitcode(LLVMModuleRef module)
         writer.writeStrtab();
     }
     return LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.data(), bytes.size(), "");
+}
+
+bool name_is_library_function(const char *name)
+{
+    static const TargetLibraryInfoImpl library{Triple(LLVM_HOST_TRIPLE)};
+    LibFunc function = {};
+    return library.getLibFunc(name, function);
 }

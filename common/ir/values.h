@@ -26,6 +26,9 @@ const char *bridge_source_name(LLVMValueRef value);
 /* Gives a function made of another's instructions a subprogram of its own, if `from` has one. */
 void bridge_adopt_debug_locations(LLVMValueRef function, LLVMValueRef from);
 
+/* Whether LLVM would take a declaration of this name for a function of the C or C++ library. */
+bool name_is_library_function(const char *name);
+
 /* Without the symbol table that only linkers read. The caller disposes of it. */
 LLVMMemoryBufferRef bridge_write_bitcode(LLVMModuleRef module);
 

@@ -58,14 +58,19 @@ struct format_entry {
 };
 
 /* A loop is outlined as `i32 (i64 budget, ptr results, live values...)`. Where its slot is not null, the
-   original calls through it on the loop's back edge, with budget INT64_MAX. The function runs at most
-   `budget` (>= 1) iterations, writes at most LOOP_RESULTS_SIZE bytes of `results`, and returns where the
-   original goes on. 0 means that it has done nothing, and LOOP_UNFINISHED that the budget ran out. `results`
-   is only as large as its `dereferenceable` attribute says, and is also written when an exception leaves the
-   loop. Arguments with the attribute LOOP_CARRIED change from one iteration to the next; the others do not.
+   original calls through it on the loop's back edge, or else before its first iteration, with budget
+   INT64_MAX. The function runs at most `budget` (>= 1) iterations, writes at most LOOP_RESULTS_SIZE bytes of
+   `results`, and returns where the original goes on. 0 means that it has done nothing, and LOOP_UNFINISHED
+   that the budget ran out. `results` is only as large as its `dereferenceable` attribute says, and is also
+   written when an exception leaves the loop. Arguments with the attribute LOOP_CARRIED change from one
+   iteration to the next; the others do not.
  */
 enum { LOOP_RESULTS_SIZE = 512, LOOP_UNFINISHED = 1 };
 #define LOOP_CARRIED "autojit-carried"
+
+/* An attribute of an outlined loop whose results fast-math may have changed. Its value names the flag. The
+   loop alone would not show what it shares with the code around it. */
+#define LOOP_FAST_MATH "autojit-fast-math"
 
 /* An interpreter has no time to test a slot, so its dispatch jumps through `table`. Whoever sets `target`
    also makes `table` the diverting one, whose labels all lead to the call through `target`. That call comes

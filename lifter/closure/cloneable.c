@@ -2,7 +2,10 @@
 #include "common/base/options.h"
 #include "common/base/text.h"
 #include "common/ir/bitcode.h"
+#include "common/ir/emit.h"
+#include "common/ir/fast_math.h"
 #include "common/ir/ir.h"
+#include "common/protocol/packed_format.h"
 #include "lifter/binary/names.h"
 
 #include <ctype.h>
@@ -57,14 +60,6 @@ static LLVMAttributeRef attribute_of(LLVMValueRef function, const char *name)
     unsigned kind = ir_attribute_kind(name);
     return kind ? LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, kind)
                 : LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name, strlen(name));
-}
-
-static bool attribute_holds(LLVMValueRef function, const char *name, const char *word)
-{
-    unsigned length = 0;
-    LLVMAttributeRef attribute = attribute_of(function, name);
-    const char *value = attribute ? LLVMGetStringAttributeValue(attribute, &length) : "";
-    return memmem(value, length, word, strlen(word));
 }
 
 /* Assembly with any operand or directive could own data or name a symbol, and the IR would not show it. */
@@ -156,60 +151,13 @@ static bool check_signature(LLVMValueRef body, struct refusal *why)
     return !attribute_of(body, "strictfp") || refuse(why, REASON_STRICT_FP, "%s", "");
 }
 
-static bool is_arithmetic(LLVMValueRef value)
-{
-    LLVMOpcode opcode = ir_opcode(value);
-    return opcode == LLVMFAdd || opcode == LLVMFSub || opcode == LLVMFMul || opcode == LLVMFDiv ||
-           ir_calls(value, "llvm.fmuladd.") || ir_calls(value, "llvm.fma.") ||
-           ir_calls(value, "llvm.vector.reduce.f");
-}
-
-/* Whether its result can meet more arithmetic in registers; with `sums`, only additions count. */
-static bool feeds_arithmetic(LLVMValueRef value, bool sums, unsigned depth)
-{
-    FOR_USES (use, value) {
-        LLVMValueRef user = LLVMGetUser(use);
-        LLVMOpcode opcode = ir_opcode(user);
-        bool passes_on = opcode == LLVMPHI || opcode == LLVMSelect || opcode == LLVMFNeg ||
-                         opcode == LLVMFPExt || opcode == LLVMShuffleVector || opcode == LLVMExtractElement ||
-                         opcode == LLVMInsertElement;
-        if (passes_on ? !depth || feeds_arithmetic(user, sums, depth - 1)
-                      : is_arithmetic(user) && (!sums || (opcode != LLVMFMul && opcode != LLVMFDiv)))
-            return true;
-    }
-    return false;
-}
-
-/* The compiler's flag that may have changed this instruction's result in a way that its IR does not show, or
- * NULL. */
-static const char *flag_with_effect(LLVMValueRef instruction, bool has_fma)
-{
-    enum { DEPTH = 4 };
-    LLVMFastMathFlags flags =
-        LLVMCanValueUseFastMathFlags(instruction) ? LLVMGetFastMathFlags(instruction) : 0;
-    bool is_call = ir_calls(instruction, "llvm.") && !ir_calls(instruction, "llvm.fabs.");
-    if (flags & LLVMFastMathAllowReassoc && is_arithmetic(instruction) &&
-        (is_call || feeds_arithmetic(instruction, false, DEPTH)))
-        return "-ffast-math or -fassociative-math";
-    if (flags & LLVMFastMathAllowReciprocal && ir_opcode(instruction) == LLVMFDiv)
-        return "-ffast-math or -freciprocal-math";
-    if (flags & LLVMFastMathApproxFunc &&
-        (is_call || (ir_callee(instruction) && name_is_library_function(ir_name(ir_callee(instruction))))))
-        return "-ffast-math or -fapprox-func";
-    if (flags & (LLVMFastMathNoSignedZeros | LLVMFastMathNoNaNs) &&
-        (ir_calls(instruction, "llvm.maxnum.") || ir_calls(instruction, "llvm.minnum.")))
-        return "-ffast-math, -fno-signed-zeros or -ffinite-math-only";
-    if (flags & LLVMFastMathAllowContract && has_fma && ir_opcode(instruction) == LLVMFMul &&
-        feeds_arithmetic(instruction, true, DEPTH))
-        return "-ffp-contract=fast, on a target with FMA";
-    return NULL;
-}
-
 bool body_is_cloneable(LLVMValueRef body, struct refusal *why)
 {
     if (!check_signature(body, why))
         return false;
-    bool has_fma = attribute_holds(body, "target-features", "+fma");
+    const char *around = text_attribute(body, LOOP_FAST_MATH);
+    if (*around && !options.fast_math)
+        return refuse(why, REASON_FAST_MATH, "%s", around);
     FOR_BODY (instruction, body) {
         if (ir_opcode(instruction) == LLVMCallBr)
             return refuse(why, REASON_UNSUPPORTED, "asm goto");
@@ -217,7 +165,7 @@ bool body_is_cloneable(LLVMValueRef body, struct refusal *why)
             return refuse(why, REASON_UNSUPPORTED, "computed goto through a variable");
         if (ir_is_call(instruction) && !check_call(instruction, why))
             return false;
-        const char *flag = options.fast_math ? NULL : flag_with_effect(instruction, has_fma);
+        const char *flag = options.fast_math ? NULL : fast_math_effect(instruction);
         if (flag)
             return refuse(why, REASON_FAST_MATH, "%s", flag);
     }

@@ -47,7 +47,9 @@ static enum trial_result take_batch(struct root *root)
         candidate->called_at_ns = now_ns();
     if (has_batch)
         return verdict_add_batch(&candidate->score, ns[ARM_BEFORE], ns[ARM_AFTER],
-                                 root_chain(root).count == 1);
+                                 root_chain(root).count > 1 ? 0
+                                 : root->function->loop     ? OSR_ENTRY_NS
+                                                            : STUB_NS);
     /* A ledger means that the author asked for the clone, and may be waiting for it. */
     bool is_wanted = root->footing.ledger.entry && root->life->purpose == PURPOSE_SPECIALIZE;
     if (!root->footing.ledger.entry ||

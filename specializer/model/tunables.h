@@ -66,6 +66,7 @@
     X(double, CLEAR_GAIN, 1.4, "ratio", "A batch that is this far from even counts double.") \
     X(double, GREAT_GAIN, 8, "ratio", "Lanes that gain less are also tried against none.") \
     X(double, STUB_NS, 1, "ns", "What the jump to a clone adds to each call.") \
+    X(double, OSR_ENTRY_NS, 8, "ns", "The same for a loop, whose rival in a trial is entered in that way too.") \
     X(int, BATCHES_TO_WIN, 6, "batches", "The lead that ends a trial as won.") \
     X(int, BATCHES_TO_LOSE, 4, "batches", "The deficit that ends it as lost.") \
     X(double, REHEARSED_GAIN, 1.04, "ratio", "The least that a timing in snapshots can show.") \

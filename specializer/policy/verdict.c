@@ -22,9 +22,10 @@ double verdict_median(const double *times, unsigned count)
     return sorted[count / 2];
 }
 
-enum trial_result verdict_add_batch(struct score *score, double before_ns, double after_ns, bool adds_stub)
+enum trial_result verdict_add_batch(struct score *score, double before_ns, double after_ns,
+                                    double entering_ns)
 {
-    double gain = before_ns / (after_ns + adds_stub * STUB_NS), distance = fmax(gain, 1 / gain);
+    double gain = before_ns / (after_ns + entering_ns), distance = fmax(gain, 1 / gain);
     /* A trial of long calls is dear, and chance moves them less. One batch never decides if a preemption
      * could explain it. */
     int weight = distance < CLEAR_GAIN                               ? 1

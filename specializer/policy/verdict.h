@@ -13,8 +13,9 @@ struct score {
     double before_ns[MOST_BATCHES], gains[MOST_BATCHES];
 };
 
-/* Adds a batch's mean times. `adds_stub`: the rival would run unpatched. */
-enum trial_result verdict_add_batch(struct score *score, double before_ns, double after_ns, bool adds_stub);
+/* Adds a batch's mean times. `entering_ns` is what only the clone would pay once the trial is over. */
+enum trial_result verdict_add_batch(struct score *score, double before_ns, double after_ns,
+                                    double entering_ns);
 
 /* Of its batches, so that a call which was preempted does not count. */
 double verdict_median(const double *times, unsigned count);

@@ -45,7 +45,7 @@ static struct record hold_trials(const struct conditions *given, double speed)
             double call_ns =
                 chance_between(given->least_ns, given->most_ns) * pow(1 + given->drift, score.batches);
             double before_ns = measure(given, call_ns);
-            result = verdict_add_batch(&score, before_ns, measure(given, call_ns / speed), true);
+            result = verdict_add_batch(&score, before_ns, measure(given, call_ns / speed), STUB_NS);
         }
         record.wins += (double)(result == TRIAL_WON) / TRIALS;
         record.batches += (double)score.batches / TRIALS;
