@@ -84,7 +84,7 @@ static double heat_passed(const struct roots *roots, const struct function *func
     const struct root *root = roots_find(roots, function);
     if (!root || function->loop || root->step == STEP_IN_UNIT)
         return 0;
-    if (root->known.ends_chain || root->why.reason == REASON_NO_SITE)
+    if (root->known.ends_chain || root->why.reason == REASON_NO_SITE || root_wants_caller(root))
         return 1;
     const struct clone *head = root_head(root);
     /* Once its own clone has had the gain of constants, only the cost of calling is left for its callers. */

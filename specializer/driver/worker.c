@@ -231,6 +231,7 @@ static enum life_event profile(struct workshop *shop)
     plan_make(plan, &shop->profile, how, &outcome->known.history);
     outcome->known.plan_hash = plan_hash(plan);
     outcome->known.ends_chain = shop->tree.fusion.is_done && !shop->tree.fusion.count;
+    outcome->known.is_ordered = !shop->function->loop && tree_is_ordered(&shop->tree, &shop->profile);
     outcome->known.hints = (struct trial_hints){shop->calls.loop_budget, plan->sizing};
     outcome->footing.ledger.is_full = plan->cases.count == MAX_LISTED_CASES;
     outcome->prospect = (struct prospect){ir_size(shop->tree.function) * plan->cases.count,

@@ -1,5 +1,7 @@
 #include "specializer/model/root.h"
 
+#include "specializer/model/tunables.h"
+
 #include "common/base/demangle.h"
 #include "patcher/app.h"
 
@@ -74,4 +76,10 @@ void root_note(const struct function *function, char *notes, const char *pattern
     va_start(arguments, pattern);
     tell(function, notes, pattern, arguments);
     va_end(arguments);
+}
+
+bool root_wants_caller(const struct root *root)
+{
+    return root->known.is_ordered && root->known.call_ns < ORDERED_CALL_NS &&
+           clone_speedup(root_head(root)) < SPENT_GAIN;
 }

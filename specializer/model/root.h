@@ -73,6 +73,7 @@ struct knowledge {
     bool ends_chain;    /* it has a fusible call that its callers may complete to a chain */
     size_t size;        /* of its own IR */
     bool is_tuning;     /* variants are left to try */
+    bool is_ordered;    /* it is mostly one sum in order, which can have lanes only in a caller's loop */
     uint64_t plan_hash; /* of the last plan's facts; the same in any process that has the same values */
     struct trial_hints hints;
     struct history history;
@@ -135,3 +136,6 @@ void root_log(const struct function *function, const char *pattern, ...) PRINTF_
 void root_note(const struct function *function, char *notes, const char *pattern, ...) PRINTF_LIKE(3);
 
 uint64_t program_age_ns(void);
+
+/* Whether it could gain much more by being inlined into a loop, however long its calls are. */
+bool root_wants_caller(const struct root *root);

@@ -52,6 +52,7 @@
     X(double, FREQUENT_CALL_NS, 300, "ns", "Calls this close together feel the cost of calling.") \
     X(double, CALLING_NS, 10, "ns", "What inlining a call saves, with what that lets the optimizer see.") \
     X(double, RARE_CALL_NS, 4 * US, "ns", "Calls this far apart gain nothing by being inlined.") \
+    X(double, ORDERED_CALL_NS, 200 * US, "ns", "Unless they are ordered sums, up to this length.") \
     X(double, MAJOR_SCORE, 0.04, "share of work", "A value that shapes this much may split the calls into cases.") \
     X(double, MINOR_SCORE, 0.002, "share of work", "A value that shapes less is not worth its guard.") \
     X(double, MINOR_LOOP, 0.01, "share of work", "A smaller loop nest gets no gate of its own.") \

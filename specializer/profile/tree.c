@@ -66,12 +66,18 @@ static const struct root *root_of_callee(const struct tree *tree, LLVMValueRef c
     return roots_find(tree->roots, closure_callee(tree->closure, callee));
 }
 
+static bool is_ordered_callee(const struct tree *tree, LLVMValueRef callee)
+{
+    const struct root *root = root_of_callee(tree, callee);
+    return root && root_wants_caller(root);
+}
+
 /* A callee that is slow and has a clone of its own gains nothing from being inlined. */
 static bool is_better_alone(const struct tree *tree, LLVMValueRef callee)
 {
     const struct root *root = root_of_callee(tree, callee);
     return (root && root->function == tree->root) ||
-           (root && root_head(root) && root_head(root)->after.ns > SLOW_CALL_NS);
+           (root && root_head(root) && root_head(root)->after.ns > SLOW_CALL_NS && !root_wants_caller(root));
 }
 
 bool tree_can_share_target(LLVMValueRef function, LLVMValueRef body)
@@ -314,19 +320,35 @@ bool tree_grow(struct tree *tree, const struct profile *profile)
         qsort(calls.items, calls.count, sizeof *calls.items, by_count);
     FOR_LIST (hot, calls) {
         /* A fused chain pays only once its state has folded into the call that finishes it. */
-        bool pays = tree->fusion.count || profile->run_ns < hot->count * RARE_CALL_NS;
+        bool is_ordered = is_ordered_callee(tree, ir_callee(hot->call));
+        bool pays = tree->fusion.count || is_ordered || profile->run_ns < hot->count * RARE_CALL_NS;
         /* One of several large callees gets its constants sooner from a clone of its own. */
         bool is_vital =
             tree->fusion.count || calls.count == 1 || profile->run_ns < hot->count * FREQUENT_CALL_NS;
         if (!try_inline(tree, hot->call, !pays ? SMALL_BODY : is_vital ? LARGE_BODY : MEDIUM_BODY, &size))
             continue;
-        tree->calling += tree->fusion.count ? 1 : hot->count * CALLING_NS / MAX(profile->run_ns, 1);
+        tree->calling +=
+            tree->fusion.count || is_ordered ? 1 : hot->count * CALLING_NS / MAX(profile->run_ns, 1);
         grown = true;
     }
     free(calls.items);
     if (grown)
         tree_tidy(tree);
     return grown;
+}
+
+bool tree_is_ordered(const struct tree *tree, const struct profile *profile)
+{
+    struct flow *flow = flow_open(tree->function);
+    double ordered = 0, all = 0;
+    FOR_BODY (instruction, tree->function)
+        all += map_get(&profile->counts, LLVMGetInstructionParent(instruction));
+    FOR_LOOPS (loop, flow)
+        if (loop_shape(loop).innermost && !loop_shape(loop).parent && floats_are_carried_in_order(loop))
+            FOR_NEST (instruction, loop)
+                ordered += map_get(&profile->counts, LLVMGetInstructionParent(instruction));
+    flow_close(flow);
+    return ordered > all / 2;
 }
 
 uint64_t tree_load_plainly(const struct tree *tree, LLVMValueRef copy)

@@ -58,3 +58,6 @@ void tree_tidy(struct tree *tree);
 
 /* Compiles a copy of the tree with no optimization, and deletes that copy. Returns its address, or 0. */
 uint64_t tree_load_plainly(const struct tree *tree, LLVMValueRef copy);
+
+/* Whether most of its work lies in loops that carry a float in order, and have no loop around them. */
+bool tree_is_ordered(const struct tree *tree, const struct profile *profile);

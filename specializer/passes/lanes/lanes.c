@@ -43,12 +43,10 @@ static unsigned setting(const struct finishing *how, enum knob knob)
 /* LLVM's own vectorizer has an innermost loop, unless that has something that it cannot do. */
 static bool is_ours(struct flow *flow, struct loop *loop)
 {
-    bool is = !loop_shape(loop).innermost || floats_need_masks(flow, loop);
+    bool is =
+        !loop_shape(loop).innermost || floats_need_masks(flow, loop) || floats_are_carried_in_order(loop);
     FOR_NEST (instruction, loop)
-        is |= nest_is_root(instruction) ||
-              (ir_opcode(instruction) == LLVMPHI && LLVMCanValueUseFastMathFlags(instruction) &&
-               LLVMGetInstructionParent(instruction) == loop_shape(loop).header &&
-               !floats_may_regroup(phi_from(instruction, loop_shape(loop).latch)));
+        is |= nest_is_root(instruction);
     return is;
 }
 

@@ -120,6 +120,16 @@ bool floats_may_regroup(LLVMValueRef value)
            LLVMGetFastMathFlags(value) & LLVMFastMathAllowReassoc;
 }
 
+bool floats_are_carried_in_order(struct loop *loop)
+{
+    struct loop_shape shape = loop_shape(loop);
+    bool are = false;
+    FOR_PHIS (phi, shape.header)
+        are |= shape.latch && LLVMCanValueUseFastMathFlags(phi) &&
+               !floats_may_regroup(phi_from(phi, shape.latch));
+    return are;
+}
+
 bool floats_are_used(LLVMValueRef function)
 {
     FOR_BODY (instruction, function) {

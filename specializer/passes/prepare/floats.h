@@ -25,7 +25,8 @@ bool floats_raise_easily(LLVMValueRef instruction);
 /* Whether the loop has such an operation behind a branch, which LLVM's vectorizer would run in all lanes. */
 bool floats_need_masks(struct flow *flow, struct loop *loop);
 
-bool floats_may_regroup(LLVMValueRef value); /* its fast-math flags allow another order */
+bool floats_may_regroup(LLVMValueRef value);         /* its fast-math flags allow another order */
+bool floats_are_carried_in_order(struct loop *loop); /* from one iteration to the next */
 bool floats_are_used(LLVMValueRef function);
 bool floats_round_freely(LLVMValueRef function); /* it has kept fast-math flags */
 
