@@ -149,9 +149,10 @@ static double urgency_of(const struct root *root, const struct bid *bid)
     /* The program starts once its marked functions have ledgers. While it waits, only those have calls. */
     if (!root->footing.ledger.is_wanted && agenda_has_marked_work(world.app_waits))
         return 0;
-    /* Only the first look at a new phase goes before the unit. */
-    bool is_pressing =
-        !root->known.probes && bid->heat >= MUCH_HEAT && heat_own_share(root->function) >= MUCH_HEAT;
+    /* Only the first look at a new phase goes before the unit, and new values where old ones have gained. */
+    bool has_gained = clone_speedup(root_head(root)) >= CLEAR_GAIN && bid->purpose == PURPOSE_SPECIALIZE;
+    bool is_pressing = (!root->known.probes || has_gained) && bid->heat >= MUCH_HEAT &&
+                       heat_own_share(root->function) >= MUCH_HEAT;
     bool waits = options.unit == UNIT_FIRST ||
                  ((unit_life_is_busy() || world.unit_is_next) && !is_pressing && !bid->is_under_way);
     if (waits && !bid->listed)

@@ -1,5 +1,7 @@
 #include "specializer/profile/demand.h"
 
+#include "specializer/model/tunables.h"
+
 #include <sys/param.h>
 
 enum { SHORT_LOOP_TRIPS = 64, LONG_LOOP_TRIPS = 256, DEAR_WEIGHT = 20 };
@@ -94,6 +96,34 @@ static bool is_range_check(const struct search *search, LLVMBasicBlockRef block)
     return false;
 }
 
+/* The work of the loops that only this block leads to. */
+static double loop_work_behind(const struct search *search, LLVMBasicBlockRef way)
+{
+    double work = 0;
+    FOR_LOOPS (loop, search->flow)
+        if (!loop_shape(loop).parent && flow_dominates(search->flow, way, loop_shape(loop).header))
+            FOR_NEST (instruction, loop)
+                work += map_get(search->counts, LLVMGetInstructionParent(instruction));
+    return work;
+}
+
+/* A loop that no captured call has run gets no vectors. With a case for each loop, the calls that need such a
+   one miss the guards, and keep the original's. */
+static void want_choice(const struct search *search, LLVMBasicBlockRef block)
+{
+    LLVMValueRef branch = LLVMGetBasicBlockTerminator(block), test = branch_condition(block);
+    bool is_by_number = ir_opcode(branch) == LLVMSwitch ||
+                        (ir_opcode(test) == LLVMICmp && LLVMIsAConstantInt(LLVMGetOperand(test, 1)));
+    double all = 0, most = 0;
+    for (unsigned way = 0; is_by_number && way < LLVMGetNumSuccessors(branch); way++) {
+        double work = loop_work_behind(search, LLVMGetSuccessor(branch, way));
+        all += work;
+        most = MAX(most, work);
+    }
+    if (all - most > MINOR_LOOP * all)
+        want(search, test, ROLE_CHOICE, all);
+}
+
 static void want_branch(const struct search *search, LLVMBasicBlockRef block)
 {
     struct flow *flow = search->flow;
@@ -107,6 +137,8 @@ static void want_branch(const struct search *search, LLVMBasicBlockRef block)
     if (count >= 1 && exit_condition(flow, block))
         slice_add(&search->demand->bounds, condition, true);
     struct loop *loop = flow_loop_of(flow, block);
+    if (!loop && count >= 1)
+        want_choice(search, block);
     if (exit_condition(flow, block) &&
         ((folds && !is_range_check(search, block)) || ends_iteration(flow, loop, block))) {
         double trips = mean_trips(search, loop, block);

@@ -9,6 +9,7 @@ enum role {
     ROLE_DIVISOR,
     ROLE_STRIDE,
     ROLE_BRANCH,
+    ROLE_CHOICE, /* of one among several loops, each of which some calls run */
     ROLE_EXTENT, /* a long loop's bound */
     ROLE_OFFSET, /* merely added to an address */
     ROLE_COUNT

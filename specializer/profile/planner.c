@@ -143,7 +143,7 @@ static struct observation seen_in(const struct profile *profile, const struct gr
 struct candidate {
     size_t point;
     double score;
-    bool major, anchored, divides, bounds, chosen;
+    bool major, anchored, divides, bounds, selects, chosen;
     const char *objection; /* to choosing it */
 };
 
@@ -206,8 +206,8 @@ static struct candidate *rank_candidates(const struct planner *planner, const st
         if (walks && is_heavy_walk(profile, flow, point))
             memset(scores, 0, sizeof scores);
         double shaping = scores[ROLE_SHAPE] + scores[ROLE_DIVISOR] + scores[ROLE_STRIDE];
-        double score =
-            shaping + scores[ROLE_BRANCH] + (walks && !is_word_sized(point->base) ? scores[ROLE_OFFSET] : 0);
+        double score = shaping + scores[ROLE_BRANCH] + MIN(scores[ROLE_CHOICE], 1) / 2 +
+                       (walks && !is_word_sized(point->base) ? scores[ROLE_OFFSET] : 0);
         /* The bound of a loop with a heavy body saves little itself, but may let the loop unroll. */
         double enabling = scores[ROLE_SHAPE] + scores[ROLE_EXTENT] > 0 ? MINOR_SCORE : 0;
         struct candidate *candidate = &candidates[i];
@@ -217,6 +217,7 @@ static struct candidate *rank_candidates(const struct planner *planner, const st
                                         walks || is_anchored(point->value),
                                         scores[ROLE_DIVISOR] >= MAJOR_SCORE,
                                         scores[ROLE_SHAPE] >= MAJOR_SCORE,
+                                        scores[ROLE_CHOICE] >= MAJOR_SCORE,
                                         false,
                                         "it shapes too little of the work"};
         if (!candidate->anchored && (shaping < MAJOR_SCORE || (point->base && !is_word_sized(point->base))))
@@ -383,8 +384,8 @@ void plan_make(struct plan *plan, const struct profile *profile, struct plan_opt
                               ? "it has kept changing"
                               : NULL;
         next->chosen = !next->objection;
-        plan->may_cycle |=
-            leading && finer.coverage < GOOD_COVERAGE && is_fixed_in_each_call(profile, next->point);
+        plan->may_cycle |= leading && finer.coverage < GOOD_COVERAGE &&
+                           (next->selects || is_fixed_in_each_call(profile, next->point));
         free(next->chosen ? grouping.groups : finer.groups);
         grouping = next->chosen ? finer : grouping;
         chosen += next->chosen;
