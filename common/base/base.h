@@ -27,6 +27,7 @@ char *format(const char *pattern, ...) PRINTF_LIKE(1);
 #define FOR_LIST(item, list) \
     for (__typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; item++)
 void *list_grow(void *items, size_t count, size_t *capacity, size_t size);
+typedef LIST(struct range) range_list;
 
 uint64_t now_ns(void); /* CLOCK_MONOTONIC */
 void sleep_ns(uint64_t duration);

@@ -46,7 +46,8 @@ enum runtime_function {
         RUNTIME_COUNT
 };
 
-/* Where a thread's stack has room to spare: in its first quarter. Both are 0 if that is unknown. */
+/* Where a thread's stack has room to spare: in its first quarter, or else in a narrow band around the depth
+ * at which it works. Both are 0 if that is unknown. */
 struct stack_window {
     uint64_t floor, span;
 };

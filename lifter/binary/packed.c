@@ -37,7 +37,7 @@ struct code {
 
 struct reader {
     struct section modules, entries, code, far_code;
-    LIST(struct range) stubs; /* the PLT: an address in it says only that the symbol is elsewhere */
+    range_list stubs; /* the PLT: an address in it says only that the symbol is elsewhere */
     LIST(struct code) functions;
     uint64_t tls_size;
 };

@@ -124,6 +124,7 @@ static void take_sample(const greg_t *registers)
     struct thread *thread = this_thread;
     enum keeper_state state = keeper_state();
     debugger_poll();
+    thread_note_depth(thread, registers[REG_RSP]);
     if (state == KEEPER_LOST) {
         thread_set_period(thread, 0);
     } else if (state == KEEPER_RUNNING) {

@@ -127,12 +127,31 @@ long thread_sigaltstack(const stack_t *wanted, stack_t *old)
 
 struct clone_words clone_words;
 
+static _Thread_local struct stack_window window;
+
 static void open_window(struct range stack)
 {
-    static _Thread_local struct stack_window window;
     window.span = (stack.end - stack.start) / 4;
     window.floor = stack.end - window.span;
     clone_words.window_offset = (char *)&window - (char *)__builtin_thread_pointer();
+}
+
+/* Large arrays in main() can put all of a program's work below the first quarter. A recursion does not stay
+   at one depth, and cannot draw the window down a second time. */
+void thread_note_depth(struct thread *thread, uint64_t top)
+{
+    enum { STAYING_SAMPLES = 6, BAND_PARTS = 32 };
+    struct range stack = thread->stack;
+    uint64_t size = stack.end - stack.start, band = size / BAND_PARTS;
+    bool stays = MAX(top, thread->staying_at) - MIN(top, thread->staying_at) < band / 2;
+    thread->staying_at = stays ? thread->staying_at : top;
+    thread->staying_samples = stays && top - window.floor >= window.span ? thread->staying_samples + 1 : 0;
+    if (thread->staying_samples < STAYING_SAMPLES || top < stack.start + size / 8 || top >= stack.end)
+        return;
+    if (top >= stack.end - size / 4)
+        open_window(stack);
+    else if (top > window.floor || window.floor + window.span == stack.end)
+        window = (struct stack_window){top - band, 2 * band};
 }
 
 static void begin(struct thread *thread)

@@ -14,7 +14,9 @@ struct thread {
     _Atomic int timer; /* its id plus one, or 0 */
     _Atomic pid_t tid; /* 0 unless it runs */
     uint64_t period_ns;
-    unsigned lean_samples; /* in a row, outside fat code */
+    unsigned lean_samples;    /* in a row, outside fat code */
+    unsigned staying_samples; /* in a row, near one depth that is outside the stack's window */
+    uint64_t staying_at;
     struct range stack, signal_stack;
     void *(*routine)(void *), *argument;
 };
@@ -31,6 +33,9 @@ void threads_stop(void);
 /* Waits until no other thread can still be at the instruction where it was. False if one stays put. For
    run_apart(), and one caller at a time. */
 bool threads_await_progress(pid_t caller);
+
+/* With the stack pointer of a sample, in that thread's handler. It may move the stack's window. */
+void thread_note_depth(struct thread *thread, uint64_t top);
 
 /* Period 0 stops the timer. Safe in a signal handler. */
 void thread_set_period(struct thread *thread, uint64_t period_ns);

@@ -82,6 +82,7 @@ static bool capture_moment(struct calls *calls, struct snapshot *snapshot, struc
     struct call call = {snapshot, read ? data->records : NULL, calls->moments, true};
     if (read && snapshot) {
         snapshot_attach(snapshot, &hold);
+        snapshot_copy(snapshot, &calls->foreseen);
         calls_touch(calls, &call);
     }
     app_release(HARNESS_FIELD(harness, hold));
@@ -165,6 +166,8 @@ bool calls_capture(struct calls *calls, struct capture how)
                                  app_facts()->clone_words};
         for (size_t i = 0; snapshot && i < COUNT_OF(code); i++)
             snapshot_prefetch(snapshot, code[i]);
+        if (snapshot)
+            snapshot_make_room(snapshot, &calls->foreseen);
         uint64_t now = now_ns();
         if (now < due)
             sleep_ns(due - now);
@@ -183,6 +186,7 @@ void calls_close(struct calls *calls)
         snapshot_close(*snapshot);
     free((void *)calls->snapshots.items);
     free(calls->list.items);
+    free(calls->foreseen.items);
     *calls = (struct calls){0};
 }
 

@@ -31,6 +31,7 @@ struct calls {
     enum cut cut;      /* that runs have, where their code can be cut */
     LIST(struct call) list;
     LIST(struct snapshot *) snapshots;
+    range_list foreseen; /* memory that the next call will probably touch */
 };
 
 /* Adds calls as the harness's watch holds them, which the supervisor arranges. It waits for the first two as

@@ -3,7 +3,7 @@
 #include "specializer/replay/pages.h"
 
 struct freed {
-    LIST(struct range) blocks; /* by address */
+    range_list blocks; /* by address */
 };
 
 struct expectation {

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 enum { FIRST_EXTENT = 16 << 10, LARGEST_EXTENT = 256 << 10, FIRST_STACK = 16 << 10 };
+enum { MOST_FORESEEN = 8 << 20 }; /* more cannot be copied within a hold */
 
 /* One call is cheaper than a fault on each page. */
 static uint8_t *populated(uint8_t *bytes, size_t size)
@@ -293,6 +294,22 @@ int pages_read(struct pages *pages, uint64_t address, void *buffer, size_t size)
         memcpy((uint8_t *)buffer + done, bytes, part);
     }
     return 0;
+}
+
+void pages_list_data(const struct pages *pages, range_list *ranges)
+{
+    ranges->count = 0;
+    FOR_LIST (extent, pages->extents)
+        if ((*extent)->protection & PROT_WRITE && !range_holds(arena(), (*extent)->range.start))
+            LIST_ADD(*ranges, (*extent)->range);
+}
+
+void pages_make_room(struct pages *pages, const range_list *ranges)
+{
+    size_t size = 0;
+    FOR_LIST (range, *ranges)
+        size += range->end - range->start;
+    populated(pages->stage->store->copies + pages->copied, MIN(size, MOST_FORESEEN));
 }
 
 void pages_free(struct pages *pages)

@@ -29,3 +29,7 @@ int pages_provide(struct pages *pages, uint64_t address, bool for_writing);
 
 struct extent *pages_find(const struct pages *pages, uint64_t address); /* NULL unless it is copied */
 int pages_read(struct pages *pages, uint64_t address, void *buffer, size_t size);
+
+/* The application's writable memory that has been copied. */
+void pages_list_data(const struct pages *pages, range_list *ranges);
+void pages_make_room(struct pages *pages, const range_list *ranges); /* so that copying those is quick */

@@ -43,6 +43,24 @@ void snapshot_attach(struct snapshot *snapshot, const struct hold *held)
         snapshot_poke(snapshot, held->thread_pointer + words.window_offset, &window, sizeof window);
 }
 
+void snapshot_list_data(const struct snapshot *snapshot, range_list *ranges)
+{
+    pages_list_data(&snapshot->pages, ranges);
+}
+
+void snapshot_make_room(struct snapshot *snapshot, const range_list *ranges)
+{
+    pages_make_room(&snapshot->pages, ranges);
+}
+
+void snapshot_copy(struct snapshot *snapshot, const range_list *ranges)
+{
+    FOR_LIST (range, *ranges)
+        for (uint64_t page = range->start; page < range->end; page += PAGE)
+            if (!pages_find(&snapshot->pages, page))
+                pages_provide(&snapshot->pages, page, false);
+}
+
 void snapshot_close(struct snapshot *snapshot)
 {
     if (!snapshot)

@@ -57,3 +57,9 @@ void snapshot_tolerate(struct snapshot *snapshot);
    stack and pointers into it, the arena's data, the allocator's state, the registers in jump buffers, and
    blocks freed during the run. */
 uint64_t snapshot_difference(struct snapshot *snapshot, enum likeness likeness);
+
+/* Copying what an earlier call has touched is several times as fast as waiting for the faults, so much more
+   of it is done before the hold ends. The room is made before it begins. */
+void snapshot_list_data(const struct snapshot *snapshot, range_list *ranges);
+void snapshot_make_room(struct snapshot *snapshot, const range_list *ranges);
+void snapshot_copy(struct snapshot *snapshot, const range_list *ranges);

@@ -241,16 +241,22 @@ static void connect(struct counting *counting, const struct member *member)
     }
 }
 
-/* Compiles the copies that are wanted and missing. A call may never leave one, so their code is nearly as
-   good as the original's. */
-static bool load_copies(struct counting *counting)
+/* A call may never leave a loop, so that needs code which is nearly as good as the original's. A dispatch
+   leaves when its budget is spent. */
+static enum effort effort_for(const struct member *member)
+{
+    return has_loop(member->body) && !member->function->is_dispatch ? EFFORT_FAIR : EFFORT_QUICK;
+}
+
+/* Compiles the copies that are wanted and missing. */
+static bool load_copies(struct counting *counting, enum effort effort)
 {
     struct yard *yard = counting->yard;
     LIST(LLVMValueRef) functions = {0};
     LIST(struct member *) added = {0};
     FOR_LIST (each, yard->members) {
         struct member *member = *each;
-        if (member->counting || map_get(&counting->wanted, member) == 0 ||
+        if (member->counting || map_get(&counting->wanted, member) == 0 || effort_for(member) != effort ||
             !reserve_counters(counting, member))
             continue;
         LLVMValueRef copy = build_copy(counting, member);
@@ -269,7 +275,7 @@ static bool load_copies(struct counting *counting)
     struct linked linked = {0};
     struct symbol data = {DATA, {counting->address, counting->address}};
     bool loaded = !functions.count || load_functions(yard->tree.closure, functions.items, functions.count,
-                                                     EFFORT_FAIR, &data, &linked, yard->why);
+                                                     effort, &data, &linked, yard->why);
     LLVMValueRef *function = functions.items;
     for (size_t i = 0; loaded && i < added.count; i++) {
         struct member *member = added.items[i];
@@ -500,7 +506,7 @@ bool counting_run(struct yard *yard)
     for (unsigned round = 0; is_sound && round < MOST_COUNTINGS; round++) {
         size_t known = counting->counter_count;
         grow(counting);
-        is_sound = load_copies(counting);
+        is_sound = load_copies(counting, EFFORT_QUICK) && load_copies(counting, EFFORT_FAIR);
         if (round >= LEAST_COUNTINGS && counting->counter_count - known <= known / 50)
             break;
         if (!(is_sound = is_sound && rehearse_copies(counting)))

@@ -91,6 +91,8 @@ static bool add_call(struct yard *yard, struct entry *entry)
         call_run(calls, &calls->list.items[calls->list.count - 1], calls->original, ENTRY_CALL_NS, 0, 1);
     calls->typical_ns = calls->outran ? run.duration_ns : calls->typical_ns;
     if (run.end != RUN_RETURNED) {
+        /* A call that chases pointers goes astray in memory that was copied after the program had gone on. */
+        snapshot_list_data(calls->snapshots.items[calls->snapshots.count - 1], &calls->foreseen);
         snapshot_close(calls->snapshots.items[--calls->snapshots.count]);
         calls->list.count--;
     }
@@ -103,7 +105,7 @@ struct entry *entry_add(struct yard *yard, struct member *member, unsigned momen
     struct calls *calls = &entry->calls;
     entry->member = member;
     bool going = yard->entries.count < MAX_ENTRIES && prepare_entry(yard, entry);
-    for (unsigned tries = 0; going && calls->list.count < moments && tries < 2 + 2 * calls->list.count;
+    for (unsigned tries = 0; going && calls->list.count < moments && tries < 3 + 2 * calls->list.count;
          tries++) {
         sleep_ns(tries ? ENTRY_SPACING_NS : 0);
         /* Each long call holds the program for long, and runs much of the code by itself. */
