@@ -177,7 +177,7 @@ LLVMValueRef optimize_finish(LLVMValueRef function, struct finishing *how)
         run_passes(function, COMBINE ",early-cse");
     traits |= find_traits(function);
 
-    run_passes(function, TIDY);
+    run_passes(function, cautious ? TIDY : "loop-simplify,lcssa,loop-load-elim," TIDY);
     size_t vectors = count_vectors(function, 1);
     if (packs) {
         reach_pack(function);

@@ -166,18 +166,49 @@ static void add_reached(struct flow *flow, LLVMBasicBlockRef block, struct value
             add_reached(flow, LLVMGetSuccessor(end, i), reached);
 }
 
+static bool is_constant_between(struct flow *flow, const struct scev *scev, int64_t least, int64_t most)
+{
+    return scev && scev_shape(flow, scev).least >= least && scev_shape(flow, scev).most <= most;
+}
+
+/* A wide load of what the last iterations have stored one by one has to wait until that is in the cache. */
+static void find_fresh_loads(struct flow *flow, struct loop *loop, struct value_map *fresh)
+{
+    enum { RECENT_STORES = 16 };
+    FOR_NEST (store, loop) {
+        if (ir_opcode(store) != LLVMStore || !is_plain_access(store))
+            continue;
+        int64_t size = (int64_t)access_size(store);
+        const struct scev *address = scev_of(flow, access_pointer(store));
+        struct scev_shape shape = scev_shape(flow, address);
+        int64_t step = shape.loop == loop ? scev_shape(flow, shape.operands[1]).least : 0;
+        if ((step != size && step != -size) || !is_constant_between(flow, shape.operands[1], step, step))
+            continue;
+        FOR_NEST (load, loop)
+            if (ir_opcode(load) == LLVMLoad &&
+                is_constant_between(flow, scev_minus(flow, address, scev_of(flow, access_pointer(load))),
+                                    MIN(step, RECENT_STORES * step), MAX(step, RECENT_STORES * step)))
+                map_set(fresh, load, 1);
+    }
+}
+
 /* The vectorizer leaves volatile accesses alone. */
 void reach_pack(LLVMValueRef function)
 {
     struct flow *flow = flow_open(function);
     struct value_map reached = {0};
     add_reached(flow, LLVMGetEntryBasicBlock(function), &reached);
+    struct value_map fresh = {0};
+    FOR_LOOPS (loop, flow)
+        if (loop_shape(loop).innermost)
+            find_fresh_loads(flow, loop, &fresh);
     LIST(LLVMValueRef) shielded = {0};
     FOR_BLOCKS (block, function) {
         struct loop *loop = flow_loop_of(flow, block);
         FOR_INSTRUCTIONS (access, block)
-            if (is_plain_access(access) && (map_get(&reached, block) == 0 || has_mark(access, MARK_UNSEEN) ||
-                                            (loop && loop_hint(loop, HINT_UNSEEN))))
+            if (is_plain_access(access) &&
+                (map_get(&reached, block) == 0 || has_mark(access, MARK_UNSEEN) ||
+                 map_get(&fresh, access) != 0 || (loop && loop_hint(loop, HINT_UNSEEN))))
                 LIST_ADD(shielded, access);
     }
     flow_close(flow);
@@ -187,6 +218,7 @@ void reach_pack(LLVMValueRef function)
     FOR_LIST (access, shielded)
         LLVMSetVolatile(*access, false);
     free(shielded.items);
+    map_clear(&fresh);
     map_clear(&reached);
 }
 
