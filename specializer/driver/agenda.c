@@ -98,31 +98,33 @@ bool agenda_has_marked_work(bool clones)
     return false;
 }
 
-/* Tuning and audits give way to a first attempt, and so does a job that drags on. */
-static bool holds_core(const struct root *root, bool against_attempt)
+/* Tuning and audits give way to a first attempt, and so does a job that drags on: soon, if that attempt is
+   for a root with much heat of its own. Without `attempt`, it is asked for anything else. */
+static bool holds_core(const struct root *root, const struct root *attempt)
 {
     const struct life *life = root->life;
     uint64_t since_ns = now_ns() - life->since_ns;
     if (root->step == STEP_WATCH)
-        return life->watch.since_ns &&
-               since_ns < (against_attempt ? FRESH_WATCH_NS : SETTLING_NS + FRESH_WATCH_NS);
+        return life->watch.since_ns && since_ns < (attempt ? FRESH_WATCH_NS : SETTLING_NS + FRESH_WATCH_NS);
     if (!life->worker || !life->worker->is_busy)
         return false;
     if (root->step == STEP_CAPTURE)
         return since_ns < FRESH_CAPTURE_NS;
     uint64_t busy_ns = now_ns() - life->worker->since_ns;
     double price_ns = root->step == STEP_COMPILE ? (double)life->prospect.size * COMPILING_NS : 0;
-    bool gives_way = life->purpose != PURPOSE_SPECIALIZE ||
-                     (double)busy_ns >= (double)SLOW_JOB_NS + 8 * heat_of_root(root) * price_ns;
-    return !(gives_way && against_attempt) && busy_ns < STUCK_JOB_NS;
+    double turn_ns = attempt && heat_own_share(attempt->function) >= MAX(SOME_HEAT, heat_of_root(root) / 4)
+                         ? (double)SLOW_JOB_NS / 2
+                         : (double)SLOW_JOB_NS + 8 * heat_of_root(root) * price_ns;
+    bool gives_way = life->purpose != PURPOSE_SPECIALIZE || (double)busy_ns >= turn_ns;
+    return !(gives_way && attempt) && busy_ns < STUCK_JOB_NS;
 }
 
-static bool has_free_core(bool for_attempt)
+static bool has_free_core(const struct root *attempt)
 {
     unsigned cores = MAX(budget_idle_cores(&world.budget), 1), held = 0, computing = 0;
     FOR_ROOTS (root, &world.roots) {
-        held += holds_core(root, for_attempt);
-        computing += holds_core(root, false);
+        held += holds_core(root, attempt);
+        computing += holds_core(root, NULL);
     }
     return held < cores && computing <= 2 * cores;
 }
@@ -203,7 +205,7 @@ void agenda_dispatch(void)
     world.has_queue = false;
     for (struct root *root; (root = choose(&bid, &taken));) {
         map_set(&taken, root, 1);
-        if (!has_free_core(bid.purpose == PURPOSE_SPECIALIZE || bid.is_under_way)) {
+        if (!has_free_core(bid.purpose == PURPOSE_SPECIALIZE || bid.is_under_way ? root : NULL)) {
             world.has_queue = bid.purpose == PURPOSE_SPECIALIZE;
             break;
         }

@@ -86,6 +86,9 @@
     /* The unit */ \
     X(double, UNIT_SHARE, 0.25, "share of time", "Code without a clone that takes less is not worth a unit.") \
     X(double, UNIT_GAIN, 1.2, "ratio", "A function whose own clone gains this stays outside.") \
+    X(double, UNIT_CALL_NS, 12 * US, "ns", "A longer call gains nothing from being in it.") \
+    X(double, LONG_CALLS_SHARE, 0.6, "share of time", "Where such calls take this much, there is no unit.") \
+    X(uint64_t, SURVEY_NS, 700 * MS, "ns", "After this, only hot functions are still awaited as its entries.") \
     X(unsigned, POOR_ATTEMPTS, 3, "attempts", "After so many in a row, it goes before the other roots.") \
     X(unsigned, UNIT_SAMPLES, 40, "samples", "Fewer miss too many of the hot functions.") \
     X(double, UNIT_BYTE_NS, 50 * US, "ns", "Its price, for each byte of the sampled functions' code.") \

@@ -73,7 +73,7 @@ enum trial_result progress_verdict(const struct slice *slices, size_t count, dou
     }
     *gain = 0;
     if (pairs < LEAST_PAIRS)
-        return count < MOST_SLICES ? TRIAL_UNDECIDED : TRIAL_LOST;
+        return count < (pairs ? MOST_SLICES : MOST_SLICES / 4) ? TRIAL_UNDECIDED : TRIAL_LOST;
     qsort(gains, pairs, sizeof *gains, by_size);
     *gain = gains[pairs / 2];
     /* The median's confidence interval, of about three standard errors as each slice may serve twice. */

@@ -27,6 +27,7 @@ struct survey {
     const path_list *paths;
     struct value_map by_function;
     LIST(struct frame_facts *) all;
+    uint64_t deadline_ns;
 };
 
 void entry_poke(const struct entry *entry, uint64_t address, uint64_t value)
@@ -240,6 +241,12 @@ static bool watch_frames(struct survey *survey)
     return any;
 }
 
+static bool has_entry(struct survey *survey, struct member *member, double share, unsigned moments)
+{
+    return member->entry || ((share >= SOME_HEAT || now_ns() < survey->deadline_ns) &&
+                             entry_add(survey->yard, member, moments));
+}
+
 /* Makes an entry of the function, or else of its outermost loops that run. False if it has learned that it
  * cannot. */
 static bool enter_frame(struct survey *survey, struct frame_facts *facts)
@@ -251,14 +258,14 @@ static bool enter_frame(struct survey *survey, struct frame_facts *facts)
              depth = 0;
     if (!facts->is_unfit && facts->is_called) {
         struct member *member = yard_member(yard, facts->function);
-        facts->is_unfit = !member->entry && !entry_add(yard, member, moments);
+        facts->is_unfit = !has_entry(survey, member, facts->share, moments);
         return !facts->is_unfit;
     }
     for (struct way *way = facts->ways + 1; way < facts->ways + facts->way_count; way++) {
         struct member *member = way->is_passed && (!depth || way->function->depth == depth)
                                     ? yard_member(yard, way->function)
                                     : NULL;
-        way->is_passed = member && (member->entry || entry_add(yard, member, moments));
+        way->is_passed = member && has_entry(survey, member, facts->share, moments);
         if (way->is_passed) {
             member->share = facts->share;
             depth = way->function->depth;
@@ -298,7 +305,7 @@ static double add_members(struct survey *survey)
 
 double entries_find(struct yard *yard, const path_list *paths)
 {
-    struct survey survey = {.yard = yard, .paths = paths};
+    struct survey survey = {.yard = yard, .paths = paths, .deadline_ns = now_ns() + SURVEY_NS};
     weigh_frames(&survey);
     for (unsigned pass = 0; pass < MOST_PASSES && (watch_frames(&survey) || !enter_frames(&survey)); pass++)
         continue;

@@ -6,6 +6,7 @@
 #include "specializer/unit/counting.h"
 #include "specializer/unit/entries.h"
 #include "specializer/unit/live.h"
+#include "specializer/unit/long_calls.h"
 #include "specializer/unit/trial.h"
 
 /* A dispatch is made to count down, so that both sides stop at the same place. */
@@ -31,6 +32,8 @@ static bool traps_floats(const struct yard *yard)
 static bool build(struct yard *yard, const path_list *paths, struct clone *result)
 {
     struct unit *unit = yard->unit;
+    if (options.unit != UNIT_FIRST && long_calls_share(yard, paths) >= LONG_CALLS_SHARE)
+        return refuse(yard->why, REASON_NOT_FASTER, "the calls are too long to gain from a unit");
     unit->summary.coverage = entries_find(yard, paths);
     FOR_LIST (entry, yard->entries)
         root_log((*entry)->member->function, "an entry of the unit, with %.0f%% of the time",
