@@ -126,10 +126,8 @@ static LLVMValueRef build_case(const struct maker *maker, struct plan_case *fact
 
 static const struct fact *fact_on(const struct plan_case *facts, LLVMValueRef value)
 {
-    FOR_LIST (fact, facts->facts)
-        if (fact->point.value == value && fact->kind == FACT_CONSTANT)
-            return fact;
-    return NULL;
+    const struct fact *fact = case_fact_on(facts, value);
+    return fact && fact->kind == FACT_CONSTANT && fact->placement != NOWHERE ? fact : NULL;
 }
 
 /* Folds the arguments that every case fixes into one word: a constant for a case, else code in `dispatch`. */
@@ -214,7 +212,16 @@ static void emit_budgeted_jump(LLVMBuilderRef builder, const struct maker *maker
     free(arguments);
 }
 
-/* Returns how many functions it made; the last is the entry. */
+static void delete_functions(LLVMValueRef *functions, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        LLVMReplaceAllUsesWith(functions[i], LLVMGetPoison(pointer_type));
+        LLVMDeleteFunction(functions[i]);
+    }
+}
+
+/* Returns how many functions it made; the last is the entry. None, if it has found that the plan had to
+ * change. */
 static size_t build_functions(const struct maker *maker, struct plan *plan, LLVMValueRef *functions)
 {
     BUILDER(builder);
@@ -232,6 +239,12 @@ static size_t build_functions(const struct maker *maker, struct plan *plan, LLVM
         if (count > 1)
             profile_annotate(maker->recipe.profile, maker->recipe.calls, &plan->cases.items[i]);
         functions[i] = build_case(maker, &plan->cases.items[i], next < count ? functions[next] : NULL);
+        if (plan_merge_cases(plan)) {
+            delete_functions(functions + i, count - i);
+            profile_annotate(maker->recipe.profile, maker->recipe.calls, NULL);
+            free(hash.keys);
+            return 0;
+        }
     }
     if (count > 1)
         profile_annotate(maker->recipe.profile, maker->recipe.calls, NULL);
@@ -319,18 +332,22 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
                  struct refusal *why)
 {
     uint64_t start = now_ns();
-    *built = (struct built){.clone = {.fallback = recipe.fallback,
-                                      .fusions = tree->fusion.count,
-                                      .cautious = tree->cautious,
-                                      .counts_hits = recipe.explains,
-                                      .rounds_freely = floats_round_freely(tree->function)}};
     struct clone *clone = &built->clone;
     struct maker maker = {tree, plan, recipe,
                           add_variable(closure_module(tree->closure), CLONE_TALLIES, sizeof(struct tallies)),
                           built};
     LLVMValueRef *functions = allocate(plan->cases.count + 2, sizeof *functions);
-    recipe.reach->checkpoints.count = 0;
-    size_t count = build_functions(&maker, plan, functions);
+    size_t count = 0;
+    plan_merge_cases(plan);
+    while (!count) {
+        *built = (struct built){.clone = {.fallback = recipe.fallback,
+                                          .fusions = tree->fusion.count,
+                                          .cautious = tree->cautious,
+                                          .counts_hits = recipe.explains,
+                                          .rounds_freely = floats_round_freely(tree->function)}};
+        recipe.reach->checkpoints.count = 0;
+        count = build_functions(&maker, plan, functions);
+    }
     functions[count] = build_guarded(&maker, functions[count - 1]);
     const struct function *root = tree->root;
     bool calls_out = false;
@@ -348,10 +365,7 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
 
     char *label = format("%.160s.%u.%u.%s", root->name, root->loop, recipe.serial, clone->variant);
     built->object = machine_compile(functions, count + 1, EFFORT_FULL, label);
-    for (size_t i = 0; i <= count; i++) {
-        LLVMReplaceAllUsesWith(functions[i], LLVMGetPoison(pointer_type));
-        LLVMDeleteFunction(functions[i]);
-    }
+    delete_functions(functions, count + 1);
     bool grows = machine_large_frame() > tree_frame_size(closure_root(tree->closure)) + PAGE;
     clone->frame_size = grows ? machine_large_frame() : calls_out;
     clone->is_guarded = clone->frame_size || recipe.checks_traps;

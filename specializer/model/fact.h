@@ -53,4 +53,11 @@ struct plan {
 /* Moves it to the next placement that is worth having. */
 void fact_demote(struct fact *fact);
 
+/* A call goes to the first case whose entry guards it passes. So cases that differ only in a fact which
+   cannot be checked there become one, with the facts that they share. Returns whether there were any. */
+bool plan_merge_cases(struct plan *plan);
+
+/* The case's fact about this value, or NULL. */
+const struct fact *case_fact_on(const struct plan_case *facts, LLVMValueRef value);
+
 void plan_clear(struct plan *plan);
