@@ -15,7 +15,7 @@
 #include <math.h>
 #include <sys/mman.h>
 
-enum { LEAST_SPARE_PROCESSES = 200, LOOK_NS = 20 * MS, FEW_FUNCTIONS = 3 };
+enum { LEAST_SPARE_PROCESSES = 200, LOOK_NS = 20 * MS, FEW_FUNCTIONS = 6 };
 
 static struct unit *unit;
 static struct root stand_in; /* owns the worker and the claim */
@@ -111,7 +111,9 @@ static void stop_job(uint64_t cpu_ns, uint64_t harm_ns)
         else if (unit->data)
             unit_drive_out(unit, i);
     cache_release(&stand_in);
-    due_at_ns = (uint64_t)(UNIT_RETRY_RATIO * (double)program_age_ns());
+    /* A look that has found the calls too long has cost little. */
+    double ratio = unit->summary.coverage > 0 ? UNIT_RETRY_RATIO : RETRY_RATIO;
+    due_at_ns = (uint64_t)(ratio * (double)program_age_ns());
 }
 
 bool unit_life_is_busy(void)
@@ -333,9 +335,8 @@ void unit_life_review(void)
     if (is_live)
         rearm();
     world.unit_is_next = false;
-    /* Reading the real bid costs a busy program something, so the best one is asked first. */
-    bool may_build = budget_allows_unit(&world.budget,
-                                        (struct unit_bid){options.unit == UNIT_FIRST, SIZE_MAX, 1, 0, false});
+    /* Reading the bid costs a busy program something. */
+    bool may_build = options.unit == UNIT_FIRST || budget_may_allow_unit(&world.budget);
     if (age_ns < due_at_ns || !(may_build || is_live) || app_spare_processes() < LEAST_SPARE_PROCESSES)
         return;
     if (budget_allows_unit(&world.budget, read_bid()))

@@ -87,13 +87,13 @@
     X(double, UNIT_SHARE, 0.25, "share of time", "Code without a clone that takes less is not worth a unit.") \
     X(double, UNIT_GAIN, 1.2, "ratio", "A function whose own clone gains this stays outside.") \
     X(double, UNIT_CALL_NS, 12 * US, "ns", "A longer call gains nothing from being in it.") \
-    X(double, LONG_CALLS_SHARE, 0.6, "share of time", "Where such calls take this much, there is no unit.") \
+    X(double, LONG_CALLS_SHARE, 0.6, "share of time", "Where such calls take this much there is no unit; in a young run, half as much.") \
     X(uint64_t, SURVEY_NS, 700 * MS, "ns", "After this, only hot functions are still awaited as its entries.") \
     X(unsigned, POOR_ATTEMPTS, 3, "attempts", "After so many in a row, it goes before the other roots.") \
     X(unsigned, UNIT_SAMPLES, 40, "samples", "Fewer miss too many of the hot functions.") \
     X(double, UNIT_BYTE_NS, 50 * US, "ns", "Its price, for each byte of the sampled functions' code.") \
     X(double, UNIT_PATIENCE, 6, "ratio", "With an idle core, it may take this many times as long as the program has run.") \
-    X(double, UNIT_HARM_NS, 20 * MS, "ns", "What its patches, holds and counting cost the program.") \
+    X(double, UNIT_HARM_NS, 30 * MS, "ns", "What its patches, holds and counting cost the program.") \
     X(double, UNIT_BET, 0.015, "share of the run", "With none, its price may be this much.") \
     X(double, UNIT_RETRY_RATIO, 8, "ratio", "Of the program's age at its next audit or attempt to that at the last.") \
     X(uint64_t, UNIT_AUDIT_NS, 4ULL * SECOND, "ns", "The earliest audit of one from the cache.") \

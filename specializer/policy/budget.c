@@ -88,17 +88,30 @@ bool budget_allows(const struct budget *budget, const struct bid *bid)
            left + credit >= JOB_NS + (double)bid->size * PROBING_NS;
 }
 
+static bool affords_unit(const struct budget *budget, double share, size_t code_bytes)
+{
+    double price_ns = 4 * ATTEMPT_NS + UNIT_BYTE_NS * (double)code_bytes,
+           run_ns = budget->last.age_ns * share;
+    return price_ns <= run_ns * (budget_idle_cores(budget) ? UNIT_PATIENCE : UNIT_BET * budget->last.cores);
+}
+
+bool budget_may_allow_unit(const struct budget *budget)
+{
+    return affords_unit(budget, 1, 0);
+}
+
+bool budget_covers_unit(double age_ns)
+{
+    return HARM_SHARE * age_ns >= UNIT_HARM_NS;
+}
+
 bool budget_allows_unit(const struct budget *budget, struct unit_bid bid)
 {
-    double price_ns = 4 * ATTEMPT_NS + UNIT_BYTE_NS * (double)bid.code_bytes,
-           run_ns = budget->last.age_ns * bid.share;
     if (bid.samples < UNIT_SAMPLES || bid.share < UNIT_SHARE)
         return false;
     /* A few small functions have little to gain from each other, so the run has to cover the loss first. */
-    if (bid.is_narrow && !bid.is_first && HARM_SHARE * budget->last.age_ns < UNIT_HARM_NS)
-        return false;
-    return bid.is_first ||
-           price_ns <= run_ns * (budget_idle_cores(budget) ? UNIT_PATIENCE : UNIT_BET * budget->last.cores);
+    return bid.is_first || ((!bid.is_narrow || budget_covers_unit(budget->last.age_ns)) &&
+                            affords_unit(budget, bid.share, bid.code_bytes));
 }
 
 void budget_charge_apart(struct budget *budget, double cpu_ns, enum seat seat, double harm_ns)

@@ -55,4 +55,6 @@ struct unit_bid {
     bool is_narrow;    /* most are in a few small ones */
 };
 bool budget_allows_unit(const struct budget *budget, struct unit_bid bid);
+bool budget_may_allow_unit(const struct budget *budget); /* for the best bid that there could be */
+bool budget_covers_unit(double age_ns); /* a run of this age may lose what the unit costs it */
 void budget_charge_apart(struct budget *budget, double cpu_ns, enum seat seat, double harm_ns);

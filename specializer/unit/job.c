@@ -2,6 +2,7 @@
 
 #include "common/base/options.h"
 #include "common/protocol/packed_format.h"
+#include "specializer/policy/budget.h"
 #include "specializer/unit/assemble.h"
 #include "specializer/unit/counting.h"
 #include "specializer/unit/entries.h"
@@ -32,7 +33,9 @@ static bool traps_floats(const struct yard *yard)
 static bool build(struct yard *yard, const path_list *paths, struct clone *result)
 {
     struct unit *unit = yard->unit;
-    if (options.unit != UNIT_FIRST && long_calls_share(yard, paths) >= LONG_CALLS_SHARE)
+    if (options.unit != UNIT_FIRST &&
+        long_calls_share(yard, paths) >=
+            LONG_CALLS_SHARE / (budget_covers_unit((double)program_age_ns()) ? 1 : 2))
         return refuse(yard->why, REASON_NOT_FASTER, "the calls are too long to gain from a unit");
     unit->summary.coverage = entries_find(yard, paths);
     FOR_LIST (entry, yard->entries)

@@ -1,4 +1,5 @@
 #include "specializer/policy/verdict.h"
+#include "specializer/model/tunables.h"
 #include "tests/unit/chance.h"
 
 enum { TRIALS = 4000 };
