@@ -76,6 +76,9 @@ static void note_costs(struct root *root)
              candidate->result == TRIAL_WON ? "won" : "lost", clone->before.ns, clone->after.ns);
     double lost_ns =
         candidate->trial.calls * MAX((clone->after.ns - clone->before.ns) * budget / 2 + HARNESS_NS, 0);
+    /* The median may come from a few long calls, which say nothing of the others. */
+    lost_ns = MIN(lost_ns, (double)(now_ns() - root->life->since_ns) * world.budget.load *
+                               MAX(heat_of_root(root), SOME_HEAT) / 4);
     world.budget.harm_ns += lost_ns / MAX(world.budget.load, 1);
     /* The report compares each clone with the original, also where its rival served calls in the trial. Half
        of the calls went to the rival first. */

@@ -15,7 +15,8 @@ enum {
     MAX_FACTS = 48,
     MOST_VISITED_OBJECTS = 16,
     SIGHTINGS_FOR_PROPERTY = 16,
-    FEW_CASES = 4
+    FEW_CASES = 4,
+    LARGE_VALUE = 1024
 };
 
 /* The sightings that agree on every value chosen so far share a group. */
@@ -143,7 +144,7 @@ static struct observation seen_in(const struct profile *profile, const struct gr
 struct candidate {
     size_t point;
     double score;
-    bool major, anchored, divides, bounds, selects, chosen;
+    bool major, anchored, divides, bounds, selects, scales, chosen;
     const char *objection; /* to choosing it */
 };
 
@@ -218,6 +219,7 @@ static struct candidate *rank_candidates(const struct planner *planner, const st
                                         scores[ROLE_DIVISOR] >= MAJOR_SCORE,
                                         scores[ROLE_SHAPE] >= MAJOR_SCORE,
                                         scores[ROLE_CHOICE] >= MAJOR_SCORE,
+                                        scores[ROLE_STRIDE] + scores[ROLE_DIVISOR] >= MINOR_SCORE,
                                         false,
                                         "it shapes too little of the work"};
         if (!candidate->anchored && (shaping < MAJOR_SCORE || (point->base && !is_word_sized(point->base))))
@@ -306,6 +308,15 @@ static long long signed_value(const struct fact *fact, uint64_t value)
     return bits < 32 ? (long long)value : (long long)(value << (64 - bits)) >> (64 - bits);
 }
 
+/* Such a length or position would be a mere operand, and the next block of input tends to bring another. */
+static bool is_large_in_vain(const struct candidate *candidate, const struct profile *profile,
+                             const struct observation *seen)
+{
+    struct fact fact = {.point = profile->points.items[candidate->point]};
+    return !candidate->major && !candidate->scales && is_word_sized(fact.point.value) && is_constant(seen) &&
+           signed_value(&fact, seen->ors) > LARGE_VALUE;
+}
+
 static bool is_fixed_in_each_call(const struct profile *profile, size_t point)
 {
     bool is_fixed = ir_opcode(profile->points.items[point].value) == LLVMLoad || !profile->has_neighbours;
@@ -377,7 +388,8 @@ void plan_make(struct plan *plan, const struct profile *profile, struct plan_opt
         /* Neighbours share their memory, so two of three moments may agree by chance. */
         bool is_doubtful = !is_whole && !options.at_once && planner.moments < WARY_MOMENTS &&
                            !LLVMIsAArgument(profile->points.items[next->point].value);
-        next->objection = !is_stable || is_doubtful ? "it takes too many values"
+        next->objection = !is_stable || is_doubtful                ? "it takes too many values"
+                          : is_large_in_vain(next, profile, &seen) ? "it is too large to unroll anything"
                           : !leading && !refines_cycle && finer.count != grouping.count
                               ? "it matters too little to get cases of its own"
                           : has_drifted(history, profile->points.items[next->point].value, &seen, leading)
