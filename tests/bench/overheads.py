@@ -14,6 +14,8 @@ from bench.timing import TIMEOUT, observe
 from runs import AUTOJIT, STOCK_FLAGS, Json, llvm_bin, output_of, preload, require_same, run
 
 LARGE_IR_MB = 50
+HOT_CODE_MB = 5
+HOT_PASSES = 30000
 
 
 def without_ir(runs: int, _: float) -> Json:
@@ -31,7 +33,8 @@ def without_ir(runs: int, _: float) -> Json:
             "has_child": any(usage[3] for usage in preloaded)}
 
 
-def cold_source(functions: int) -> str:
+def module_source(functions: int) -> str:
+    """A program that defines `enlist` can call them all."""
     choice = random.Random(1)
 
     def statement() -> str:
@@ -39,24 +42,27 @@ def cold_source(functions: int) -> str:
         return choice.choice([f"v[{a}] += v[{b}] * n + {c};", f"if (v[{a}] > {b}) v[{c}] = n / (v[{b}] | 1);",
                               f"for (long i = 0; i < n; i += {a}) v[i] ^= v[v[i] & {b}] >> {c % 8};"])
 
-    return "".join(f"void cold00000_{index}(long *v, long n) {{ {' '.join(statement() for _ in range(12))} }}\n"
-                   for index in range(functions))
+    names = [f"copy00000_{index}" for index in range(functions)]
+    return "".join(f"__attribute__((noinline)) void {name}(long *v, long n) "
+                   f"{{ {' '.join(statement() for _ in range(12))} }}\n" for name in names) + f"""
+        void copy00000_all(long *v, long n) {{ {' '.join(f'{name}(v, n);' for name in names)} }}
+        __attribute__((weak)) void enlist(void (*)(long *, long));
+        __attribute__((constructor)) void copy00000_start(void) {{ if (enlist) enlist(copy00000_all); }}"""
 
 
-def large_binary(megabytes: int) -> Path:
-    """One cold module is compiled, and copied with its symbols renamed in the object and in its IR alike."""
-    directory = WORK / f"large{megabytes}"
-    program, cold, compiler = directory / "prog", directory / "cold.o", llvm_bin() / "clang"
+def large_binary(main: Path, section: str, megabytes: int) -> Path:
+    """One module is compiled, and copied with its symbols renamed in the object and in its IR alike."""
+    directory = WORK / f"{main.stem}{megabytes}"
+    program, module, compiler = directory / "prog", directory / "module.o", llvm_bin() / "clang"
     if not program.exists():
         directory.mkdir(exist_ok=True)
-        output_of([compiler, *STOCK_FLAGS, "-c", "-xc", "-", "-o", cold], input=cold_source(200))
-        sections = output_of([llvm_bin() / "llvm-size", "-A", cold]).split()
-        count = -(-megabytes * 1_000_000 // int(sections[sections.index(".llvmbc") + 1]))
+        output_of([compiler, *STOCK_FLAGS, "-fwrapv", "-c", "-xc", "-", "-o", module], input=module_source(200))
+        sections = output_of([llvm_bin() / "llvm-size", "-A", module]).split()
+        count = -(-megabytes * 1_000_000 // int(sections[sections.index(section) + 1]))
         copies = [directory / f"{index}.o" for index in range(count)]
         for index, copy in enumerate(copies):
-            copy.write_bytes(cold.read_bytes().replace(b"cold00000_", b"cold%05d_" % index))
-        output_of([compiler, *STOCK_FLAGS, "-fuse-ld=lld", *copies[::2], HERE / "workloads/fem.c", *copies[1::2],
-                   "-o", program])
+            copy.write_bytes(module.read_bytes().replace(b"copy00000_", b"copy%05d_" % index))
+        output_of([compiler, *STOCK_FLAGS, "-fuse-ld=lld", *copies[::2], main, *copies[1::2], "-o", program])
         for copy in copies:
             copy.unlink()
     return program
@@ -93,16 +99,25 @@ def peaks(command: list[str], environment: dict[str, str]) -> tuple[float, float
     return application, compiler
 
 
-def large_ir(runs: int, scale: float) -> Json:
-    megabytes = max(1, round(LARGE_IR_MB * scale))
-    command = [str(large_binary(megabytes)), "3", "4", "54000"]
+def footprint(command: list[str], runs: int) -> Json:
     plain, preloaded = run(command, {}, TIMEOUT), run(command, preload(), TIMEOUT)
     require_same(plain, preloaded)
     first = [observe(lambda reports: run(command, preload(reports), TIMEOUT))["first_clone_ms"] for _ in range(runs)]
     application, compiler = peaks(command, preload())
-    return {"ir_mb": megabytes, "speedup": round(plain.seconds / preloaded.seconds, 2),
+    return {"speedup": round(plain.seconds / preloaded.seconds, 2),
             "first_clone_ms": None if None in first else statistics.median(first), "compiler_peak_mb": compiler,
             "added_resident_mb": round(application - peaks(command, {})[0], 2)}
 
 
-OVERHEADS = {"no-ir": without_ir, "large-ir": large_ir}
+def large_ir(runs: int, scale: float) -> Json:
+    megabytes = max(1, round(LARGE_IR_MB * scale))
+    program = large_binary(HERE / "workloads/fem.c", ".llvmbc", megabytes)
+    return {"ir_mb": megabytes} | footprint([str(program), "3", "4", "54000"], runs)
+
+
+def large_hot(runs: int, scale: float) -> Json:
+    program = large_binary(HERE / "footprint/all_hot.c", ".text", HOT_CODE_MB)
+    return {"hot_code_mb": HOT_CODE_MB} | footprint([str(program), str(round(HOT_PASSES * scale))], runs)
+
+
+OVERHEADS = {"no-ir": without_ir, "large-ir": large_ir, "large-hot": large_hot}
