@@ -8,6 +8,7 @@
 
 #include "specializer/passes/loops/transpose.h"
 #include "specializer/passes/loops/unroll.h"
+#include "specializer/passes/loops/unswitch.h"
 #include "specializer/passes/loops/updates.h"
 #include "specializer/passes/prepare/floats.h"
 #include "specializer/passes/superblocks.h"
@@ -53,6 +54,8 @@ static void unroll_layers(LLVMValueRef function, struct variant variant, const c
 void optimize_fold(LLVMValueRef function, struct variant variant)
 {
     run_passes(function, FOLD "," LOOPS);
+    if (unswitch_choices(function))
+        run_passes(function, FOLD "," LOOPS);
     unroll_layers(function, variant, FOLD);
 }
 

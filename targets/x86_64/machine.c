@@ -61,13 +61,15 @@ void machine_start(LLVMModuleRef module, bool remarks)
 {
     /* A request to vectorize must not become a licence to reorder sums. A second vector loop for the
        remainder would seldom be reached in rehearsal. The last scheduler, and long loops that are unrolled
-       far, take much time for nothing.  */
+       far, take much time for nothing. Our own pass decides which loops are unswitched. */
     const char *flags[] = {"autojit",
                            "-hints-allow-reordering=false",
                            "-max-interleave-group-factor=32",
                            "-enable-epilogue-vectorization=false",
                            "-disable-post-ra",
                            "-unroll-max-count=4",
+                           "-unswitch-threshold=400",
+                           "-enable-unswitch-cost-multiplier=false",
 
                            "-pass-remarks=loop-vectorize",
                            "-pass-remarks-missed=loop-vectorize",

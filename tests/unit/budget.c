@@ -250,10 +250,32 @@ static void a_job_costs_more_the_closer_it_sits_to_the_program(void **state)
     }
 }
 
+static void the_unit_waits_for_a_run_that_can_repay_it(void **state)
+{
+    (void)state;
+    struct unit_bid flat = {.samples = 200, .share = 0.9, .code_bytes = 50000}, narrow = flat, slight = flat;
+    narrow.is_narrow = true;
+    slight.share = 0.1;
+    struct run idle = begin(2, 1), busy = begin(1, 1);
+    assert_false(budget_allows_unit(&idle.budget, flat));
+    pass_ms(&idle, 1000);
+    assert_true(budget_allows_unit(&idle.budget, flat));
+    assert_false(budget_allows_unit(&idle.budget, narrow));
+    pass_ms(&idle, 9000);
+    assert_true(budget_allows_unit(&idle.budget, narrow));
+    assert_false(budget_allows_unit(&idle.budget, slight));
+
+    pass_ms(&busy, 10000);
+    assert_false(budget_may_allow_unit(&busy.budget) || budget_allows_unit(&busy.budget, flat));
+    pass_ms(&busy, 300000);
+    assert_true(budget_may_allow_unit(&busy.budget) && budget_allows_unit(&busy.budget, flat));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SEEDED(counts_the_cores_that_are_really_idle),
+        SEEDED(the_unit_waits_for_a_run_that_can_repay_it),
         SEEDED(a_pause_between_bursts_is_no_idle_core),
         SEEDED(our_own_job_makes_no_core_look_idle),
         SEEDED(follows_serial_and_parallel_phases),

@@ -164,6 +164,13 @@ static void declare_scopes(LLVMValueRef nest)
     map_clear(&declared);
 }
 
+void nest_inline(LLVMValueRef call)
+{
+    declare_scopes(ir_callee(call));
+    if (!bridge_inline(call))
+        abort();
+}
+
 static size_t count_separated(LLVMValueRef function)
 {
     size_t count = 0;
@@ -196,9 +203,7 @@ static bool add_gate(LLVMValueRef call, struct oracle *oracle)
         bridge_inline(fallback);
         LLVMSetOperand(call, LLVMGetNumOperands(call) - 1, gated);
     }
-    declare_scopes(ir_callee(call));
-    if (!bridge_inline(call))
-        abort();
+    nest_inline(call);
     LLVMDeleteFunction(gated);
     LLVMDeleteFunction(plain);
     return helps;

@@ -7,3 +7,6 @@
 /* A visit that fails a nest's gate counts an exit, and runs the nest as it was. Returns whether
    any nest got one. */
 bool gate_nests(LLVMValueRef function, struct oracle *oracle);
+
+/* Puts back what loop_outline() has cut out. */
+void nest_inline(LLVMValueRef call);
