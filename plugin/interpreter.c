@@ -28,8 +28,10 @@ void interpreter_rethread(LLVMValueRef function)
 {
     FOR_BLOCKS (block, function) {
         LLVMValueRef jump = LLVMGetBasicBlockTerminator(block);
-        if (was_threaded(jump) && bridge_fits_table(jump))
+        if (was_threaded(jump) && bridge_fits_table(jump)) {
+            pass_copy_dispatches();
             bridge_jump_by_table(jump, NULL);
+        }
     }
 }
 

@@ -129,3 +129,10 @@ void pass_toggle_code_motion()
         if (auto *option = static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(flag.name)))
             std::swap(option->getValue(), flag.other_value);
 }
+
+void pass_copy_dispatches()
+{
+    auto *option = static_cast<cl::opt<unsigned> *>(cl::getRegisteredOptions().lookup("tail-dup-pred-size"));
+    if (option && !option->getNumOccurrences())
+        option->setValue(400);
+}

@@ -31,6 +31,10 @@ void pass_recompute_aliases(struct pass *pass, LLVMModuleRef module);
  * they were. */
 void pass_toggle_code_motion(void);
 
+/* Lets the code generator copy a jump through a table to the end of each of many cases, while it can still
+   give each copy its own registers. By itself it does so only later, and only for ten instructions. */
+void pass_copy_dispatches(void);
+
 #ifdef __cplusplus
 }
 #endif

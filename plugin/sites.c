@@ -261,6 +261,7 @@ static void enter_by_table(const struct site_builder *site)
 {
     LLVMValueRef choice = LLVMGetBasicBlockTerminator(site->plan->header);
     LLVMSetMetadata(choice, metadata_kind(choice, MARK_THREADED), NULL);
+    pass_copy_dispatches();
     LLVMBasicBlockRef cold = bridge_jump_by_table(choice, site->plan->slot),
                       unchanged = bridge_split_block(choice);
     LLVMInstructionEraseFromParent(LLVMGetBasicBlockTerminator(cold));
