@@ -14,6 +14,8 @@ enum {
     FILLING_NS = 8 * MS,     /* the longest wait for the calls before a held one */
     FIRST_RUN_NS = 300 * US, /* enough to touch what a call works on */
     LOOP_CALL_NS = 40 * US,
+    SHORT_RUN_NS = 4 * US,
+    SHORT_ROUNDS = 8,
     MAX_LOOP_BUDGET = 1 << 16,
 };
 
@@ -132,8 +134,9 @@ void calls_measure(struct calls *calls)
     uint64_t total_ns = 0, held = 0;
     FOR_LIST (call, calls->list) {
         uint64_t best = call->held ? UINT64_MAX : 0;
-        /* The first run finds the caches cold. */
-        for (unsigned round = 0; call->held && round < 2; round++) {
+        /* The first run finds the caches cold, and a single miss would double the time of a very short call.
+         */
+        for (unsigned round = 0; call->held && round < (best < SHORT_RUN_NS ? SHORT_ROUNDS : 2); round++) {
             uint64_t duration = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1).duration_ns;
             best = MIN(best, duration);
         }
