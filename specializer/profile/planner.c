@@ -314,7 +314,7 @@ static bool is_large_in_vain(const struct candidate *candidate, const struct pro
 {
     struct fact fact = {.point = profile->points.items[candidate->point]};
     return !candidate->major && !candidate->scales && is_word_sized(fact.point.value) && is_constant(seen) &&
-           signed_value(&fact, seen->ors) > LARGE_VALUE;
+           signed_value(&fact, seen->ors) > LARGE_VALUE && seen->ors <= UINT32_MAX; /* more is an address */
 }
 
 static bool is_fixed_in_each_call(const struct profile *profile, size_t point)
