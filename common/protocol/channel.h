@@ -60,6 +60,7 @@ struct clone_words {
     uint64_t has_aliases; /* some writable memory is mapped twice, so addresses prove nothing about overlap */
     uint64_t is_filtered; /* by seccomp, so a clone may make no system call of its own */
     int64_t window_offset;             /* of each thread's struct stack_window, from its thread pointer */
+    int64_t errno_offset;              /* the same for errno */
     uint64_t trip_limits[CUT_HEIGHTS]; /* 0, but in the snapshots of a call that is too long to run whole */
 };
 

@@ -2,6 +2,7 @@
 
 #include "preload/process/process.h"
 
+#include <errno.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -134,6 +135,7 @@ static void open_window(struct range stack)
     window.span = (stack.end - stack.start) / 4;
     window.floor = stack.end - window.span;
     clone_words.window_offset = (char *)&window - (char *)__builtin_thread_pointer();
+    clone_words.errno_offset = (char *)&errno - (char *)__builtin_thread_pointer();
 }
 
 /* Large arrays in main() can put all of a program's work below the first quarter. A recursion does not stay

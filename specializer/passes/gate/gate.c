@@ -141,11 +141,15 @@ void gate_require_no_aliases(LLVMValueRef function)
     emit_require(builder, emit_no_aliases(builder));
 }
 
+LLVMValueRef emit_thread_variable(LLVMBuilderRef builder, size_t field)
+{
+    return emit_offset(builder, emit_intrinsic(builder, "llvm.thread.pointer", pointer_type, NULL, 0),
+                       emit_clone_word(builder, field));
+}
+
 LLVMValueRef emit_stack_has_room(LLVMBuilderRef builder, LLVMValueRef bytes)
 {
-    LLVMValueRef window =
-        emit_offset(builder, emit_intrinsic(builder, "llvm.thread.pointer", pointer_type, NULL, 0),
-                    emit_clone_word(builder, offsetof(struct clone_words, window_offset)));
+    LLVMValueRef window = emit_thread_variable(builder, offsetof(struct clone_words, window_offset));
     LLVMValueRef here = emit_word(builder, emit_intrinsic(builder, "llvm.stacksave", pointer_type, NULL, 0));
     LLVMValueRef height = LLVMBuildSub(
         builder, here, emit_load(builder, word_type, window, offsetof(struct stack_window, floor)), "");

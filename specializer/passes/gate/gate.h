@@ -39,3 +39,6 @@ LLVMValueRef emit_stack_has_room(LLVMBuilderRef builder, LLVMValueRef bytes);
 
 /* Turns the function's requirements into branches to `miss`, and leaves the builder after the last. */
 void gate_lower(LLVMBuilderRef builder, LLVMValueRef function, LLVMBasicBlockRef miss);
+
+/* The address of the thread's variable whose offset is in this field of struct clone_words. */
+LLVMValueRef emit_thread_variable(LLVMBuilderRef builder, size_t field);

@@ -1,11 +1,13 @@
 #include "specializer/passes/gate/hoist.h"
 
 #include "common/ir/slice.h"
+#include "common/protocol/channel.h"
 #include "specializer/passes/gate/disjoint.h"
 #include "specializer/passes/gate/guards.h"
 #include "specializer/passes/gate/idle.h"
 #include "specializer/passes/gate/merge.h"
 #include "specializer/passes/gate/widen.h"
+#include "specializer/passes/lanes/nest.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -21,6 +23,7 @@ struct hoisted {
     access_set rivals; /* the stores that may overwrite it */
     LLVMValueRef when; /* the calls in which the gate makes it; NULL for all. In others it gives 0. */
     LLVMBasicBlockRef home;
+    bool follows_math; /* a call of the math library, which may set errno */
 };
 
 struct hoister {
@@ -187,6 +190,10 @@ static bool find_rivals(struct hoister *hoister, struct hoisted *load)
         if (!(may_synchronize(*writer) || flow_may_clobber(hoister->gate.flow, *writer, instruction)) ||
             !flow_reaches(hoister->gate.flow, *writer, instruction))
             continue;
+        if (nest_errors(*writer)) {
+            load->follows_math = true;
+            continue;
+        }
         const struct access *store = access_of(hoister, *writer);
         int64_t offset;
         if (!store || !hoister->may_check_overlap ||
@@ -216,6 +223,21 @@ static void load_only_when(LLVMValueRef load, LLVMValueRef when)
     LLVMSetLinkage(zero, LLVMPrivateLinkage);
     LLVMSetOperand(load, 0, LLVMBuildSelect(builder, when, LLVMGetOperand(load, 0), zero, ""));
     LLVMSetAlignment(load, 1);
+}
+
+/* It is an object of its own, so nothing that lies further into another can be it. */
+static void keep_from_errno(struct gate *gate, const struct hoisted *load)
+{
+    BUILDER(builder);
+    if (load->offset > 0)
+        return;
+    emit_before(builder, gate->end);
+    LLVMValueRef place = emit_thread_variable(builder, offsetof(struct clone_words, errno_offset));
+    LLVMValueRef start = LLVMBuildFreeze(builder, emit_word(builder, load->load->pointer), "");
+    LLVMValueRef distance = LLVMBuildSub(builder, emit_word(builder, place), start, "");
+    gate_require(gate, LLVMBuildICmp(builder, LLVMIntUGE,
+                                     LLVMBuildAdd(builder, distance, word(sizeof(int) - 1), ""),
+                                     word(LLVMConstIntGetZExtValue(load->load->size) + sizeof(int) - 1), ""));
 }
 
 static void hoist_load(struct hoister *hoister, LLVMValueRef instruction, bool needed)
@@ -254,6 +276,8 @@ static void hoist_load(struct hoister *hoister, LLVMValueRef instruction, bool n
     bridge_hoist(instruction, hoister->gate.end);
     if (load.when)
         load_only_when(instruction, load.when);
+    if (load.follows_math)
+        keep_from_errno(&hoister->gate, &load);
     LIST_ADD(hoister->loads, load);
 }
 
