@@ -7,7 +7,7 @@
 
 #include <sys/param.h>
 
-enum { LEDGER_PATIENCE_NS = 100 * MS, HARNESS_NS = 3 };
+enum { LEDGER_PATIENCE_NS = 100 * MS, HARNESS_NS = 10 };
 
 static uint64_t loop_budget(const struct root *root)
 {
@@ -50,6 +50,8 @@ static enum trial_result take_batch(struct root *root)
                                  root_chain(root).count > 1 ? 0
                                  : root->function->loop     ? OSR_ENTRY_NS
                                                             : STUB_NS);
+    if (!candidate->trial.is_paced && candidate->trial.calls * HARNESS_NS > DEAREST_TRIAL_NS)
+        return TRIAL_LOST;
     /* A ledger means that the author asked for the clone, and may be waiting for it. */
     bool is_wanted = root->footing.ledger.entry && root->life->purpose == PURPOSE_SPECIALIZE;
     if (!root->footing.ledger.entry ||

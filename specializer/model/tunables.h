@@ -70,6 +70,7 @@
     X(double, OSR_ENTRY_NS, 8, "ns", "The same for a loop, whose rival in a trial is entered in that way too.") \
     X(int, BATCHES_TO_WIN, 6, "batches", "The lead that ends a trial as won.") \
     X(int, BATCHES_TO_LOSE, 4, "batches", "The deficit that ends it as lost.") \
+    X(double, DEAREST_TRIAL_NS, 15 * MS, "ns", "A trial whose harness has cost the program this much is lost.") \
     X(double, REHEARSED_GAIN, 1.04, "ratio", "The least that a timing in snapshots can show.") \
     X(double, HOPELESS_GAIN, 0.7, "ratio", "A clone this slow in snapshots gets no trial.") \
     X(double, LOOP_RETURN_NS, 2 * MS, "ns", "A loop's clone returns this often, so that it can be replaced.") \

@@ -10,7 +10,7 @@
 
 enum { RUN_NS = 50 * US, TIMED_EVERY_NS = 4 * US, COUNTING_NS = 3 * MS };
 enum { CALLS_IN_BATCH = 4, LONG_BATCH_NS = 2 * MS, LONGEST_BATCH_NS = 12 * MS, ERRORS_APART = 3 };
-enum { PREEMPTION_NS = 500 * US, MOST_DROPPED = 24 };
+enum { PREEMPTION_NS = 500 * US, MOST_DROPPED = 24, MOST_CALLS_IN_BATCH = 60000 };
 
 /* The share of a batch's time that must lie in classes which both arms have had. */
 static const double LEAST_MATCHED = 0.7;
@@ -117,8 +117,11 @@ bool trial_take_batch(struct trial *trial, double ns[ARM_COUNT])
     /* Where sizes lie in memory, the calls of one class may differ widely. */
     double margin = fmax(fabs(totals[ARM_BEFORE] - totals[ARM_AFTER]) / ERRORS_APART,
                          totals[ARM_BEFORE] * (LEAST_GAIN - 1));
-    if (variance > margin * margin && matched_ticks * ns_per_tick < LONGEST_BATCH_NS)
+    /* Few of many tiny calls are timed, but each of them pays for the harness. */
+    bool is_dear = !trial->is_paced && trial->calls - trial->calls_at_batch > MOST_CALLS_IN_BATCH;
+    if (variance > margin * margin && matched_ticks * ns_per_tick < LONGEST_BATCH_NS && !is_dear)
         return false;
+    trial->calls_at_batch = trial->calls;
     for (size_t class = 0; class < CLASSES; class++)
         if (is_matched[class])
             memcpy(trial->taken[class], now[class], sizeof now[class]);

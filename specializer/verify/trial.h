@@ -19,6 +19,7 @@ struct trial {
     unsigned counted_arms;
     uint64_t counting_since_ns;
     double counts[MAX_COUNTERS], calls_before_counting;
+    double calls_at_batch; /* when the last was taken */
 };
 
 /* Returns the code to divert the site to. */
