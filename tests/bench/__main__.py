@@ -83,6 +83,9 @@ def time_group(group: str, programs: list[Program], arguments: argparse.Namespac
     rows = list(results.values())
     means = {name: mean_speed(rows, name, BASELINE) for name in others}
     print_row("geometric mean", "", *(str(mean or "-") for mean in means.values()))
+    print_row("by the fastest runs", "", *(
+        f"{statistics.geometric_mean(row[name]['fastest'] for row in rows if name in row):.2f}x" if mean else "-"
+        for name, mean in means.items()))
     if "packed" in others:
         print_row("packed against it", "", *(str(name != "packed" and mean_speed(rows, "packed", name) or "-")
                                              for name in others))

@@ -112,7 +112,8 @@ def time_program(program: Program, builds: list[str], runs: int, scale: float) -
         require_baseline()
         for name, result in sound(row):
             ratio = paired(row[BASELINE]["seconds"], result["seconds"])
-            result |= {"median": statistics.median(result["seconds"]), "speedup": ratio.value, "interval": ratio.interval}
+            result |= {"median": statistics.median(result["seconds"]), "speedup": ratio.value, "interval": ratio.interval,
+                       "fastest": min(row[BASELINE]["seconds"]) / min(result["seconds"])}
             if BUILDS[name].preloaded:
                 with noting_failure(result):
                     result |= observe(partial(runner.run, name, min(scale, 1)))
