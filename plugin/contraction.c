@@ -224,9 +224,7 @@ static void spell_out(struct inquiry *inquiry, LLVMValueRef function)
                     : ir_opcode(instruction) == LLVMFMul && fate->is_fused ? UNCERTAIN
                                                                            : NEITHER;
         if (fused == UNCERTAIN)
-            LLVMAddAttributeAtIndex(
-                function, LLVMAttributeFunctionIndex,
-                LLVMCreateStringAttribute(context, LOOSE_FUSION, strlen(LOOSE_FUSION), "1", 1));
+            set_text_attribute(function, LOOSE_FUSION, "1");
         if (fused >= 0) {
             LIST_ADD(changes, instruction);
             LIST_ADD(changes, emit_fused(builder, instruction, terms[fused], terms[!fused]));

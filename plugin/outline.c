@@ -109,9 +109,7 @@ static LLVMValueRef declare(const struct plan *plan, const char *name)
     if (!plan->throws && !plan->landing_pad)
         LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, new_attribute(function, "nounwind", 0));
     if (plan->fast_math)
-        LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                                LLVMCreateStringAttribute(context, LOOP_FAST_MATH, strlen(LOOP_FAST_MATH),
-                                                          plan->fast_math, strlen(plan->fast_math)));
+        set_text_attribute(function, LOOP_FAST_MATH, plan->fast_math);
     describe(function, 1, "noalias", 0);
     describe(function, 1, "align", RESULTS_ALIGNMENT);
     describe(function, 1, "dereferenceable", plan->results_size);

@@ -170,20 +170,6 @@ void drop_attribute(LLVMValueRef function, const char *name)
     LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, ir_attribute_kind(name));
 }
 
-void set_text_attribute(LLVMValueRef function, const char *name, const char *value)
-{
-    LLVMAddTargetDependentFunctionAttr(function, name, value);
-}
-
-const char *text_attribute(LLVMValueRef function, const char *name)
-{
-    LLVMAttributeRef found =
-        LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name, strlen(name));
-    unsigned length = 0;
-    const char *text = found ? LLVMGetStringAttributeValue(found, &length) : NULL;
-    return length ? text : "";
-}
-
 unsigned metadata_kind(const char *name)
 {
     return LLVMGetMDKindIDInContext(context, name, strlen(name));

@@ -75,8 +75,6 @@ void hint_every_loop(LLVMValueRef function, const char *name, unsigned value);
 
 void set_attribute(LLVMValueRef function, const char *name);
 void drop_attribute(LLVMValueRef function, const char *name);
-void set_text_attribute(LLVMValueRef function, const char *name, const char *value);
-const char *text_attribute(LLVMValueRef function, const char *name); /* "" if absent */
 
 unsigned metadata_kind(const char *name);
 /* Marks on instructions survive copying. */

@@ -14,13 +14,8 @@ static bool passes_on(LLVMValueRef value)
 
 static bool has_fma(LLVMValueRef instruction)
 {
-    static const char name[] = "target-features", fma[] = "+fma";
-    unsigned length = 0;
-    LLVMAttributeRef features =
-        LLVMGetStringAttributeAtIndex(LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction)),
-                                      LLVMAttributeFunctionIndex, name, strlen(name));
-    const char *text = features ? LLVMGetStringAttributeValue(features, &length) : "";
-    return memmem(text, length, fma, strlen(fma));
+    LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
+    return strstr(text_attribute(function, "target-features"), "+fma");
 }
 
 static bool is_arithmetic(LLVMValueRef value)

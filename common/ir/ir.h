@@ -94,6 +94,21 @@ static inline unsigned ir_attribute_kind(const char *name)
     return LLVMGetEnumAttributeKindForName(name, strlen(name));
 }
 
+static inline void set_text_attribute(LLVMValueRef function, const char *name, const char *value)
+{
+    LLVMAddTargetDependentFunctionAttr(function, name, value);
+}
+
+/* "" if absent. */
+static inline const char *text_attribute(LLVMValueRef function, const char *name)
+{
+    LLVMAttributeRef found =
+        LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name, strlen(name));
+    unsigned length = 0;
+    const char *text = found ? LLVMGetStringAttributeValue(found, &length) : NULL;
+    return length ? text : "";
+}
+
 static inline size_t ir_size(LLVMValueRef function)
 {
     size_t size = 0;

@@ -2,7 +2,6 @@
 #include "common/base/options.h"
 #include "common/base/text.h"
 #include "common/ir/bitcode.h"
-#include "common/ir/emit.h"
 #include "common/ir/fast_math.h"
 #include "common/ir/ir.h"
 #include "common/protocol/packed_format.h"

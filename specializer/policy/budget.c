@@ -66,7 +66,7 @@ bool budget_allows(const struct budget *budget, const struct bid *bid)
     if (bid->listed && bid->purpose == PURPOSE_SPECIALIZE)
         return true;
     /* An attempt that has begun is finished, where that costs the application nothing. Earlier phases cannot
-   use up the turn of a root that takes most of the time. */
+       use up the turn of a root that takes most of the time. */
     bool dominates = bid->purpose == PURPOSE_SPECIALIZE && bid->heat >= 2 * MUCH_HEAT;
     if (budget_idle_cores(budget) || bid->step == STEP_BASELINE || bid->step == STEP_AUDIT)
         return left + dominates * LOOK_CREDIT_NS >= 0 || bid->is_under_way;

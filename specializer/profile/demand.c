@@ -96,14 +96,21 @@ static bool is_range_check(const struct search *search, LLVMBasicBlockRef block)
     return false;
 }
 
+double loop_work(struct loop *loop, const struct value_map *counts)
+{
+    double work = 0;
+    FOR_NEST (instruction, loop)
+        work += map_get(counts, LLVMGetInstructionParent(instruction));
+    return work;
+}
+
 /* The work of the loops that only this block leads to. */
 static double loop_work_behind(const struct search *search, LLVMBasicBlockRef way)
 {
     double work = 0;
     FOR_LOOPS (loop, search->flow)
         if (!loop_shape(loop).parent && flow_dominates(search->flow, way, loop_shape(loop).header))
-            FOR_NEST (instruction, loop)
-                work += map_get(search->counts, LLVMGetInstructionParent(instruction));
+            work += loop_work(loop, search->counts);
     return work;
 }
 

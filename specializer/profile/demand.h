@@ -26,6 +26,9 @@ void demand_find(struct demand *demand, struct flow *flow, const struct value_ma
                  const struct value_map *steady);
 void demand_clear(struct demand *demand);
 
+/* The instructions that have run in the loop, and in those inside it. */
+double loop_work(struct loop *loop, const struct value_map *counts);
+
 /* The work that the `fixed` inputs would reshape: short loops, divisions and copies. Loops that only vectors
  * could help count half. */
 double demand_promise(LLVMValueRef function, const struct value_map *counts, const struct value_map *fixed);

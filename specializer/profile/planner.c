@@ -176,11 +176,9 @@ static bool is_short_walk(const struct profile *profile, struct flow *flow, cons
 static bool is_heavy_walk(const struct profile *profile, struct flow *flow, const struct point *point)
 {
     struct loop *loop = flow_loop_of(flow, LLVMGetInstructionParent(point->value));
-    double work = 0;
-    FOR_NEST (instruction, loop)
-        work += map_get(&profile->counts, LLVMGetInstructionParent(instruction));
     return map_get(&profile->trips, loop_shape(loop).header) > MOST_VISITED_OBJECTS &&
-           work > 2 * TREE_LIMIT * map_get(&profile->counts, loop_shape(loop).preheader);
+           loop_work(loop, &profile->counts) >
+               2 * TREE_LIMIT * map_get(&profile->counts, loop_shape(loop).preheader);
 }
 
 static struct candidate *rank_candidates(const struct planner *planner, const struct grouping *all,

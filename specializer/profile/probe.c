@@ -418,9 +418,7 @@ static void annotate(const struct profile *profile, const struct calls *calls)
             map_get(&profile->counts, shape.header) / MAX(map_get(&profile->counts, shape.preheader), 1);
         if (profile->is_endless && !shape.parent && trips > 0)
             trips = mean = MAX(trips, ENDLESS_TRIPS);
-        double work = 0;
-        FOR_NEST (instruction, loop)
-            work += map_get(&profile->counts, LLVMGetInstructionParent(instruction));
+        double work = loop_work(loop, &profile->counts);
         loop_set_hint(loop, HINT_MINOR, profile->complete && work < MINOR_LOOP * all);
         loop_set_hint(loop, HINT_ID, ++id);
         loop_set_hint(loop, HINT_LINE, line_of(loop));

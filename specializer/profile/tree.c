@@ -345,8 +345,7 @@ bool tree_is_ordered(const struct tree *tree, const struct profile *profile)
         all += map_get(&profile->counts, LLVMGetInstructionParent(instruction));
     FOR_LOOPS (loop, flow)
         if (loop_shape(loop).innermost && !loop_shape(loop).parent && floats_are_carried_in_order(loop))
-            FOR_NEST (instruction, loop)
-                ordered += map_get(&profile->counts, LLVMGetInstructionParent(instruction));
+            ordered += loop_work(loop, &profile->counts);
     flow_close(flow);
     return ordered > all / 2;
 }
