@@ -7,7 +7,7 @@
 #include "specializer/passes/gate/idle.h"
 #include "specializer/passes/gate/merge.h"
 #include "specializer/passes/gate/widen.h"
-#include "specializer/passes/lanes/nest.h"
+#include "specializer/passes/prepare/floats.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -190,7 +190,7 @@ static bool find_rivals(struct hoister *hoister, struct hoisted *load)
         if (!(may_synchronize(*writer) || flow_may_clobber(hoister->gate.flow, *writer, instruction)) ||
             !flow_reaches(hoister->gate.flow, *writer, instruction))
             continue;
-        if (nest_errors(*writer)) {
+        if (floats_errno_values(*writer)) {
             load->follows_math = true;
             continue;
         }

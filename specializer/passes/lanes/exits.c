@@ -2,6 +2,7 @@
 
 #include "common/protocol/channel.h"
 #include "specializer/passes/lanes/group.h"
+#include "specializer/passes/prepare/floats.h"
 #include "targets/x86_64/machine.h"
 
 #include <sys/mman.h>
@@ -30,7 +31,7 @@ static bool is_harmless(struct nest *nest, LLVMValueRef instruction)
             return access->is_bounded && nest->ends.count;
         }
     return is_division(instruction) ? bridge_is_speculatable(instruction)
-                                    : !nest_errors(instruction) || nest_is_root(instruction);
+                                    : !floats_errno_values(instruction) || nest_is_root(instruction);
 }
 
 bool exits_check(struct nest *nest)

@@ -1,11 +1,11 @@
 #include "specializer/passes/lanes/nest.h"
 
-#include "common/base/text.h"
 #include "common/ir/vector.h"
 #include "specializer/passes/lanes/dependence.h"
 #include "specializer/passes/lanes/exits.h"
 #include "specializer/passes/lanes/scratch.h"
 #include "specializer/passes/lanes/spread.h"
+#include "specializer/passes/prepare/floats.h"
 
 #include <stdarg.h>
 
@@ -31,26 +31,9 @@ bool nest_ignores(LLVMValueRef instruction)
            ir_calls(instruction, "llvm.stacksave") || ir_calls(instruction, "llvm.stackrestore");
 }
 
-unsigned nest_errors(LLVMValueRef instruction)
-{
-    static const char domain[] = "sqrt|sqrtf|sin|sinf|cos|cosf|tan|tanf|asin|asinf|acos|acosf|fmod|fmodf",
-                      range[] = "exp|expf|exp2|exp2f|expm1|expm1f|sinh|sinhf|cosh|coshf|tanh|tanhf|atan|"
-                                "atanf|atan2|atan2f|hypot|hypotf|erf|erff|erfc|erfcf",
-                      either[] = "log|logf|log2|log2f|log10|log10f|log1p|log1pf|pow|powf";
-    LLVMValueRef callee = ir_opcode(instruction) == LLVMCall ? ir_callee(instruction) : NULL;
-    if (!callee || !LLVMCanValueUseFastMathFlags(instruction) || !has_attribute(callee, "memory") ||
-        has_attribute(callee, "nobuiltin"))
-        return 0;
-    const char *name = ir_name(callee);
-    return word_index(name, domain) >= 0   ? 1
-           : word_index(name, range) >= 0  ? 2
-           : word_index(name, either) >= 0 ? 3
-                                           : 0;
-}
-
 bool nest_is_root(LLVMValueRef instruction)
 {
-    return ir_calls(instruction, "sqrt") && nest_errors(instruction);
+    return ir_calls(instruction, "sqrt") && floats_errno_values(instruction);
 }
 
 bool nest_is_constant(const struct nest *nest, const struct scev *scev, int64_t *value)
@@ -81,7 +64,7 @@ static bool is_understood(LLVMValueRef instruction)
     if (LLVMIsAMemIntrinsic(instruction))
         return LLVMIsNull(LLVMGetOperand(instruction, 3));
     return opcode == LLVMPHI || opcode == LLVMBr || opcode == LLVMAlloca || is_plain_access(instruction) ||
-           is_division(instruction) || nest_ignores(instruction) || nest_errors(instruction) ||
+           is_division(instruction) || nest_ignores(instruction) || floats_errno_values(instruction) ||
            bridge_is_speculatable(instruction) || vector_has_intrinsic(instruction);
 }
 
@@ -357,11 +340,11 @@ static void order_math_calls(struct nest *nest)
 {
     unsigned errors = 0, sites = 0;
     FOR_NEST (call, nest->loop) {
-        errors |= nest_errors(call);
-        sites += nest_errors(call) != 0;
+        errors |= floats_errno_values(call);
+        sites += floats_errno_values(call) != 0;
     }
     FOR_NEST (call, nest->loop)
-        if (nest_errors(call) && !nest_is_root(call) && nest_position(nest, call) > 0 &&
+        if (floats_errno_values(call) && !nest_is_root(call) && nest_position(nest, call) > 0 &&
             (nest_is_masked(nest, call) ||
              (errors & (errors - 1) &&
               (sites > 1 || flow_loop_of(nest->flow, LLVMGetInstructionParent(call)) != nest->loop))))
@@ -374,7 +357,7 @@ static bool check_size(struct nest *nest)
     bool sets_errno = false;
     FOR_NEST (instruction, nest->loop) {
         size++;
-        sets_errno |= nest_errors(instruction) != 0;
+        sets_errno |= floats_errno_values(instruction) != 0;
     }
     FOR_BODY (call, LLVMGetBasicBlockParent(nest->shape.header))
         if (sets_errno && ir_calls(call, "__errno_location"))

@@ -117,10 +117,7 @@ LLVMValueRef nest_choice(const struct nest *nest, LLVMBasicBlockRef block);
 /* A note for the optimizer, which lanes leave out. */
 bool nest_ignores(LLVMValueRef instruction);
 
-/* For a call of the math library: a bit for each value that it may give to errno. Else 0. */
-unsigned nest_errors(LLVMValueRef instruction);
-
-/* A call of its square root, which has a vector instruction. */
+/* A call of the math library's square root, which has a vector instruction. */
 bool nest_is_root(LLVMValueRef instruction);
 
 bool nest_is_constant(const struct nest *nest, const struct scev *scev, int64_t *value);

@@ -311,8 +311,8 @@ static struct bundle replicate(struct group *group, LLVMValueRef instruction)
         for (int i = 0; i < LLVMGetNumOperands(instruction); i++)
             operands[i] = group_scalar(group, LLVMGetOperand(instruction, i), word(lane));
         /* No function sets errno for this argument. */
-        for (unsigned i = 0;
-             nest_errors(instruction) && group->present.parts[0] && i < LLVMGetNumArgOperands(instruction);
+        for (unsigned i = 0; floats_errno_values(instruction) && group->present.parts[0] &&
+                             i < LLVMGetNumArgOperands(instruction);
              i++)
             operands[i] = LLVMBuildSelect(
                 group->builder, LLVMBuildICmp(group->builder, LLVMIntULT, word(lane), group->count, ""),
@@ -387,7 +387,7 @@ void group_report_negatives(struct group *group)
 static struct bundle widen(struct group *group, LLVMValueRef instruction)
 {
     unsigned count = LLVMGetNumOperands(instruction);
-    if (count > MAX_OPERANDS || nest_errors(instruction))
+    if (count > MAX_OPERANDS || floats_errno_values(instruction))
         return replicate(group, instruction);
     struct bundle inputs[MAX_OPERANDS] = {0}, bundle = {0};
     for (unsigned i = 0; i < count; i++)

@@ -1,6 +1,7 @@
 #include "specializer/passes/prepare/floats.h"
 
 #include "common/base/options.h"
+#include "common/base/text.h"
 #include "common/ir/slice.h"
 #include "targets/x86_64/levels.h"
 
@@ -128,6 +129,23 @@ bool floats_are_carried_in_order(struct loop *loop)
         are |= shape.latch && LLVMCanValueUseFastMathFlags(phi) &&
                !floats_may_regroup(phi_from(phi, shape.latch));
     return are;
+}
+
+unsigned floats_errno_values(LLVMValueRef instruction)
+{
+    static const char domain[] = "sqrt|sqrtf|sin|sinf|cos|cosf|tan|tanf|asin|asinf|acos|acosf|fmod|fmodf",
+                      range[] = "exp|expf|exp2|exp2f|expm1|expm1f|sinh|sinhf|cosh|coshf|tanh|tanhf|atan|"
+                                "atanf|atan2|atan2f|hypot|hypotf|erf|erff|erfc|erfcf",
+                      either[] = "log|logf|log2|log2f|log10|log10f|log1p|log1pf|pow|powf";
+    LLVMValueRef callee = ir_opcode(instruction) == LLVMCall ? ir_callee(instruction) : NULL;
+    if (!callee || !LLVMCanValueUseFastMathFlags(instruction) || !has_attribute(callee, "memory") ||
+        has_attribute(callee, "nobuiltin"))
+        return 0;
+    const char *name = ir_name(callee);
+    return word_index(name, domain) >= 0   ? 1
+           : word_index(name, range) >= 0  ? 2
+           : word_index(name, either) >= 0 ? 3
+                                           : 0;
 }
 
 bool floats_are_used(LLVMValueRef function)

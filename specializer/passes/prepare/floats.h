@@ -25,6 +25,9 @@ bool floats_raise_easily(LLVMValueRef instruction);
 /* Whether the loop has such an operation behind a branch, which LLVM's vectorizer would run in all lanes. */
 bool floats_need_masks(struct flow *flow, struct loop *loop);
 
+/* For a call of the math library: a bit for each value that it may give to errno. Else 0. */
+unsigned floats_errno_values(LLVMValueRef instruction);
+
 bool floats_may_regroup(LLVMValueRef value);         /* its fast-math flags allow another order */
 bool floats_are_carried_in_order(struct loop *loop); /* from one iteration to the next */
 bool floats_are_used(LLVMValueRef function);
