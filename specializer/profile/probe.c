@@ -312,20 +312,28 @@ static struct run_result run_probe(struct profile *profile, const struct calls *
     return result;
 }
 
-/* Every held call runs; each moment's neighbours run while its share of the time lasts. */
+/* Every held call runs; each moment's neighbours run while its share of the time lasts. A busy machine can
+   take that time away, so the first few are charged only what the quickest run has taken. */
 static void run_calls(struct profile *profile, struct flow *flow, const struct calls *calls, uint64_t entry,
                       uint64_t limit_ns)
 {
-    uint64_t share = limit_ns / calls->moments, deadline = 0;
+    uint64_t share = limit_ns / calls->moments, deadline = 0, quickest_ns = 0;
+    unsigned runs = 0; /* of this moment */
     enum run_end held_end = RUN_RETURNED;
     profile->complete = true;
     FOR_LIST (call, calls->list) {
+        uint64_t start = now_ns();
         if (call->held)
-            deadline = now_ns() + share / 4;
-        else if (calls->can_run && now_ns() > deadline)
+            deadline = start + share / 4, quickest_ns = UINT64_MAX, runs = 0;
+        else if (calls->can_run && start > deadline &&
+                 (runs > LEAST_NEIGHBOURS || (runs > 1 && quickest_ns * runs > share / 4) ||
+                  held_end != RUN_RETURNED))
             continue;
         profile->has_neighbours |= !call->held;
         enum run_end end = run_probe(profile, calls, call, entry, share).end;
+        uint64_t run_ns = now_ns() - start;
+        quickest_ns = MIN(quickest_ns, run_ns);
+        runs++;
         held_end = call->held ? end : held_end;
         /* A neighbour runs on the held call's memory, which may send it down the path of an error. */
         bool ran = end == RUN_RETURNED || end == RUN_TIMED_OUT || (end == RUN_SYSTEM_CALL && held_end == end);

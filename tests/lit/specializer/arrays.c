@@ -1,6 +1,8 @@
 // Constant arrays, disjoint pointers and properties of values, each taken for granted and then broken.
-// RUN: %cc %stock -g %s -o %t -pthread && %kept -- %t
-// RUN: %cc %packed -g %s -o %t -pthread && %kept -- %t
+// With more cases allowed, most of a cycle of 37 or 40 values may rightly get a case each instead of a property.
+// DEFINE: %{few-cases} = %same --options trial=false,tune=false,max-cases=4
+// RUN: %cc %stock -g %s -o %t -pthread && %{few-cases} -- %t
+// RUN: %cc %packed -g %s -o %t -pthread && %{few-cases} -- %t
 #include "Inputs/drive.h"
 #include <pthread.h>
 
