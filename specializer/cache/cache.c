@@ -107,6 +107,11 @@ bool cache_is_open(void)
     return store;
 }
 
+bool cache_lasts(void)
+{
+    return started_at_ns;
+}
+
 struct cache_index cache_index(void)
 {
     return stored;
@@ -343,6 +348,17 @@ void cache_close_unit(struct cached_unit *cached)
 {
     bindings_free(cached->bindings);
     free(cached->blob);
+}
+
+void cache_update_unit(const struct unit *unit)
+{
+    size_t size = 0;
+    struct unit_head *head = store ? store_get(store, unit_key(), &size) : NULL;
+    if (head && size > sizeof *head && head->summary.made_at_ns == unit->summary.made_at_ns) {
+        head->summary.gain = unit->summary.gain;
+        (void)store_put(store, unit_key(), head, size);
+    }
+    free(head);
 }
 
 void cache_defer_unit(uint64_t age_ns)

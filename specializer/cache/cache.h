@@ -9,6 +9,7 @@
 /* Once the configuration and the marks are loaded. Without a `path`, a rank shares its job's store. */
 void cache_open(const char *path);
 bool cache_is_open(void);
+bool cache_lasts(void); /* beyond this job, so that later runs gain from it */
 
 /* Changes when other processes may have stored something. Never 0. */
 uint64_t cache_version(void);
@@ -80,6 +81,7 @@ struct cached_unit {
 bool cache_open_unit(struct cached_unit *cached, struct unit *unit); /* fills in the summary and the parts */
 void cache_close_unit(struct cached_unit *cached);
 void cache_save_unit(const struct unit *unit, struct bytes object, struct bytes bindings);
+void cache_update_unit(const struct unit *unit); /* the stored one gets its gain */
 void cache_defer_unit(uint64_t age_ns);
 void cache_forget_unit(void);
 

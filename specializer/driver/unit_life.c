@@ -21,6 +21,8 @@ static struct unit *unit;
 static struct root stand_in; /* owns the worker and the claim */
 static struct worker *worker;
 static bool is_live, is_barred;
+static bool is_untried;     /* the run that stored it ended during its trial */
+static uint64_t crowded_ns; /* how long an interpreter has wanted more detours than it may have */
 static uint64_t due_at_ns, looked_at_ns; /* by the program's age */
 static uint64_t misses;
 static struct value_map considered; /* the functions that had been sampled when it was begun */
@@ -34,10 +36,13 @@ static void tell(const char *what, const struct refusal *why)
 
 static bool clear_unit(void)
 {
+    struct operations known = unit ? unit->summary.operations : (struct operations){0};
     if (unit)
         munmap(unit, sizeof *unit);
     unit = mmap(NULL, sizeof *unit, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    return (unit = unit == MAP_FAILED ? NULL : unit);
+    if ((unit = unit == MAP_FAILED ? NULL : unit))
+        unit->summary = (struct unit_summary){.made_at_ns = heat_all_ns(), .operations = known};
+    return unit;
 }
 
 /* The report gives a gain for the time in the unit, not for the whole program. */
@@ -90,8 +95,10 @@ static void install(bool is_cached)
     for (size_t i = 0; i < unit->summary.count; i++)
         install_part(i, is_cached);
     is_live = true;
-    misses = 0;
-    due_at_ns = MAX((uint64_t)(UNIT_RETRY_RATIO * (double)program_age_ns()), UNIT_AUDIT_NS);
+    misses = crowded_ns = 0;
+    is_untried = options.trial && unit->summary.gain <= 0;
+    due_at_ns = is_untried ? MIN((uint64_t)unit->summary.made_at_ns, UNIT_AUDIT_NS)
+                           : MAX((uint64_t)(UNIT_RETRY_RATIO * (double)program_age_ns()), UNIT_AUDIT_NS);
 }
 
 static void stop_job(uint64_t cpu_ns, uint64_t harm_ns)
@@ -111,6 +118,7 @@ static void stop_job(uint64_t cpu_ns, uint64_t harm_ns)
         else if (unit->data)
             unit_drive_out(unit, i);
     cache_release(&stand_in);
+    looked_at_ns = program_age_ns();
     /* A look that has found the calls too long has cost little. */
     double ratio = unit->summary.coverage > 0 ? UNIT_RETRY_RATIO : RETRY_RATIO;
     due_at_ns = (uint64_t)(ratio * (double)program_age_ns());
@@ -174,7 +182,9 @@ static void note_failure(const struct refusal *why)
 static void take_outcome(const struct outcome *outcome, uint64_t cpu_ns)
 {
     struct refusal why = outcome->why;
-    bool is_done = outcome->event == EVENT_DONE, was_live = is_live;
+    bool is_done = outcome->event == EVENT_DONE, was_live = is_live, was_proven = is_live && !is_untried;
+    is_untried = false;
+
     if (is_done && !was_live) {
         install(false);
         cache_save_unit(unit, outcome->clone.object, outcome->clone.bindings);
@@ -185,15 +195,15 @@ static void take_outcome(const struct outcome *outcome, uint64_t cpu_ns)
             root_head(root)->audits++, world.has_news = true;
     if (is_done)
         return;
-    if (was_live)
-        cache_forget_unit();
-    else if (why.reason == REASON_NOT_FASTER || why.reason == REASON_DIFFERS)
+    if (!was_proven && (why.reason == REASON_NOT_FASTER || why.reason == REASON_DIFFERS))
         cache_defer_unit(due_at_ns);
+    else if (was_live)
+        cache_forget_unit();
     withdraw(why.reason);
     note_failure(&why);
     is_barred = why.reason <= REASON_NEVER;
     /* A new profile may suit the phase in which the old one has lost. */
-    due_at_ns = was_live ? 0 : due_at_ns;
+    due_at_ns = was_proven ? 0 : due_at_ns;
 }
 
 static void start_job(enum purpose purpose)
@@ -202,6 +212,7 @@ static void start_job(enum purpose purpose)
         watch_stop(root);
     if ((purpose == PURPOSE_SPECIALIZE && !clear_unit()) || !(worker = pool_start(&stand_in, &world.roots)))
         return;
+
     path_list paths = heat_paths(&world.roots, false);
     FOR_LIST (path, paths)
         if (path->depth)
@@ -215,7 +226,7 @@ static void start_job(enum purpose purpose)
 /* Of the latest samples, those in code that a new unit could take and that has no clone. */
 static struct unit_bid read_bid(void)
 {
-    struct unit_bid bid = {.is_first = options.unit == UNIT_FIRST};
+    struct unit_bid bid = {.is_first = options.unit == UNIT_FIRST, .is_stored = cache_lasts()};
     struct value_map seen = {0};
     double small_pairs = 0; /* of samples that are in the same small function */
     path_list paths = heat_paths(&world.roots, false);
@@ -264,8 +275,19 @@ static void end_lingering_attempts(void)
 }
 
 /* A refusal has put an interpreter's site to rest. */
-static void rearm(void)
+static void rearm(uint64_t elapsed_ns)
 {
+    /* One from the cache may be meant for a phase that is yet to come. */
+    bool is_early = heat_all_ns() < unit->summary.made_at_ns;
+    crowded_ns = unit_grant_detours(unit, elapsed_ns) || is_early ? 0 : crowded_ns + elapsed_ns;
+    if (crowded_ns >= OUTGROWN_NS + program_age_ns() / 8) {
+        unit_log("its interpreter has moved on to other operations");
+        cache_forget_unit();
+        withdraw(REASON_COOLED);
+
+        due_at_ns = 0;
+        return;
+    }
     uint64_t earlier = misses;
     misses = unit_read_counts(unit).misses;
     FOR_ROOTS (root, &world.roots)
@@ -331,9 +353,9 @@ void unit_life_review(void)
     if (options.unit == UNIT_OFF || options.eager || options.only_listed || is_barred ||
         age_ns < looked_at_ns + MAX(LOOK_NS, world.unit_is_next ? 0 : MIN(age_ns / 32, SECOND)))
         return;
-    looked_at_ns = age_ns;
     if (is_live)
-        rearm();
+        rearm(age_ns - looked_at_ns);
+    looked_at_ns = age_ns;
     world.unit_is_next = false;
     /* Reading the bid costs a busy program something. */
     bool may_build = options.unit == UNIT_FIRST || budget_may_allow_unit(&world.budget);

@@ -109,18 +109,26 @@
     X(double, LEAST_ENTRY_NS, 12, "ns", "A shorter call loses more to the jump than it gains.") \
     X(unsigned, LEAST_COUNTINGS, 3, "rounds", "Of counting. They go on while they find frequent callees.") \
     X(unsigned, MOST_COUNTINGS, 6, "rounds", "Each adds another level of those.") \
+    X(double, LEAST_NOVELTY, 0.01, "share of work", "A round that finds this much in new code has met a new phase.") \
     X(unsigned, COUNTING_BURSTS, 40, "bursts", "In each round.") \
     X(uint64_t, BURST_NS, 100 * US, "ns", "Many short ones see more of the program than a few long ones.") \
     X(uint64_t, BURST_PAUSE_NS, 1700 * US, "ns", "So that the rounds span a program's short phases.") \
     X(double, COUNTING_HARM, 0.4, "share of a burst", "What the program loses in it.") \
     X(double, FREQUENT_CALLS, 2e-5, "calls per instruction", "A callee with so many becomes a member.") \
-    X(double, INLINE_MERIT, 1e-7, "calls per instruction", "What each instruction of an inlined callee must repay.") \
+    X(double, INLINE_MERIT, 7e-7, "calls per instruction", "What each instruction of an inlined callee must repay.") \
     X(double, CODE_MERIT, 2e-6, "share of work", "The same for a callee that gets code of its own.") \
     X(double, COPY_MERIT, 3e-5, "runs per instruction", "And for a block that is copied onto a hot path.") \
+    X(double, DETOUR_SPACING_NS, 2 * US, "ns", "An interpreter's detours, of some 40 ns each, may come this often.") \
+    X(double, MOST_DETOURS, 1e5, "detours", "What a burst of them may take.") \
+    X(uint64_t, OUTGROWN_NS, 500 * MS, "ns", "Too many for this long, and the unit is built again.") \
     X(double, LEAST_PACE, 4e-6, "calls per ns", "A pacemaker with fewer cannot time a slice.") \
     X(double, MOST_PACE, 1.5e-3, "calls per ns", "Counting more would slow the unit.") \
+    X(double, ALL_PACE, 5e-3, "calls per ns", "The same for all pacemakers together.") \
     X(uint64_t, SLICE_NS, 2 * MS, "ns", "Of the unit's trial.") \
-    X(uint64_t, WARMING_NS, 200 * US, "ns", "After a change of arms, the caches hold the other's code.") \
+    X(uint64_t, LONG_SLICE_NS, 14 * MS, "ns", "Of its second round, which spans most programs' steps.") \
+    X(double, HOPELESS_PROGRESS, 0.93, "ratio", "A unit that is slower in the first round gets no second.") \
+    X(uint64_t, WARMING_NS, 400 * US, "ns", "After a change of arms, the caches hold the other's code.") \
+    X(uint64_t, LONGEST_LAG_NS, 30 * MS, "ns", "The longest wait for the calls that began in the other arm.") \
     X(unsigned, LEAST_SLICES, 80, "slices", "Fewer may lie in one short phase.") \
     X(double, LEAST_PROGRESS, 1.015, "ratio", "The unit wins by this much.") \
     /* GPU kernels */ \

@@ -39,6 +39,12 @@ struct unit {
         double coverage; /* the share of that program's time which it took over */
         uint64_t compile_ns;
         uint64_t frame_size;
+        double made_at_ns; /* of the program's CPU time */
+        /* A bit for the hash of each operation of an interpreter that this unit or an earlier one has seen.
+         */
+        struct operations {
+            uint8_t bits[512];
+        } operations;
     } summary;
     struct unit_part parts[MAX_PARTS];
 
@@ -53,10 +59,12 @@ struct unit {
 #define UNIT_DATA "autojit.unit"
 struct unit_data {
     struct unit_shard {
-        _Alignas(64) uint64_t progress[MAX_PACEMAKERS];
-        uint64_t forked; /* calls that have passed a fork */
-        uint64_t misses; /* entries that were refused */
+        _Alignas(64) uint64_t progress[2][MAX_PACEMAKERS]; /* outside the unit, and within it */
+        uint64_t forked;                                   /* calls that have passed a fork */
+        uint64_t misses;                                   /* entries that were refused */
     } shards[TALLY_SHARDS];
+    struct tallies detours;    /* as misses, which a rehearsal does not compare */
+    int64_t detours_left;      /* below 0, the next one puts the interpreter's site to rest */
     _Alignas(64) uint64_t arm; /* of a trial: whether forks lead into the unit */
     uint64_t frame_size;
     struct part_words {

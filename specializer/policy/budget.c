@@ -102,9 +102,9 @@ bool budget_may_allow_unit(const struct budget *budget)
     return affords_unit(budget, 1, 0);
 }
 
-bool budget_covers_unit(double age_ns)
+bool budget_covers_unit(double age_ns, bool is_stored)
 {
-    return HARM_SHARE * age_ns >= UNIT_HARM_NS;
+    return is_stored || HARM_SHARE * age_ns >= UNIT_HARM_NS;
 }
 
 bool budget_allows_unit(const struct budget *budget, struct unit_bid bid)
@@ -112,7 +112,7 @@ bool budget_allows_unit(const struct budget *budget, struct unit_bid bid)
     if (bid.samples < UNIT_SAMPLES || bid.share < UNIT_SHARE)
         return false;
     /* A few small functions have little to gain from each other, so the run has to cover the loss first. */
-    return bid.is_first || ((!bid.is_narrow || budget_covers_unit(budget->last.age_ns)) &&
+    return bid.is_first || ((!bid.is_narrow || budget_covers_unit(budget->last.age_ns, bid.is_stored)) &&
                             affords_unit(budget, bid.share, bid.code_bytes));
 }
 

@@ -49,6 +49,7 @@ bool budget_allows(const struct budget *budget, const struct bid *bid);
 /* The unit is allowed by a rule of its own, so its cost keeps no root waiting. */
 struct unit_bid {
     bool is_first;
+    bool is_stored; /* for later runs, which then share its cost */
     size_t samples;
     double share;      /* of those, in code that it could take */
     size_t code_bytes; /* of the functions that they are in */
@@ -56,5 +57,6 @@ struct unit_bid {
 };
 bool budget_allows_unit(const struct budget *budget, struct unit_bid bid);
 bool budget_may_allow_unit(const struct budget *budget); /* for the best bid that there could be */
-bool budget_covers_unit(double age_ns); /* a run of this age may lose what the unit costs it */
+bool budget_covers_unit(double age_ns,
+                        bool is_stored); /* a run of this age may lose what the unit costs it */
 void budget_charge_apart(struct budget *budget, double cpu_ns, enum seat seat, double harm_ns);

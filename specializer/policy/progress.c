@@ -56,7 +56,7 @@ static int by_size(const void *left, const void *right)
            (*(const double *)left < *(const double *)right);
 }
 
-enum trial_result progress_verdict(const struct slice *slices, size_t count, double *gain)
+enum trial_result progress_verdict(const struct slice *slices, size_t count, bool is_last, double *gain)
 {
     struct pace paces[MOST_SLICES];
     double totals[MAX_PACEMAKERS] = {0}, gains[MOST_SLICES];
@@ -73,7 +73,7 @@ enum trial_result progress_verdict(const struct slice *slices, size_t count, dou
     }
     *gain = 0;
     if (pairs < LEAST_PAIRS)
-        return count < (pairs ? MOST_SLICES : MOST_SLICES / 4) ? TRIAL_UNDECIDED : TRIAL_LOST;
+        return is_last || (!pairs && count >= LEAST_PAIRS) ? TRIAL_LOST : TRIAL_UNDECIDED;
     qsort(gains, pairs, sizeof *gains, by_size);
     *gain = gains[pairs / 2];
     /* The median's confidence interval, of about three standard errors as each slice may serve twice. */
@@ -82,5 +82,5 @@ enum trial_result progress_verdict(const struct slice *slices, size_t count, dou
         return TRIAL_WON;
     if (gains[pairs / 2 + margin] < LEAST_PROGRESS)
         return TRIAL_LOST;
-    return count < MOST_SLICES ? TRIAL_UNDECIDED : *gain > LEAST_PROGRESS ? TRIAL_WON : TRIAL_LOST;
+    return !is_last ? TRIAL_UNDECIDED : *gain > LEAST_PROGRESS ? TRIAL_WON : TRIAL_LOST;
 }

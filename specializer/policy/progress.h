@@ -4,7 +4,7 @@
 #include "specializer/model/unit.h"
 #include "specializer/policy/verdict.h"
 
-enum { MOST_SLICES = 600 };
+enum { MOST_SLICES = 200 };
 
 struct slice {
     bool is_unit;
@@ -14,4 +14,4 @@ struct slice {
 
 /* Each slice is compared with the one of the other arm whose mix of calls is most like its own, so a
    program's phases favour neither. `gain` is 0 if too few could be compared. */
-enum trial_result progress_verdict(const struct slice *slices, size_t count, double *gain);
+enum trial_result progress_verdict(const struct slice *slices, size_t count, bool is_last, double *gain);

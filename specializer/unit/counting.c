@@ -17,7 +17,8 @@ enum {
     MAX_COUNTERS_IN_ALL = 60000,
     LOOP_STAY_NS = 50 * US,
     SMALL_CODE = 500 /* bytes */,
-    GUESSED_LEVELS = 2
+    GUESSED_LEVELS = 2,
+    RARER_TARGETS = 8 /* what is called through a pointer tends to do more in one call */
 };
 enum { OPEN = 0, SHUT = 1 };
 
@@ -32,6 +33,7 @@ struct counting_data {
     struct redirect {
         uint64_t target, copy;
     } redirects[1 << REDIRECT_BITS];
+    uint8_t is_called[MAX_PARTS]; /* in this burst */
     uint64_t arrivals[MAX_PARTS];
     uint64_t counters[MAX_COUNTERS_IN_ALL];
 };
@@ -157,7 +159,9 @@ static LLVMValueRef build_copy(struct counting *counting, const struct member *m
             emit_add_to(builder, counting->symbol, base + number * sizeof(uint64_t), word(1));
     }
     map_clear(&numbers);
-
+    emit_before(builder, first_after_allocas(copy));
+    emit_store(builder, LLVMConstInt(byte_type, 1, false), counting->symbol,
+               FIELD(is_called) + member->index);
     if (calls_copies && !member->function->loop)
         emit_stack_guard(copy, counting->symbol, WORD_OF(member, original), FIELD(frame_size));
     floats_unseal(copy);
@@ -241,11 +245,13 @@ static void connect(struct counting *counting, const struct member *member)
     }
 }
 
-/* A call may never leave a loop, so that needs code which is nearly as good as the original's. A dispatch
-   leaves when its budget is spent. */
+/* A call of a function that the samples have found may stay long in a loop, so that needs code which is
+   nearly as good as the original's. A dispatch leaves when its budget is spent. */
 static enum effort effort_for(const struct member *member)
 {
-    return has_loop(member->body) && !member->function->is_dispatch ? EFFORT_FAIR : EFFORT_QUICK;
+    return member->share >= ENTRY_SHARE && has_loop(member->body) && !member->function->is_dispatch
+               ? EFFORT_FAIR
+               : EFFORT_QUICK;
 }
 
 /* Compiles the copies that are wanted and missing. */
@@ -371,8 +377,19 @@ static void dismiss_strays(struct counting *counting, bool all)
     }
 }
 
+static void note_called(struct counting *counting)
+{
+    struct yard *yard = counting->yard;
+    uint8_t is_called[MAX_PARTS] = {0};
+    app_read(counting->address + FIELD(is_called), is_called, sizeof is_called);
+    app_write(counting->address + FIELD(is_called), (uint8_t[MAX_PARTS]){0}, sizeof is_called);
+    FOR_LIST (member, yard->members)
+        (*member)->is_in_burst[yard->bursts % MOST_BURSTS] = is_called[(*member)->index];
+    yard->bursts++;
+}
+
 /* Bursts see more of a program's phases than one spell would at the same cost. */
-static void count_in_bursts(struct counting *counting)
+static void count_in_bursts(struct counting *counting, uint64_t pause_ns)
 {
     struct yard *yard = counting->yard;
     uint64_t counted_ns = 0;
@@ -384,8 +401,9 @@ static void count_in_bursts(struct counting *counting)
         aim_entries(counting, true, false);
         app_write(counting->address + FIELD(owner), &(uint64_t){SHUT}, sizeof(uint64_t));
         counted_ns += now_ns() - start;
-        sleep_ns(BURST_PAUSE_NS);
+        sleep_ns(pause_ns);
         dismiss_strays(counting, false);
+        note_called(counting);
     }
     yard->harm_ns += COUNTING_HARM * (double)counted_ns;
     app_read(counting->address + FIELD(arrivals), counting->data.arrivals,
@@ -397,9 +415,11 @@ static void count_in_bursts(struct counting *counting)
                 : 0;
 }
 
-static void measure(struct counting *counting)
+/* Returns the share of the work that lies in blocks which have only just been seen. */
+static double measure(struct counting *counting)
 {
     struct yard *yard = counting->yard;
+    double new_work = 0;
     yard->work = 0;
     FOR_LIST (each, yard->members) {
         struct member *member = *each;
@@ -408,14 +428,20 @@ static void measure(struct counting *counting)
             continue;
         weights_of_blocks(member->body, counting->data.counters + member->first_counter, &counts);
         member->work = 0;
-        FOR_BODY (instruction, member->body)
-            member->work += map_get(&counts, LLVMGetInstructionParent(instruction)) / member->counted_ns;
+        FOR_BODY (instruction, member->body) {
+            LLVMBasicBlockRef block = LLVMGetInstructionParent(instruction);
+            double work = map_get(&counts, block) / member->counted_ns;
+            member->work += work;
+            new_work += member->calls > 0 && map_get(&member->counted, block) == 0 ? work : 0;
+        }
         member->calls = (double)counting->data.counters[member->first_counter] / member->counted_ns;
         if (member->entry)
             member->entry->arrivals = (double)counting->data.arrivals[member->index] / member->counted_ns;
         yard->work += member->work;
-        map_clear(&counts);
+        map_clear(&member->counted);
+        member->counted = counts;
     }
+    return new_work > 0 ? new_work / yard->work : 0;
 }
 
 /* The small callees of a small function are cheaper to take along than to find by another round. */
@@ -437,22 +463,22 @@ static struct member *want(struct counting *counting, const struct function *fun
 
 static void want_callees(struct counting *counting, const struct member *member)
 {
-    struct value_map counts = {0}, numbers = {0};
+    struct value_map numbers = {0};
     const uint64_t *counters = counting->data.counters + member->first_counter;
     double least = FREQUENT_CALLS * counting->yard->work * member->counted_ns;
     weights_number(member->body, &numbers);
-    weights_of_blocks(member->body, counters, &counts);
     FOR_BODY (call, member->body) {
-        if (map_get(&counts, LLVMGetInstructionParent(call)) <= least || !ir_is_call(call))
+        if (map_get(&member->counted, LLVMGetInstructionParent(call)) <= least / RARER_TARGETS ||
+            !ir_is_call(call))
             continue;
         size_t number = (size_t)map_get(&numbers, call);
         const struct value_cell *cells = (const struct value_cell *)(counters + number - 1);
         for (size_t i = 0; is_indirect_call(call) && i < VALUE_CELLS; i++)
-            if ((double)cells[i].count > least)
+            if ((double)cells[i].count > least / RARER_TARGETS)
                 want(counting, function_at(cells[i].value), GUESSED_LEVELS);
-        want(counting, yard_callee(counting->yard, call), GUESSED_LEVELS);
+        if (map_get(&member->counted, LLVMGetInstructionParent(call)) > least)
+            want(counting, yard_callee(counting->yard, call), GUESSED_LEVELS);
     }
-    map_clear(&counts);
     map_clear(&numbers);
 }
 
@@ -503,11 +529,13 @@ bool counting_run(struct yard *yard)
     struct counting *counting = allocate(1, sizeof *counting);
     counting->yard = yard;
     bool is_sound = open_counting(counting);
+    double novelty = 1;
     for (unsigned round = 0; is_sound && round < MOST_COUNTINGS; round++) {
         size_t known = counting->counter_count;
         grow(counting);
         is_sound = load_copies(counting, EFFORT_QUICK) && load_copies(counting, EFFORT_FAIR);
-        if (round >= LEAST_COUNTINGS && counting->counter_count - known <= known / 50)
+        if (round >= LEAST_COUNTINGS && counting->counter_count - known <= known / 50 &&
+            novelty < LEAST_NOVELTY)
             break;
         if (!(is_sound = is_sound && rehearse_copies(counting)))
             break;
@@ -515,8 +543,8 @@ bool counting_run(struct yard *yard)
             aim_entries(counting, false, true);
         if (round == 1)
             invite_strays(counting);
-        count_in_bursts(counting);
-        measure(counting);
+        count_in_bursts(counting, BURST_PAUSE_NS * (2 + MIN(round, 2)) / 2);
+        novelty = measure(counting);
     }
     FOR_LIST (member, yard->members)
         (*member)->is_left_out = (*member)->calls <= 0;

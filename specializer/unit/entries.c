@@ -28,6 +28,7 @@ struct survey {
     struct value_map by_function;
     LIST(struct frame_facts *) all;
     uint64_t deadline_ns;
+    bool is_covered; /* by one entry. A small one then only seems needed, since a deep stack is cut short */
 };
 
 void entry_poke(const struct entry *entry, uint64_t address, uint64_t value)
@@ -40,7 +41,9 @@ void entry_poke(const struct entry *entry, uint64_t address, uint64_t value)
 int entry_rehearse(struct yard *yard, const struct entry *entry, uint64_t target, entry_visitor *visit,
                    void *state)
 {
-    struct rehearsal rehearsal = {.calls = entry->calls, .entry = target};
+    struct rehearsal rehearsal = {.calls = entry->calls,
+                                  .entry = target,
+                                  .chain = {yard->unit->data != 0, {UNIT_WORD(yard->unit, detours)}}};
     FOR_LIST (call, entry->calls.list) {
         enum verdict verdict = options.rehearse ? rehearse_call(&rehearsal, call) : VERDICT_IMPOSSIBLE;
         if (verdict == VERDICT_DIFFERED) {
@@ -204,13 +207,16 @@ static void arm(struct yard *yard, struct frame_facts *facts)
 }
 
 /* Returns whether any site is still waiting. */
-static bool review_sites(struct survey *survey, bool is_last)
+static bool review_sites(struct survey *survey, uint64_t waited_ns)
 {
     bool waits = false;
     FOR_LIST (facts, survey->all)
         for (struct way *way = (*facts)->ways; way < (*facts)->ways + (*facts)->way_count; way++) {
             if (!way->is_armed)
                 continue;
+            /* A function that takes most of the time cannot be in another phase for long. */
+            bool is_last =
+                (double)waited_ns > MIN((double)ENTRY_WAIT_NS, 2 * ENTRY_CALL_NS / (*facts)->share);
             way->is_passed = site_arrivals(&way->site) >= 2;
             (*facts)->is_called |= way == (*facts)->ways && way->is_passed;
             way->is_armed = !way->is_passed && !is_last && !(way > (*facts)->ways && (*facts)->is_called);
@@ -231,20 +237,24 @@ static bool watch_frames(struct survey *survey)
     FOR_LIST (path, *survey->paths)
         for (int i = choose_frames(survey, path).entry, outermost = i; i >= 0; i--) {
             struct frame_facts *facts = facts_of(survey, path->frames[i]);
-            if (facts->stage == UNWATCHED && (i == outermost || facts->share >= MUCH_HEAT)) {
+            if (facts->stage == UNWATCHED &&
+                ((i == outermost && !survey->is_covered) || facts->share >= MUCH_HEAT)) {
                 arm(survey->yard, facts);
                 any = true;
             }
         }
-    for (uint64_t end = now_ns() + ENTRY_WAIT_NS; any && review_sites(survey, now_ns() > end);)
+    for (uint64_t start = now_ns(); any && review_sites(survey, now_ns() - start);)
         sleep_ns(MS);
     return any;
 }
 
 static bool has_entry(struct survey *survey, struct member *member, double share, unsigned moments)
 {
-    return member->entry || ((share >= SOME_HEAT || now_ns() < survey->deadline_ns) &&
-                             entry_add(survey->yard, member, moments));
+    if (!member->entry && (share >= SOME_HEAT || now_ns() < survey->deadline_ns))
+        entry_add(survey->yard, member, moments);
+    survey->is_covered |=
+        member->entry && share >= GOOD_COVERAGE && (!member->function->loop || member->function->is_dispatch);
+    return member->entry;
 }
 
 /* Makes an entry of the function, or else of its outermost loops that run. False if it has learned that it
@@ -274,14 +284,15 @@ static bool enter_frame(struct survey *survey, struct frame_facts *facts)
     return depth;
 }
 
-static bool enter_frames(struct survey *survey)
+static bool enter_frames(struct survey *survey, double least_share)
 {
     bool is_done = true;
     FOR_LIST (path, *survey->paths) {
         struct choice choice = choose_frames(survey, path);
         for (const int *index = (int[]){choice.entry, choice.host}, *end = index + 2; index < end; index++) {
             struct frame_facts *facts = *index < 0 ? NULL : facts_of(survey, path->frames[*index]);
-            is_done &= !facts || (facts->stage != UNWATCHED && enter_frame(survey, facts));
+            is_done &= !facts || facts->share < (survey->is_covered ? MUCH_HEAT : least_share) ||
+                       (facts->stage != UNWATCHED && enter_frame(survey, facts));
         }
     }
     return is_done;
@@ -307,7 +318,10 @@ double entries_find(struct yard *yard, const path_list *paths)
 {
     struct survey survey = {.yard = yard, .paths = paths, .deadline_ns = now_ns() + SURVEY_NS};
     weigh_frames(&survey);
-    for (unsigned pass = 0; pass < MOST_PASSES && (watch_frames(&survey) || !enter_frames(&survey)); pass++)
+    for (unsigned pass = 0;
+         pass < MOST_PASSES &&
+         (watch_frames(&survey) || !enter_frames(&survey, MUCH_HEAT) || !enter_frames(&survey, 0));
+         pass++)
         continue;
     double coverage = add_members(&survey);
     FOR_LIST (facts, survey.all)

@@ -2,6 +2,7 @@
 
 #include "common/base/options.h"
 #include "common/protocol/packed_format.h"
+#include "specializer/cache/cache.h"
 #include "specializer/policy/budget.h"
 #include "specializer/unit/assemble.h"
 #include "specializer/unit/counting.h"
@@ -35,7 +36,7 @@ static bool build(struct yard *yard, const path_list *paths, struct clone *resul
     struct unit *unit = yard->unit;
     if (options.unit != UNIT_FIRST &&
         long_calls_share(yard, paths) >=
-            LONG_CALLS_SHARE / (budget_covers_unit((double)program_age_ns()) ? 1 : 2))
+            LONG_CALLS_SHARE / (budget_covers_unit((double)program_age_ns(), cache_lasts()) ? 1 : 2))
         return refuse(yard->why, REASON_NOT_FASTER, "the calls are too long to gain from a unit");
     unit->summary.coverage = entries_find(yard, paths);
     FOR_LIST (entry, yard->entries)
@@ -64,6 +65,9 @@ static bool build(struct yard *yard, const path_list *paths, struct clone *resul
         unit->parts[index].is_entry = matches || !options.rehearse;
     }
     result->bindings.data = bindings_save(closure_bindings(yard->tree.closure), &result->bindings.size);
+    /* The program may end during the trial, and a later run can hold that too. */
+    if (cache_lasts())
+        cache_save_unit(unit, result->object, result->bindings);
     return !options.trial || unit_try(yard, false);
 }
 
@@ -79,10 +83,17 @@ static bool audit(struct yard *yard)
         if (entry && rehearse_part(yard, entry, i) < 0)
             return false;
     }
-    /* A phase without calls to measure by says nothing against it. */
     double gain = unit->summary.gain;
-    bool loses = options.trial && !unit_try(yard, true) && unit->summary.gain > 0 &&
-                 unit->summary.gain < 1 / LEAST_PROGRESS;
+    if (!options.trial)
+        return true;
+    bool wins = unit_try(yard, true);
+    if (gain <= 0) {
+        if (wins)
+            cache_update_unit(unit);
+        return wins;
+    }
+    /* A phase without calls to measure by says nothing against one that has won before. */
+    bool loses = unit->summary.gain > 0 && unit->summary.gain < 1 / LEAST_PROGRESS;
     yard->unit->summary.gain = gain;
     return !loses;
 }

@@ -104,6 +104,8 @@ bool unit_link(struct unit *unit, struct bytes object, const struct bindings *bi
     for (size_t i = 0; is_whole && i < unit->summary.count; i++)
         is_whole = place_part(unit, i, &linked, &unit->places[i], &words[i]);
     linked_free(&linked);
+    if (is_whole)
+        unit_grant_detours(unit, UINT64_MAX);
     return (is_whole && app_write(UNIT_WORD(unit, words), words, unit->summary.count * sizeof *words) >= 0 &&
             app_write(UNIT_WORD(unit, frame_size), &unit->summary.frame_size, sizeof(uint64_t)) >= 0) ||
            refuse(why, REASON_LINK_FAILED, "a part has no place");
@@ -136,10 +138,22 @@ struct unit_shard unit_read_counts(const struct unit *unit)
     struct unit_shard shards[TALLY_SHARDS] = {0}, sum = {0};
     app_read(UNIT_WORD(unit, shards), shards, sizeof shards);
     for (const struct unit_shard *shard = shards; shard < shards + TALLY_SHARDS; shard++) {
-        for (size_t i = 0; i < MAX_PACEMAKERS; i++)
-            sum.progress[i] += shard->progress[i];
+        for (size_t side = 0; side < 2; side++)
+            for (size_t i = 0; i < MAX_PACEMAKERS; i++)
+                sum.progress[side][i] += shard->progress[side][i];
         sum.forked += shard->forked;
         sum.misses += shard->misses;
     }
     return sum;
+}
+
+bool unit_grant_detours(const struct unit *unit, uint64_t elapsed_ns)
+{
+    int64_t left = 0;
+    app_read(UNIT_WORD(unit, detours_left), &left, sizeof left);
+    int64_t granted =
+        (int64_t)MIN((double)MAX(left, 0) + (double)elapsed_ns / DETOUR_SPACING_NS, MOST_DETOURS);
+    if (granted != left)
+        app_write(UNIT_WORD(unit, detours_left), &granted, sizeof granted);
+    return left >= 0;
 }

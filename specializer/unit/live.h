@@ -35,3 +35,6 @@ void unit_let_stay(const struct unit *unit, size_t index, double stay_ns);
 void unit_drive_out(const struct unit *unit, size_t index);
 
 struct unit_shard unit_read_counts(const struct unit *unit);
+
+/* Allows the detours that so much time can afford. False if the earlier ones had been used up. */
+bool unit_grant_detours(const struct unit *unit, uint64_t elapsed_ns);

@@ -4,12 +4,14 @@
 #include "specializer/model/hints.h"
 #include "specializer/passes/prepare/floats.h"
 #include "specializer/passes/prepare/promises.h"
+#include "specializer/profile/demand.h"
 #include "targets/x86_64/machine.h"
 
 enum { MOST_WEIGHT = 1 << 30, MOST_TARGETS = 4, LONG_TRIPS = 4, LARGEST_COPY = 128 /* bytes */ };
 static const double MAJOR_LOOP = 0.2;   /* of its function's work */
 static const double LEAST_VALUE = 0.8;  /* of all lengths or divisors */
 static const double LEAST_TARGET = 0.2; /* of the calls that earlier targets have left */
+static const double LEAST_LEAD = 0.002; /* of the time, or of the work */
 
 double call_number(LLVMValueRef call, const char *name)
 {
@@ -157,7 +159,16 @@ static LLVMValueRef add_constant_copy(LLVMValueRef instruction, uint64_t value)
     return copy;
 }
 
-static void promote(struct yard *yard, LLVMValueRef instruction, const uint64_t *counters, double calls)
+/* However rare a call of such a function is, all the time beneath it would be lost to the unit. */
+static bool leads_to_much(const struct yard *yard, uint64_t target)
+{
+    const struct member *member = map_get_pointer(&yard->known, function_at(target));
+    return member && member != (const void *)yard &&
+           MAX(member->share, member->work / yard->work) >= LEAST_LEAD;
+}
+
+static void promote(struct yard *yard, const struct member *member, LLVMValueRef instruction,
+                    const uint64_t *counters, double calls)
 {
     struct value_cell cells[VALUE_CELLS];
     qsort(memcpy(cells, counters, sizeof cells), VALUE_CELLS, sizeof *cells, by_count);
@@ -165,9 +176,14 @@ static void promote(struct yard *yard, LLVMValueRef instruction, const uint64_t 
     double left = 0;
     for (size_t i = 0; i < VALUE_CELLS; i++)
         left += (double)cells[i].count;
-    for (const struct value_cell *cell = cells; cell < cells + (is_call ? MOST_TARGETS : 1); cell++) {
+    bool is_frequent = left / member->counted_ns >= FREQUENT_CALLS * yard->work;
+    for (const struct value_cell *cell = cells; cell < cells + (is_call ? VALUE_CELLS : 1) && cell->count;
+         cell++) {
         double count = (double)cell->count;
-        LLVMValueRef copy = count <= (is_call ? LEAST_TARGET : LEAST_VALUE) * left ? NULL
+        bool pays = (is_frequent && cell < cells + MOST_TARGETS &&
+                     count > (is_call ? LEAST_TARGET : LEAST_VALUE) * left) ||
+                    (is_call && leads_to_much(yard, cell->value));
+        LLVMValueRef copy = !pays     ? NULL
                             : is_call ? add_direct_call(yard, instruction, cell->value)
                                       : add_constant_copy(instruction, cell->value);
         if (!copy)
@@ -191,9 +207,7 @@ static bool needs_vectors(const struct member *member, const struct value_map *c
     struct flow *flow = flow_open(member->body);
     bool may = false, found = false;
     FOR_LOOPS (loop, flow) {
-        double work = 0;
-        FOR_NEST (instruction, loop)
-            work += map_get(counts, LLVMGetInstructionParent(instruction)) / member->counted_ns;
+        double work = loop_work(loop, counts) / member->counted_ns;
         struct loop_shape shape = loop_shape(loop);
         double trips = map_get(counts, shape.header),
                entries = map_get(counts, flow_dominator(flow, shape.header));
@@ -218,28 +232,28 @@ static bool needs_vectors(const struct member *member, const struct value_map *c
 
 void weights_apply(struct yard *yard, struct member *member, const uint64_t *counters)
 {
-    struct value_map counts = {0}, numbers = {0};
+    struct value_map *counts = &member->counted, numbers = {0};
     LIST(LLVMValueRef) watched = {0};
     double calls = MAX((double)*counters, 1);
     weights_number(member->body, &numbers);
-    weights_of_blocks(member->body, counters, &counts);
-    member->is_left_out = needs_vectors(member, &counts);
+
+    member->is_left_out = needs_vectors(member, counts);
     FOR_BODY (instruction, member->body) {
         LLVMBasicBlockRef block = LLVMGetInstructionParent(instruction);
         if (LLVMIsATerminatorInst(instruction) && branches(instruction))
-            weigh_branch(instruction, &counts);
+            weigh_branch(instruction, counts);
         if (is_plain_access(instruction) && map_get(&member->rehearsed, block) == 0)
             set_mark(instruction, MARK_UNSEEN);
         if (weights_watched_operand(instruction) >= 0 &&
-            map_get(&counts, block) / member->counted_ns >= FREQUENT_CALLS * yard->work)
+            (map_get(counts, block) / member->counted_ns >= FREQUENT_CALLS * yard->work ||
+             (is_indirect_call(instruction) && map_get(counts, block) > 0)))
             LIST_ADD(watched, instruction);
         else if (yard_callee(yard, instruction))
-            call_set_number(instruction, CALLS_EACH, map_get(&counts, block) / calls);
+            call_set_number(instruction, CALLS_EACH, map_get(counts, block) / calls);
     }
     FOR_LIST (instruction, watched)
-        promote(yard, *instruction, counters + (size_t)map_get(&numbers, *instruction) - 1, calls);
+        promote(yard, member, *instruction, counters + (size_t)map_get(&numbers, *instruction) - 1, calls);
     promises_weaken(member->body, true);
     free(watched.items);
-    map_clear(&counts);
     map_clear(&numbers);
 }

@@ -145,3 +145,20 @@ void emit_stack_guard(LLVMValueRef function, LLVMValueRef words, size_t original
     set_likely(LLVMBuildCondBr(
         builder, emit_stack_has_room(builder, emit_load(builder, word_type, words, size)), rest, cramped));
 }
+
+LLVMValueRef yard_data(const struct yard *yard)
+{
+    return add_variable(closure_module(yard->tree.closure), UNIT_DATA, sizeof(struct unit_data));
+}
+
+void member_name_symbol(LLVMValueRef value, const struct member *member, const char *suffix)
+{
+    char *name = unit_symbol(member->function, member->index, suffix);
+    ir_rename(value, name);
+    free(name);
+}
+
+void yard_emit_tally(LLVMBuilderRef builder, const struct yard *yard, size_t field)
+{
+    emit_add_to(builder, emit_shard(builder, yard_data(yard), sizeof(struct unit_shard)), field, word(1));
+}

@@ -4,7 +4,7 @@
 #include "specializer/model/unit.h"
 #include "specializer/profile/tree.h"
 
-enum { MAX_ENTRIES = 24 };
+enum { MAX_ENTRIES = 24, MOST_BURSTS = 120 /* that are remembered */ };
 
 /* A function or loop that may become a part. Its index among the members is that of its part. */
 struct member {
@@ -21,15 +21,19 @@ struct member {
     uint64_t counting, first_counter;
     uint64_t gate; /* leads to it from its site */
     double counted_ns;
-    struct value_map rehearsed; /* blocks */
+    bool is_in_burst[MOST_BURSTS];
+    struct value_map counted, rehearsed; /* how often each block has run in the program, and in rehearsals */
 
     /* Per nanosecond of counting. */
     double calls, work;
 
     LLVMValueRef inlinable, compiled;
-    LLVMValueRef slot;  /* of a dispatch */
-    double outer_calls; /* that are not inlined */
-    size_t pacemaker;   /* from 1; 0 if it is none */
+    LLVMValueRef slot;      /* of a dispatch */
+    LLVMValueRef admission; /* of a dispatch with detours: 1 if it has the operation that is due, else 0 */
+    double outer_calls;     /* that are not inlined */
+    double recursion;       /* the share of its calls that come from itself */
+    double rate;            /* of the calls of its compiled code */
+    size_t pacemaker;       /* from 1; 0 if it is none */
 };
 
 /* A member whose site leads in. */
@@ -50,8 +54,9 @@ struct yard {
     struct value_map callees; /* functions by declaration */
     LIST(struct member *) members;
     LIST(struct entry *) entries;
-    size_t size;    /* of all members */
-    double work;    /* IR instructions that the members run, per nanosecond of counting */
+    size_t size; /* of all members */
+    double work; /* IR instructions that the members run, per nanosecond of counting */
+    size_t bursts;
     double harm_ns; /* what all this has cost the program */
     struct refusal *why;
 };
@@ -67,6 +72,11 @@ struct member *yard_called_member(struct yard *yard, LLVMValueRef call);
 /* Opens its site, which the worker may then divert. */
 bool yard_open_site(struct yard *yard, const struct function *function, struct site *site);
 void yard_aim(struct yard *yard, struct site *site, uint64_t target);
+
+LLVMValueRef yard_data(const struct yard *yard); /* the unit's struct unit_data */
+void yard_emit_tally(LLVMBuilderRef builder, const struct yard *yard,
+                     size_t field); /* of a struct unit_shard */
+void member_name_symbol(LLVMValueRef value, const struct member *member, const char *suffix);
 
 /* At its start, passes a call on to the function at `*original` unless the stack has room for `size`. */
 void emit_stack_guard(LLVMValueRef function, LLVMValueRef words, size_t original, size_t size);

@@ -28,7 +28,7 @@ static enum trial_result try(struct program program, double *gain)
             slice->calls[i] = rates[phase][i] * speed;
         count++;
         if (count % 20 == 0 && count >= 80)
-            result = progress_verdict(slices, count, gain);
+            result = progress_verdict(slices, count, count == MOST_SLICES, gain);
     }
     return result;
 }
@@ -77,7 +77,7 @@ static void without_calls_there_is_no_win(void **state)
     double gain;
     for (size_t i = 0; i < MOST_SLICES; i++)
         slices[i] = (struct slice){.is_unit = i % 2, .ns = 2e6};
-    assert_int_equal(progress_verdict(slices, MOST_SLICES, &gain), TRIAL_LOST);
+    assert_int_equal(progress_verdict(slices, MOST_SLICES, true, &gain), TRIAL_LOST);
     assert_at_most(gain, 0);
 }
 

@@ -109,6 +109,13 @@ int main(void)
                                   SHOW_, FILLER, FILLER + 7, CALL_, SHOW_, NEST_, SHOW_,  FAIL_};
     show("result", hot_run(OPAQUE(&program[0]), 0, 0));
 
+#ifdef NEW_PHASE
+    static const int later[] = {SET_,   20000, FILLER + 1, FILLER + 2, MIX_,  FILLER + 3, COUNT_, 2,
+                                CHECK_, SHOW_, ADD_,       9,          CALL_, FILLER + 4, HALT_};
+    unit_clones_outdated = count_unit_clones();
+    show("later", hot_run(OPAQUE(&later[0]), 0, 0));
+#endif
+
     // This stack is too small for the unit's frames on top of the interpreter's own.
     pthread_t thread;
     pthread_attr_t small;
