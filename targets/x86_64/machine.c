@@ -60,12 +60,14 @@ uint64_t machine_large_frame(void)
 void machine_start(LLVMModuleRef module, bool remarks)
 {
     /* A request to vectorize must not become a licence to reorder sums. A second vector loop for the
-       remainder would seldom be reached in rehearsal. The last scheduler, and long loops that are unrolled
-       far, take much time for nothing. Our own pass decides which loops are unswitched. */
+       remainder would seldom be reached in rehearsal. A short loop would get masked stores, which are slow
+       and hold up later loads. The last scheduler, and long loops that are unrolled far, take much time for
+       nothing. Our own pass decides which loops are unswitched. */
     const char *flags[] = {"autojit",
                            "-hints-allow-reordering=false",
                            "-max-interleave-group-factor=32",
                            "-enable-epilogue-vectorization=false",
+                           "-vectorizer-min-trip-count=0",
                            "-disable-post-ra",
                            "-unroll-max-count=4",
                            "-unswitch-threshold=400",
