@@ -129,6 +129,19 @@ static bool has_free_core(const struct root *attempt)
     return held < cores && computing <= 2 * cores;
 }
 
+/* Jobs that share a core all end late. So those that have given way step back, unless their roots matter
+ * more. */
+static void put_first(const struct root *attempt)
+{
+    FOR_ROOTS (root, &world.roots) {
+        const struct life *life = root->life;
+        bool computes = life->worker && life->worker->is_busy && root->step != STEP_CAPTURE;
+        if (computes && !root->listed && !holds_core(root, attempt) &&
+            (life->purpose != PURPOSE_SPECIALIZE || !heat_is_current(root->function)))
+            pool_demote(life->worker);
+    }
+}
+
 /* Takes the worker that has waited longest, if there are as many as there may be. */
 static bool make_room(void)
 {
@@ -213,6 +226,8 @@ void agenda_dispatch(void)
             unit_life_give_way();
         if (recall_spares(root, &bid))
             continue;
+        if (bid.purpose == PURPOSE_SPECIALIZE && budget_idle_cores(&world.budget) && !has_free_core(NULL))
+            put_first(root);
         if (root->life->worker || make_room())
             lifecycle_start_job(root, &bid);
     }

@@ -174,6 +174,18 @@ double heat_own_share(const struct function *function)
     return count / (double)MAX(MIN(trace_count, WINDOW), 1);
 }
 
+bool heat_is_current(const struct function *function)
+{
+    enum { LATEST = 40 };
+    for (size_t back = 1; back <= MIN(trace_count, LATEST); back++) {
+        const struct trace *trace = &traces[(trace_count - back) % WINDOW];
+        for (int i = 0; i < trace->depth; i++)
+            if (trace->frames[i] && trace->frames[i]->code.start == function->code.start)
+                return true;
+    }
+    return false;
+}
+
 double heat_of_root(const struct root *root)
 {
     return heat_of(root->function) +

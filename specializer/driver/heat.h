@@ -49,3 +49,6 @@ double heat_own_ns(const struct function *function);
 double heat_saved_ns(void);
 
 double heat_all_ns(void); /* that was sampled */
+
+/* Whether one of the latest samples lies in it, or in a callee that shares its heat with it. */
+bool heat_is_current(const struct function *function);

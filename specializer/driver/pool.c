@@ -132,6 +132,12 @@ void pool_order(struct worker *worker, const struct order *order)
     send(worker->fd, "", 1, MSG_NOSIGNAL);
 }
 
+void pool_demote(const struct worker *worker)
+{
+    enum { NICER = 10 };
+    setpriority(PRIO_PROCESS, worker->pid, getpriority(PRIO_PROCESS, 0) + NICER);
+}
+
 static void explain_end(int status, struct refusal *why)
 {
     int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;

@@ -36,3 +36,6 @@ void pool_order(struct worker *worker, const struct order *order);
 const struct outcome *pool_collect(struct worker *worker, uint64_t *cpu_ns);
 
 void pool_stop(struct worker *worker);
+
+/* From now on it gets a tenth of a core that it has to share. That cannot be undone. */
+void pool_demote(const struct worker *worker);

@@ -12,6 +12,7 @@ struct capture {
 
     unsigned stagger;  /* up to this many more calls pass, or the same call of each burst would be held */
     bool is_impatient; /* the patience holds for the first two calls as well */
+    bool may_glance;   /* calls come so often that one can be spent on preparing the first snapshot */
 };
 
 struct order {

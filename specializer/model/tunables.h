@@ -37,6 +37,7 @@
     X(unsigned, WARY_MOMENTS, 6, "held calls", "Where values have changed before.") \
     X(unsigned, CYCLE_MOMENTS, 20, "held calls", "Where values in memory may go round in a cycle.") \
     X(uint64_t, HOLD_LIMIT_NS, 2 * MS, "ns", "The longest that a thread of the program is kept waiting.") \
+    X(uint64_t, DEAREST_CAPTURE_NS, 10 * MS, "ns", "Holds of this length in all end the search for a cycle.") \
     X(uint64_t, NEIGHBOUR_SPAN_NS, 300 * US, "ns", "The calls of this long before a hold come with it.") \
     X(unsigned, LEAST_NEIGHBOURS, 9, "calls", "Fewer cannot tell sets of values from chance.") \
     X(unsigned, USUAL_NEIGHBOURS, 40, "calls", "More than the longest cycle that gets a case for each shape.") \

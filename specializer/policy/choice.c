@@ -93,7 +93,8 @@ struct capture choice_capture(struct capture_case given)
                             (uint64_t)spacing_ns,
                             (uint64_t)(20.0 * MS + 3 * call_ns),
                             given.is_eager ? 0 : (unsigned)fmin(MOST_STAGGER, MS / fmax(call_ns, 1)),
-                            false};
+                            false,
+                            !given.is_eager && !given.listed && call_ns < LONE_CALL_NS};
 }
 
 /* With no stable value, the host's instructions, the profile and inlining may still pay. */

@@ -11,8 +11,9 @@
 #include <sys/param.h>
 
 enum {
-    FILLING_NS = 8 * MS,     /* the longest wait for the calls before a held one */
-    FIRST_RUN_NS = 300 * US, /* enough to touch what a call works on */
+    FILLING_NS = 8 * MS,               /* the longest wait for the calls before a held one */
+    FIRST_RUN_NS = 300 * US,           /* enough to touch what a call works on */
+    WARMING_RUN_NS = 2 * FIRST_RUN_NS, /* its faults count too */
     LOOP_CALL_NS = 40 * US,
     SHORT_RUN_NS = 4 * US,
     SHORT_ROUNDS = 8,
@@ -84,7 +85,6 @@ static bool capture_moment(struct calls *calls, struct snapshot *snapshot, struc
     struct call call = {snapshot, read ? data->records : NULL, calls->moments, true};
     if (read && snapshot) {
         snapshot_attach(snapshot, &hold);
-        snapshot_copy(snapshot, &calls->foreseen);
         calls_touch(calls, &call);
     }
     app_release(HARNESS_FIELD(harness, hold));
@@ -95,6 +95,7 @@ static bool capture_moment(struct calls *calls, struct snapshot *snapshot, struc
     }
 
     calls->moments++;
+    calls->model = (struct model_call){call.record, hold};
     LIST_ADD(calls->snapshots, snapshot);
     calls->traps_floats |= machine_floats_trap(hold.mxcsr);
     LIST_ADD(calls->list, call);
@@ -107,6 +108,50 @@ static bool capture_moment(struct calls *calls, struct snapshot *snapshot, struc
     }
     *seen = data->recorded;
     return true;
+}
+
+/* Holds a call only for as long as it takes to note its arguments and its frame. */
+static void glance(struct calls *calls, struct snapshot *snapshot, uint8_t *record)
+{
+    const struct harness *harness = calls->harness;
+    struct hold hold;
+    if (!hold_call(harness, 0, FILLING_NS, &hold))
+        return;
+    uint64_t start = now_ns();
+    if (app_read(HARNESS_FIELD(harness, records), record, harness->record_size) >= 0) {
+        calls->model = (struct model_call){record, hold};
+        snapshot_attach(snapshot, &hold);
+    }
+    app_release(HARNESS_FIELD(harness, hold));
+    calls->held_ns += MIN(now_ns() - start, HOLD_LIMIT_NS);
+}
+
+/* A fault takes about 0.1 ms, and would keep the program waiting. So an earlier call is run first, which
+ * finds most of the pages. */
+static struct snapshot *open_warm(struct calls *calls, bool may_glance)
+{
+    struct snapshot *snapshot = snapshot_open();
+    if (!snapshot)
+        return NULL;
+    const uint64_t code[] = {calls->harness->replay, calls->original, calls->code, app_facts()->clone_words};
+    for (size_t i = 0; i < COUNT_OF(code); i++)
+        snapshot_prefetch(snapshot, code[i]);
+    snapshot_copy(snapshot, &calls->foreseen);
+    const struct snapshot *earlier =
+        calls->snapshots.count ? calls->snapshots.items[calls->snapshots.count - 1] : NULL;
+    if (earlier)
+        snapshot_follow(snapshot, earlier);
+    uint8_t record[MAX_RECORD_SIZE];
+    if (calls->model.record)
+        snapshot_attach(snapshot, &calls->model.hold);
+    else if (may_glance)
+        glance(calls, snapshot, record);
+    struct call model = {.snapshot = snapshot, .record = calls->model.record};
+    calls->model.record = NULL;
+    if (!model.record || call_run(calls, &model, calls->original, WARMING_RUN_NS, 0, 1).end != RUN_STAGE_LOST)
+        return snapshot;
+    snapshot_close(snapshot);
+    return open_warm(calls, false);
 }
 
 /* A call of a loop should outlast the cost of entering it. */
@@ -163,17 +208,12 @@ bool calls_capture(struct calls *calls, struct capture how)
     calls->loop_budget = MAX(calls->loop_budget, 1);
     uint64_t seen = 0, due = 0;
     app_read(HARNESS_FIELD(calls->harness, recorded), &seen, sizeof seen);
-    for (bool going = true; going && calls->moments < how.moments;) {
-        struct snapshot *snapshot = snapshot_open();
-        const uint64_t code[] = {calls->harness->replay, calls->original, calls->code,
-                                 app_facts()->clone_words};
-        for (size_t i = 0; snapshot && i < COUNT_OF(code); i++)
-            snapshot_prefetch(snapshot, code[i]);
-        if (snapshot)
-            snapshot_make_room(snapshot, &calls->foreseen);
+    for (bool going = true; going && calls->moments < how.moments &&
+                            (calls->moments < WARY_MOMENTS || calls->held_ns < DEAREST_CAPTURE_NS);) {
         uint64_t now = now_ns();
         if (now < due)
             sleep_ns(due - now);
+        struct snapshot *snapshot = open_warm(calls, how.may_glance && !calls->moments);
         due = now_ns() + how.spacing_ns;
         going = capture_moment(calls, snapshot, how, &seen);
         if (!going)

@@ -31,6 +31,10 @@ struct calls {
     enum cut cut;      /* that runs have, where their code can be cut */
     LIST(struct call) list;
     LIST(struct snapshot *) snapshots;
+    struct model_call {
+        uint8_t *record;
+        struct hold hold;
+    } model;             /* the latest, after which the next snapshot is prepared */
     range_list foreseen; /* memory that the next call will probably touch */
 };
 

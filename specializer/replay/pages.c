@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 enum { FIRST_EXTENT = 16 << 10, LARGEST_EXTENT = 256 << 10, FIRST_STACK = 16 << 10 };
-enum { MOST_FORESEEN = 8 << 20 }; /* more cannot be copied within a hold */
+enum { MOST_FOLLOWED = 512 << 10 }; /* more data are likely to be a stream, which the next call has passed */
 
 /* One call is cheaper than a fault on each page. */
 static uint8_t *populated(uint8_t *bytes, size_t size)
@@ -258,8 +258,19 @@ void pages_prepare(struct pages *pages)
     grow_stack(pages, STORE_RANGE(stack).end - 1);
 }
 
+static void refresh(const struct pages *pages)
+{
+    FOR_LIST (each, pages->extents) {
+        const struct extent *extent = *each;
+        if (extent->protection == (PROT_READ | PROT_WRITE))
+            app_read(extent->range.start, extent->pristine ? extent->pristine : extent->bytes,
+                     extent->range.end - extent->range.start);
+    }
+}
+
 void pages_attach(struct pages *pages, const struct hold *held)
 {
+    refresh(pages);
     pages_prepare(pages);
     /* These two change first when the thread goes on. */
     pages_provide(pages, held->stack_pointer, false);
@@ -304,12 +315,20 @@ void pages_list_data(const struct pages *pages, range_list *ranges)
             LIST_ADD(*ranges, (*extent)->range);
 }
 
-void pages_make_room(struct pages *pages, const range_list *ranges)
+void pages_follow(struct pages *pages, const struct pages *earlier)
 {
-    size_t size = 0;
-    FOR_LIST (range, *ranges)
-        size += range->end - range->start;
-    populated(pages->stage->store->copies + pages->copied, MIN(size, MOST_FORESEEN));
+    uint64_t data = 0;
+    FOR_LIST (each, earlier->extents) {
+        const struct extent *extent = *each;
+        data += extent->protection & PROT_WRITE ? extent->range.end - extent->range.start : 0;
+        for (uint64_t page = extent->range.start;
+             page < extent->range.end && (data <= MOST_FOLLOWED || !(extent->protection & PROT_WRITE));
+             page += PAGE) {
+            const struct extent *known = pages_find(pages, page);
+            if (!known || (extent->pristine && !known->pristine))
+                pages_provide(pages, page, extent->pristine);
+        }
+    }
 }
 
 void pages_free(struct pages *pages)

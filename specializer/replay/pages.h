@@ -32,4 +32,4 @@ int pages_read(struct pages *pages, uint64_t address, void *buffer, size_t size)
 
 /* The application's writable memory that has been copied. */
 void pages_list_data(const struct pages *pages, range_list *ranges);
-void pages_make_room(struct pages *pages, const range_list *ranges); /* so that copying those is quick */
+void pages_follow(struct pages *pages, const struct pages *earlier); /* provides what that one has needed */

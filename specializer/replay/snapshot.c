@@ -48,9 +48,9 @@ void snapshot_list_data(const struct snapshot *snapshot, range_list *ranges)
     pages_list_data(&snapshot->pages, ranges);
 }
 
-void snapshot_make_room(struct snapshot *snapshot, const range_list *ranges)
+void snapshot_follow(struct snapshot *snapshot, const struct snapshot *earlier)
 {
-    pages_make_room(&snapshot->pages, ranges);
+    pages_follow(&snapshot->pages, &earlier->pages);
 }
 
 void snapshot_copy(struct snapshot *snapshot, const range_list *ranges)

@@ -17,6 +17,8 @@ struct snapshot;
 struct snapshot *snapshot_open(void);
 /* Copies the code at `address` ahead of a hold, to keep that short. */
 void snapshot_prefetch(struct snapshot *snapshot, uint64_t address);
+/* Makes it the held thread's. All data that it has already are copied again, which is several times as fast
+ * as waiting for their faults. */
 void snapshot_attach(struct snapshot *snapshot, const struct hold *held);
 void snapshot_close(struct snapshot *snapshot);
 
@@ -58,8 +60,8 @@ void snapshot_tolerate(struct snapshot *snapshot);
    blocks freed during the run. */
 uint64_t snapshot_difference(struct snapshot *snapshot, enum likeness likeness);
 
-/* Copying what an earlier call has touched is several times as fast as waiting for the faults, so much more
-   of it is done before the hold ends. The room is made before it begins. */
+/* What one snapshot has copied can be given to the next, ahead of its hold. */
 void snapshot_list_data(const struct snapshot *snapshot, range_list *ranges);
-void snapshot_make_room(struct snapshot *snapshot, const range_list *ranges);
+
 void snapshot_copy(struct snapshot *snapshot, const range_list *ranges);
+void snapshot_follow(struct snapshot *snapshot, const struct snapshot *earlier);

@@ -79,7 +79,10 @@ static bool prepare_entry(struct yard *yard, struct entry *entry)
 static bool add_call(struct yard *yard, struct entry *entry)
 {
     struct calls *calls = &entry->calls;
-    struct capture how = {.moments = calls->moments + 1, .patience_ns = ENTRY_WAIT_NS, .is_impatient = true};
+    struct capture how = {.moments = calls->moments + 1,
+                          .patience_ns = ENTRY_WAIT_NS,
+                          .is_impatient = true,
+                          .may_glance = true};
     /* The site is diverted only while a call is awaited, as an interpreter crawls meanwhile. */
     yard_aim(yard, &entry->site, entry->harness.watch);
     if (yard->unit->data)
