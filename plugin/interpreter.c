@@ -10,7 +10,7 @@ static bool was_threaded(LLVMValueRef jump)
     return ir_opcode(jump) == LLVMSwitch && LLVMGetMetadata(jump, metadata_kind(jump, MARK_THREADED));
 }
 
-void interpreter_unthread(LLVMValueRef function)
+bool interpreter_unthread(LLVMValueRef function)
 {
     LLVMBasicBlockRef dispatch = NULL;
     unsigned count = 0;
@@ -18,10 +18,11 @@ void interpreter_unthread(LLVMValueRef function)
         if (ir_opcode(LLVMGetBasicBlockTerminator(block)) == LLVMIndirectBr)
             dispatch = block, count++;
     if (count != 1)
-        return;
+        return false;
     labels_to_switches(function);
-    if (was_threaded(LLVMGetBasicBlockTerminator(dispatch)))
-        bridge_make_header(dispatch, MOST_COPIED);
+    bridge_separate_labels(function);
+    bridge_make_header(dispatch, MOST_COPIED);
+    return true;
 }
 
 void interpreter_rethread(LLVMValueRef function)
@@ -60,6 +61,8 @@ bool interpreter_dispatches(LLVMBasicBlockRef header)
     FOR_INSTRUCTIONS (instruction, header)
         if (instruction != jump && !can_repeat(instruction))
             return false;
+    if (ir_opcode(jump) == LLVMIndirectBr)
+        return LLVMGetNumSuccessors(jump) <= MOST_LABELS && labels_are_listed_once(jump);
     return ir_opcode(jump) == LLVMSwitch &&
            (was_threaded(jump) || LLVMGetNumSuccessors(jump) > LEAST_CASES) && bridge_fits_table(jump);
 }

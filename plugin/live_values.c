@@ -149,8 +149,8 @@ static bool can_move(const struct plan *plan, LLVMValueRef instruction)
         free(seen.items);
         return stays;
     }
-    return opcode != LLVMAlloca && opcode != LLVMIndirectBr && opcode != LLVMCallBr &&
-           !can_return_twice(instruction) &&
+    return opcode != LLVMAlloca && (opcode != LLVMIndirectBr || instruction == direct_jump(plan)) &&
+           opcode != LLVMCallBr && !can_return_twice(instruction) &&
            !(ir_is_call(instruction) && LLVMIsAInlineAsm(LLVMGetCalledValue(instruction))) &&
            !calls_any(instruction, frame_intrinsics, COUNT_OF(frame_intrinsics));
 }
@@ -217,7 +217,7 @@ static bool note_exit(struct plan *plan, LLVMBasicBlockRef block)
 static bool scan_block(struct plan *plan, LLVMBasicBlockRef block)
 {
     FOR_USES (use, LLVMBasicBlockAsValue(block))
-        if (LLVMIsABlockAddress(LLVMGetUser(use)) && LLVMGetFirstUse(LLVMGetUser(use)))
+        if (LLVMIsABlockAddress(LLVMGetUser(use)) && LLVMGetFirstUse(LLVMGetUser(use)) && !direct_jump(plan))
             return false;
     FOR_INSTRUCTIONS (instruction, block) {
         if (!can_move(plan, instruction))

@@ -102,6 +102,14 @@ extern "C" [[gnu::visibility("default")]] PassPluginLibraryInfo llvmGetPassPlugi
     return {LLVM_PLUGIN_API_VERSION, "autojit", AUTOJIT_VERSION, register_pass};
 }
 
+void pass_forget(pass *pass, LLVMValueRef changed)
+{
+    Function &function = *unwrap<Function>(changed);
+    pass->modules.getResult<FunctionAnalysisManagerModuleProxy>(*function.getParent())
+        .getManager()
+        .invalidate(function, PreservedAnalyses::none());
+}
+
 void pass_prepare(pass *pass, LLVMModuleRef module)
 {
     ModulePassManager passes;

@@ -25,6 +25,7 @@ void plugin_embed_device(LLVMModuleRef module, LLVMTargetMachineRef machine, boo
 /* Answers __builtin_constant_p and __builtin_object_size, drops what that leaves dead, and puts loops in
    simplified, loop-closed form. */
 void pass_prepare(struct pass *pass, LLVMModuleRef module);
+void pass_forget(struct pass *pass, LLVMValueRef changed); /* the analyses of a function */
 void pass_recompute_aliases(struct pass *pass, LLVMModuleRef module);
 
 /* Switches off the back end's passes that move machine instructions and drop their lines, or back to what

@@ -59,6 +59,8 @@ static bool outline_loops(struct chooser *chooser, LLVMValueRef function, plan_l
     for (size_t i = first; i < plans->count; i++) {
         char *name = format("%s.loop.%zu", ir_name(function), i - first + 1);
         plans->items[i].outlined = outline_loop(&plans->items[i], name);
+        if (direct_jump(&plans->items[i]))
+            direct_finish_outline(&plans->items[i]);
         free(name);
     }
     flow_close(flow);
@@ -80,8 +82,8 @@ void plugin_run(struct pass *pass, LLVMModuleRef module, struct build build)
         return;
     launches_redirect(module);
     FOR_FUNCTIONS (function, module)
-        if (may_have_sites(function))
-            interpreter_unthread(function);
+        if (may_have_sites(function) && interpreter_unthread(function))
+            pass_forget(pass, function);
     /* A clone must give the answers that the machine code gives, whatever has become constant. */
     pass_prepare(pass, module);
 

@@ -48,6 +48,7 @@ struct plan {
     size_t results_size;
 
     LLVMValueRef outlined, slot;
+    LLVMValueRef offsets; /* of a direct-threaded interpreter's labels */
 };
 typedef LIST(struct plan) plan_list;
 
@@ -58,10 +59,17 @@ void chooser_free(struct chooser *chooser);
 void choose_loops(struct chooser *chooser, LLVMValueRef function, struct flow *flow, plan_list *plans);
 
 /* interpreter.c */
-void interpreter_unthread(LLVMValueRef function); /* makes its computed goto a switch that heads one loop */
+/* Makes its computed goto head one loop, as a switch if it can. False if it has changed nothing. */
+bool interpreter_unthread(LLVMValueRef function);
 void interpreter_rethread(LLVMValueRef function); /* undoes that, where the switch has got no site */
 bool interpreter_is_threaded(LLVMValueRef function);
 bool interpreter_dispatches(LLVMBasicBlockRef header); /* it does nothing but choose among many cases */
+
+/* direct.c */
+LLVMValueRef
+direct_jump(const struct plan *plan); /* NULL unless it is the dispatch of a direct-threaded interpreter */
+void direct_finish_outline(struct plan *plan);
+void direct_bypass_latch(const struct plan *plan); /* for the operations that go on with the next */
 
 /* live_values.c */
 bool plan_loop(struct plan *plan); /* false if the loop cannot be entered safely */

@@ -220,14 +220,34 @@ static void expect_taken(const struct site_builder *site, LLVMValueRef branch)
         LLVMMetadataAsValue(site->context, LLVMMDNodeInContext2(site->context, weights, COUNT_OF(weights))));
 }
 
+/* It is null while the site is at rest. */
+static LLVMValueRef load_switch(const struct site_builder *site)
+{
+    const struct plan *plan = site->plan;
+    if (!plan->is_dispatch)
+        return osr_entry_load_slot(site->builder, plan);
+    LLVMTypeRef pointer = LLVMTypeOf(plan->slot);
+    LLVMValueRef words[TARGET_CACHE_LINE / sizeof(uint64_t)],
+        index = int32(site, offsetof(struct format_slot, table) / sizeof(uint64_t));
+    /* Any address would divert it. This one keeps the linker from dropping the offsets. */
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        words[i] = i == offsetof(struct format_slot, diverting_table) / sizeof(uint64_t)
+                       ? plan->offsets
+                       : LLVMConstNull(pointer);
+    LLVMSetInitializer(plan->slot, LLVMConstArray2(pointer, words, COUNT_OF(words)));
+    LLVMValueRef table = LLVMBuildLoad2(site->builder, pointer,
+                                        LLVMBuildGEP2(site->builder, pointer, plan->slot, &index, 1, ""), "");
+    LLVMSetVolatile(table, true);
+    return table;
+}
+
 static void enter_by_test(const struct site_builder *site)
 {
     const struct plan *plan = site->plan;
     LLVMBasicBlockRef test = begin_block(site, "test"), cold = new_block(site, "cold");
     LLVMMoveBasicBlockAfter(test, plan->latch);
     LLVMValueRef branch = LLVMBuildCondBr(
-        site->builder, LLVMBuildIsNull(site->builder, osr_entry_load_slot(site->builder, plan), ""),
-        plan->header, cold);
+        site->builder, LLVMBuildIsNull(site->builder, load_switch(site), ""), plan->header, cold);
     expect_taken(site, branch);
     site_divert_back_edge(plan->latch, plan->header, branch);
     bridge_retarget_phis(plan->header, plan->latch, test);
@@ -293,6 +313,14 @@ void site_add_loop(struct plan *plan)
                                  LLVMInstructionGetDebugLoc(LLVMGetBasicBlockTerminator(plan->latch)));
     build_restart(&site);
 
-    (plan->is_dispatch ? enter_by_table : plan->is_tested_once ? enter_before_loop : enter_by_test)(&site);
+    if (direct_jump(plan)) {
+        pass_copy_dispatches();
+        direct_bypass_latch(plan);
+        enter_by_test(&site);
+    } else {
+        (plan->is_dispatch      ? enter_by_table
+         : plan->is_tested_once ? enter_before_loop
+                                : enter_by_test)(&site);
+    }
     LLVMDisposeBuilder(site.builder);
 }

@@ -11,7 +11,6 @@
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Transforms/Utils/CallPromotionUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
-#include <llvm/Transforms/Utils/SSAUpdater.h>
 
 using namespace llvm;
 
@@ -36,49 +35,6 @@ void bridge_copy_blocks(LLVMValueRef function, LLVMValueRef *values, size_t coun
     ValueToValueMapTy map;
     copy_blocks(to_vector(make_pointer_range(drop_begin(*unwrap<Function>(function)))), map);
     translate(map, values, count);
-}
-
-static bool can_copy(const Instruction &instruction)
-{
-    const auto *call = dyn_cast<CallBase>(&instruction);
-    return !instruction.isEHPad() && !isa<AllocaInst>(instruction) && !instruction.getType()->isTokenTy() &&
-           !(call &&
-             (call->cannotDuplicate() || call->isConvergent() || call->hasFnAttr(Attribute::ReturnsTwice)));
-}
-
-LLVMBasicBlockRef bridge_copy_block_for(LLVMBasicBlockRef block, LLVMBasicBlockRef predecessor)
-{
-    BasicBlock *original = unwrap(block), *from = unwrap(predecessor);
-    if (!isa<BranchInst>(from->getTerminator()) || count(successors(from), original) != 1 ||
-        original->hasAddressTaken() || !isa<BranchInst, ReturnInst>(original->getTerminator()) ||
-        is_contained(successors(original), original) || !all_of(*original, can_copy) ||
-        any_of(original->phis(), [&](const PHINode &phi) {
-            const auto *incoming = dyn_cast<Instruction>(phi.getIncomingValueForBlock(from));
-            return incoming && incoming->getParent() == original;
-        }))
-        return nullptr;
-    ValueToValueMapTy map;
-    BasicBlock *copy = CloneBasicBlock(original, map, "", original->getParent());
-    for (PHINode &phi : original->phis()) {
-        cast<Instruction>(map[&phi])->eraseFromParent();
-        map[&phi] = phi.removeIncomingValue(from, false);
-    }
-    remapInstructionsInBlocks({copy}, map);
-    from->getTerminator()->replaceSuccessorWith(original, copy);
-    for (BasicBlock *next : successors(copy))
-        for (PHINode &phi : next->phis())
-            phi.addIncoming(phi.getIncomingValueForBlock(original), copy);
-    for (Instruction &value : *original) {
-        SSAUpdater updater;
-        updater.Initialize(value.getType(), "");
-        updater.AddAvailableValue(original, &value);
-        updater.AddAvailableValue(copy, map[&value]);
-        for (Use *use : to_vector(make_pointer_range(value.uses())))
-            if (auto *user = cast<Instruction>(use->getUser());
-                user->getParent() != original || isa<PHINode>(user))
-                updater.RewriteUse(*use);
-    }
-    return wrap(copy);
 }
 
 void flow_frequencies(flow *flow, double *frequencies)
@@ -206,12 +162,6 @@ bool bridge_is_dereferenceable(LLVMValueRef load)
 {
     const LoadInst *access = unwrap<LoadInst>(load);
     return isDereferenceablePointer(access->getPointerOperand(), access->getType(), access->getDataLayout());
-}
-
-LLVMValueRef bridge_strip_offset(LLVMValueRef instruction, LLVMValueRef pointer, int64_t *offset)
-{
-    const DataLayout &layout = instruction_of(instruction)->getDataLayout();
-    return wrap(GetPointerBaseWithConstantOffset(unwrap(pointer), *offset, layout));
 }
 
 LLVMValueRef bridge_origin(LLVMValueRef pointer)

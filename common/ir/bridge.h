@@ -17,9 +17,6 @@ LLVMValueRef bridge_copy_function(LLVMValueRef function, LLVMValueRef *values, s
 /* Appends an unreachable copy of every block but the entry. */
 void bridge_copy_blocks(LLVMValueRef function, LLVMValueRef *values, size_t count);
 
-/* Gives the way from `predecessor` a copy of the block, which is returned; NULL if it may not be copied. */
-LLVMBasicBlockRef bridge_copy_block_for(LLVMBasicBlockRef block, LLVMBasicBlockRef predecessor);
-
 /* A copy of the module in which only these functions have bodies. */
 LLVMModuleRef bridge_copy_module(LLVMValueRef *functions, size_t count);
 
@@ -50,8 +47,6 @@ bool bridge_may_write(LLVMValueRef instruction);
 bool bridge_always_continues(LLVMValueRef instruction);
 bool bridge_is_speculatable(LLVMValueRef instruction);
 bool bridge_is_dereferenceable(LLVMValueRef load);
-/* The pointer without its constant offsets, which go to `offset`. */
-LLVMValueRef bridge_strip_offset(LLVMValueRef instruction, LLVMValueRef pointer, int64_t *offset);
 /* The pointer that `pointer` is some offset from, through loops too; NULL if there are several. */
 LLVMValueRef bridge_origin(LLVMValueRef pointer);
 

@@ -16,8 +16,6 @@ using namespace llvm;
 namespace
 {
 
-constexpr uint64_t MOST_LABELS = 1024;
-
 using Blocks = SetVector<BasicBlock *>;
 
 /* A search can be gone through only once. */
@@ -133,6 +131,11 @@ void bridge_make_header(LLVMBasicBlockRef block, unsigned most)
     latches.remove_if([&](BasicBlock *each) { return !after.contains(each); });
     if (latches.size() > 1)
         SplitBlockPredecessors(unwrap(block), latches.getArrayRef(), "");
+}
+
+void bridge_separate_labels(LLVMValueRef function)
+{
+    SplitIndirectBrCriticalEdges(*unwrap<Function>(function), false);
 }
 
 bool bridge_fits_table(LLVMValueRef choice)

@@ -14,6 +14,11 @@ extern "C" {
    `block` heads one loop with all of them. Does nothing if that takes over `most` instructions. */
 void bridge_make_header(LLVMBasicBlockRef block, unsigned most);
 
+/* Gives each label a block that only a computed goto leads to, since nothing can be put on such an edge. */
+void bridge_separate_labels(LLVMValueRef function);
+
+enum { MOST_LABELS = 1024 };
+
 /* Whether a switch's cases lie close enough for a table. */
 bool bridge_fits_table(LLVMValueRef choice);
 

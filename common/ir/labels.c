@@ -115,7 +115,7 @@ static LLVMValueRef number_of(struct numbering *numbering, LLVMValueRef value, e
     return number;
 }
 
-static bool lists_each_label_once(LLVMValueRef jump)
+bool labels_are_listed_once(LLVMValueRef jump)
 {
     for (unsigned i = 0; i < LLVMGetNumSuccessors(jump); i++)
         for (unsigned earlier = 0; earlier < i; earlier++)
@@ -125,11 +125,10 @@ static bool lists_each_label_once(LLVMValueRef jump)
 }
 
 /* A label may have several numbers, so a block between gives its phis one way in, as before. */
-static void replace_jump(struct numbering *numbering, LLVMValueRef jump)
+static void replace_jump(const struct numbering *numbering, LLVMValueRef jump, LLVMValueRef number)
 {
     LLVMBuilderRef builder = numbering->builder;
     LLVMContextRef context = LLVMGetTypeContext(numbering->type);
-    LLVMValueRef number = number_of(numbering, LLVMGetOperand(jump, 0), LABEL);
     LLVMBasicBlockRef nowhere = LLVMAppendBasicBlockInContext(context, numbering->body, "");
     LLVMPositionBuilderBefore(builder, jump);
     LLVMValueRef choice = LLVMBuildSwitch(builder, number, nowhere, 0);
@@ -177,18 +176,29 @@ void labels_to_switches(LLVMValueRef body)
         if (ir_opcode(jump) != LLVMIndirectBr)
             continue;
         LIST_ADD(jumps, jump);
-        all_known =
-            all_known && lists_each_label_once(jump) && number_of(&numbering, LLVMGetOperand(jump, 0), LABEL);
+        all_known = all_known && labels_are_listed_once(jump) &&
+                    number_of(&numbering, LLVMGetOperand(jump, 0), LABEL);
     }
     if (jumps.count && all_known) {
         numbering.known.count = numbering.labels.count = 0;
         numbering.builder = LLVMCreateBuilderInContext(context);
         FOR_LIST (jump, jumps)
-            replace_jump(&numbering, *jump);
+            replace_jump(&numbering, *jump, number_of(&numbering, LLVMGetOperand(*jump, 0), LABEL));
         LLVMDisposeBuilder(numbering.builder);
         drop_addresses(&numbering);
     }
     free(jumps.items);
     free(numbering.known.items);
+    free(numbering.labels.items);
+}
+
+void labels_switch_by(LLVMBuilderRef builder, LLVMValueRef jump, LLVMValueRef number)
+{
+    struct numbering numbering = {.body = LLVMGetBasicBlockParent(LLVMGetInstructionParent(jump)),
+                                  .builder = builder,
+                                  .type = LLVMTypeOf(number)};
+    for (unsigned i = 0; i < LLVMGetNumSuccessors(jump); i++)
+        LIST_ADD(numbering.labels, LLVMGetSuccessor(jump, i));
+    replace_jump(&numbering, jump, number);
     free(numbering.labels.items);
 }

@@ -1,12 +1,16 @@
 #include "common/ir/values.h"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
+#include <llvm/Transforms/Utils/SSAUpdater.h>
 
 using namespace llvm;
 
@@ -109,4 +113,53 @@ bool name_is_library_function(const char *name)
     static const TargetLibraryInfoImpl library{Triple(LLVM_HOST_TRIPLE)};
     LibFunc function = {};
     return library.getLibFunc(name, function);
+}
+
+static bool can_copy(const Instruction &instruction)
+{
+    const auto *call = dyn_cast<CallBase>(&instruction);
+    return !instruction.isEHPad() && !isa<AllocaInst>(instruction) && !instruction.getType()->isTokenTy() &&
+           !(call &&
+             (call->cannotDuplicate() || call->isConvergent() || call->hasFnAttr(Attribute::ReturnsTwice)));
+}
+
+LLVMBasicBlockRef bridge_copy_block_for(LLVMBasicBlockRef block, LLVMBasicBlockRef predecessor)
+{
+    BasicBlock *original = unwrap(block), *from = unwrap(predecessor);
+    if (!isa<BranchInst>(from->getTerminator()) || count(successors(from), original) != 1 ||
+        original->hasAddressTaken() || !isa<BranchInst, ReturnInst>(original->getTerminator()) ||
+        is_contained(successors(original), original) || !all_of(*original, can_copy) ||
+        any_of(original->phis(), [&](const PHINode &phi) {
+            const auto *incoming = dyn_cast<Instruction>(phi.getIncomingValueForBlock(from));
+            return incoming && incoming->getParent() == original;
+        }))
+        return nullptr;
+    ValueToValueMapTy map;
+    BasicBlock *copy = CloneBasicBlock(original, map, "", original->getParent());
+    for (PHINode &phi : original->phis()) {
+        cast<Instruction>(map[&phi])->eraseFromParent();
+        map[&phi] = phi.removeIncomingValue(from, false);
+    }
+    remapInstructionsInBlocks({copy}, map);
+    from->getTerminator()->replaceSuccessorWith(original, copy);
+    for (BasicBlock *next : successors(copy))
+        for (PHINode &phi : next->phis())
+            phi.addIncoming(phi.getIncomingValueForBlock(original), copy);
+    for (Instruction &value : *original) {
+        SSAUpdater updater;
+        updater.Initialize(value.getType(), "");
+        updater.AddAvailableValue(original, &value);
+        updater.AddAvailableValue(copy, map[&value]);
+        for (Use *use : to_vector(make_pointer_range(value.uses())))
+            if (auto *user = cast<Instruction>(use->getUser());
+                user->getParent() != original || isa<PHINode>(user))
+                updater.RewriteUse(*use);
+    }
+    return wrap(copy);
+}
+
+LLVMValueRef bridge_strip_offset(LLVMValueRef instruction, LLVMValueRef pointer, int64_t *offset)
+{
+    const DataLayout &layout = unwrap<Instruction>(instruction)->getDataLayout();
+    return wrap(GetPointerBaseWithConstantOffset(unwrap(pointer), *offset, layout));
 }

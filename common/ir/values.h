@@ -32,6 +32,12 @@ bool name_is_library_function(const char *name);
 /* Without the symbol table that only linkers read. The caller disposes of it. */
 LLVMMemoryBufferRef bridge_write_bitcode(LLVMModuleRef module);
 
+/* Gives the way from `predecessor` a copy of the block, which is returned; NULL if it may not be copied. */
+LLVMBasicBlockRef bridge_copy_block_for(LLVMBasicBlockRef block, LLVMBasicBlockRef predecessor);
+
+/* The pointer without its constant offsets, which go to `offset`. */
+LLVMValueRef bridge_strip_offset(LLVMValueRef instruction, LLVMValueRef pointer, int64_t *offset);
+
 #ifdef __cplusplus
 }
 #endif

@@ -83,3 +83,9 @@ struct format_slot {
     uint64_t table, plain_table, diverting_table;
 };
 #define MARK_COUNTDOWN "autojit.countdown"
+
+/* A direct-threaded interpreter keeps the addresses of its labels in its bytecode, so it has no table to
+   divert. Its `plain_table` is null, and it tests `table` whenever the bytecode jumps. In its outlined loop,
+   a computed goto with this mark stands for the switch. The goto's address is the original's label, written
+   as an offset from a variable. That variable holds such an offset, of 32 bits, for each successor. */
+#define MARK_DIRECT "autojit.direct"

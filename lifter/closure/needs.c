@@ -4,6 +4,7 @@
 #include "common/ir/labels.h"
 #include "lifter/closure/cloneable.h"
 #include "lifter/closure/constants.h"
+#include "lifter/closure/direct_threading.h"
 
 #include <llvm-c/Target.h>
 #include <stdlib.h>
@@ -156,6 +157,7 @@ bool needs_plan(struct needs *needs, const struct function *function, struct ref
     struct source *source = &needs->scope.source;
     if (!source_find(function, source, why))
         return false;
+    direct_threading_resolve(&needs->scope);
     labels_to_switches(source->body);
     if (source->module->is_packed)
         LLVMAddTargetDependentFunctionAttr(source->body, BODY_IS_EARLY, "true");

@@ -240,7 +240,7 @@ static struct unit_bid read_bid(void)
         size_t bytes = function->code.end - function->code.start;
         double earlier = map_get(&seen, function);
         bid.code_bytes += earlier == 0 ? bytes : 0;
-        small_pairs += bytes < LARGE_INTERPRETER ? 2 * earlier + 1 : 0;
+        small_pairs += bytes < LARGE_INTERPRETER && !function_dispatch(function) ? 2 * earlier + 1 : 0;
         map_set(&seen, function, earlier + 1);
     }
     bid.samples = paths.count;
