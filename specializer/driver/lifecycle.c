@@ -243,7 +243,7 @@ static enum life_event take_profile(struct root *root, const struct outcome *out
                                   : (struct variant){.settings[KNOB_UNROLL] = UNROLL_LESS};
     why->reason =
         root->listed ? REASON_NONE : choice_compile(life->prospect, root->known.call_ns, has_idle_core);
-    world.poor_attempts += why->reason != REASON_NONE;
+    world.poor_attempts += !why->reason ? 0 : life->prospect.interprets ? POOR_ATTEMPTS : 1;
     return why->reason ? EVENT_REFUSED : EVENT_DONE;
 }
 

@@ -254,8 +254,10 @@ static bool has_attempt_under_way(void)
 {
     FOR_ROOTS (root, &world.roots) {
         bool has_begun = root->step > STEP_CAPTURE || (root->life->worker && root->life->worker->is_busy);
-        if (life_is_active(root) && has_begun &&
-            (root->step != STEP_TRY || now_ns() - root->life->since_ns < SLOW_JOB_NS / 4))
+        uint64_t patience_ns = root->step == STEP_TRY                                 ? SLOW_JOB_NS / 4
+                               : world.unit_is_next && heat_of_root(root) < MUCH_HEAT ? SLOW_JOB_NS
+                                                                                      : UINT64_MAX;
+        if (life_is_active(root) && has_begun && now_ns() - root->life->since_ns < patience_ns)
             return true;
     }
     return world.app_waits;

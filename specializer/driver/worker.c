@@ -241,7 +241,8 @@ static enum life_event profile(struct workshop *shop)
                                           plan->has_major_fact,
                                           has_loop(shop->tree.function),
                                           *shop->tree.inlined,
-                                          plan->may_cycle};
+                                          plan->may_cycle,
+                                          tree_interprets(&shop->tree, &shop->profile)};
     /* A fusion rule is its author's promise; the fused code allocates otherwise than the original. */
     shop->reference = shop->tree.fusion.reference;
     shop->is_cut = false;

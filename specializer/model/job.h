@@ -42,6 +42,7 @@ struct prospect {
     double coverage; /* the same */
     double calling;  /* the share of its time that went to making the calls which are now inlined */
     bool has_major_fact, has_loop, has_inlined, may_cycle;
+    bool interprets;
 };
 
 /* A job fills in the fields that it has news for; the others come back as they were sent. */

@@ -101,8 +101,9 @@ struct capture choice_capture(struct capture_case given)
 enum reason choice_compile(struct prospect prospect, double call_ns, bool has_idle_core)
 {
     /* A few calls say too little about the branches of a function as large as an interpreter. */
-    bool has_scope = (prospect.has_inlined || prospect.has_loop) &&
-                     (prospect.size <= TREE_LIMIT || prospect.promise >= GOOD_ODDS);
+    bool has_scope =
+        (prospect.has_inlined || prospect.has_loop) &&
+        (prospect.size <= (prospect.interprets ? LARGE_BODY : TREE_LIMIT) || prospect.promise >= GOOD_ODDS);
     if (has_scope && (has_idle_core || prospect.promise > 0))
         return REASON_NONE;
     if (!prospect.has_major_fact)

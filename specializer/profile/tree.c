@@ -350,6 +350,20 @@ bool tree_is_ordered(const struct tree *tree, const struct profile *profile)
     return ordered > all / 2;
 }
 
+bool tree_interprets(const struct tree *tree, const struct profile *profile)
+{
+    enum { LEAST_CASES = 24, LONGEST_OPERATION = 200 /* instructions */ };
+    double dispatches = 0, all = 0;
+    FOR_BODY (instruction, tree->function) {
+        double count = map_get(&profile->counts, LLVMGetInstructionParent(instruction));
+        all += count;
+        dispatches += ir_opcode(instruction) == LLVMSwitch && LLVMGetNumSuccessors(instruction) > LEAST_CASES
+                          ? count
+                          : 0;
+    }
+    return dispatches * LONGEST_OPERATION > all;
+}
+
 uint64_t tree_load_plainly(const struct tree *tree, LLVMValueRef copy)
 {
     floats_unseal(copy);

@@ -61,3 +61,6 @@ uint64_t tree_load_plainly(const struct tree *tree, LLVMValueRef copy);
 
 /* Whether most of its work lies in loops that carry a float in order, and have no loop around them. */
 bool tree_is_ordered(const struct tree *tree, const struct profile *profile);
+
+/* Whether a large switch is taken every few instructions. */
+bool tree_interprets(const struct tree *tree, const struct profile *profile);

@@ -180,7 +180,6 @@ struct bytes assemble_unit(struct yard *yard)
     drop_weak_entries(yard);
     if (!yard->entries.count)
         return (struct bytes){0};
-    machine_trust_profile();
 
     FOR_LIST (entry, yard->entries)
         if ((*entry)->member->function->is_dispatch)
@@ -205,7 +204,11 @@ struct bytes assemble_unit(struct yard *yard)
             LIST_ADD(functions, build_fork(yard, member, entry));
     }
     describe_parts(yard);
-
+    bool has_computed_goto = false;
+    FOR_LIST (function, functions)
+        FOR_BLOCKS (block, *function)
+            has_computed_goto |= ir_opcode(LLVMGetBasicBlockTerminator(block)) == LLVMIndirectBr;
+    machine_trust_profile(has_computed_goto);
     struct bytes object =
         buffer_bytes(machine_compile(functions.items, functions.count, EFFORT_FULL, "unit"));
     yard->unit->summary.frame_size = machine_large_frame();

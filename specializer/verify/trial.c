@@ -104,8 +104,10 @@ bool trial_take_batch(struct trial *trial, double ns[ARM_COUNT])
                            MAX(ticks[arm] / count[arm] - (trial->is_paced ? 0 : overhead), 1);
         }
     }
-    if (was_preempted && trial->dropped++ < MOST_DROPPED) {
-        memcpy(trial->taken, now, sizeof now);
+    if (was_preempted) {
+        /* If that goes on, a few calls are long by nature, and the batch has to grow until it has several. */
+        if (trial->dropped++ < MOST_DROPPED)
+            memcpy(trial->taken, now, sizeof now);
         return false;
     }
     bool is_full = matched_ticks > 0 && matched_ticks >= LEAST_MATCHED * all_ticks;

@@ -96,11 +96,13 @@ void machine_start(LLVMModuleRef module, bool remarks)
     emit_start(module);
 }
 
-void machine_trust_profile(void)
+void machine_trust_profile(bool has_computed_goto)
 {
-    /* Without the two limits, laying out an interpreter and coalescing its registers take seconds. */
+    /* Without the two limits, laying out an interpreter and coalescing its registers take seconds. The copies
+     * of a computed goto give each label a way to each other one. */
     const char *flags[] = {"autojit", "-enable-ext-tsp-block-placement",
-                           "-ext-tsp-block-placement-max-blocks=1500",
+                           has_computed_goto ? "-ext-tsp-block-placement-max-blocks=150"
+                                             : "-ext-tsp-block-placement-max-blocks=1500",
 
                            "-enable-tail-merge=false", "-large-interval-freq-threshold=20"};
     LLVMParseCommandLineOptions((int)COUNT_OF(flags), flags, NULL);

@@ -5,7 +5,7 @@
 void machine_start(LLVMModuleRef module, bool remarks); /* see machine_listen() */
 
 /* From here on, blocks are laid out by their weights alone, and equal tails are not merged. */
-void machine_trust_profile(void);
+void machine_trust_profile(bool has_computed_goto);
 
 void run_passes(LLVMValueRef function, const char *passes);
 
