@@ -42,7 +42,7 @@ differential: all
 
 bench: all
 	@$(PYTHON) -m bench $(call option,ONLY,only) $(call option,BUILDS,builds) $(call option,RUNS,runs) \
-	    $(call option,SCALE,scale) $(call option,CORES,cores) $(call option,JSON,json)
+	    $(call option,SCALE,scale) $(call option,CORES,cores) $(call option,TOGETHER,together) $(call option,JSON,json)
 
 # Without a GPU these only pack; docs/cuda.md says how to run the pack elsewhere.
 test-gpu bench-gpu: all

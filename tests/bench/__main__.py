@@ -26,6 +26,8 @@ def parse_arguments(programs: list[Program]) -> argparse.Namespace:
     parser.add_argument("--runs", type=int, default=3, help="runs of each build (default 3)")
     parser.add_argument("--scale", type=float, default=1, help="multiplies each program's work (default 1)")
     parser.add_argument("--cores", type=float, help="confines every program to so many cores; a fraction is a quota")
+    parser.add_argument("--together", type=int, choices=[0, 1], default=0,
+                        help="runs all builds at once on one core, and compares their CPU times")
     parser.add_argument("--json", type=Path, default=WORK / "results.json")
     arguments = parser.parse_args()
     for key, known in ("only", groups + [program.name for program in programs]), ("builds", list(BUILDS)):
@@ -66,13 +68,15 @@ def describe_clones(result: Json) -> str:
 def time_group(group: str, programs: list[Program], arguments: argparse.Namespace) -> Json:
     others = [name for name in arguments.builds[1:] if any(map(BUILDS[name].applies_to, programs))]
     watched = ["packed"] if "packed" in others else [name for name in others if BUILDS[name].preloaded][:1]
+    watched = [] if arguments.together else watched
     print()
     print_row(group, BASELINE, *others, *(f"   clones of {name}" for name in watched))
     results = {}
     for program in programs:
         builds = [name for name in arguments.builds if BUILDS[name].applies_to(program)]
         try:
-            row = results[program.name] = time_program(program, builds, arguments.runs, arguments.scale)
+            row = results[program.name] = time_program(program, builds, arguments.runs, arguments.scale,
+                                                       arguments.together)
         except Unavailable as reason:
             print_row(program.name, f"left out: {reason}")
             continue

@@ -14,11 +14,14 @@ from bench.builds import BASELINE, BUILDS
 from bench.confinement import launcher
 from bench.programs import Program
 from bench.ratios import paired
+from bench.together import run_together
 from runs import Failure, Json, Outcome, preload, reported_functions, require_same, run
 
 TIMEOUT = 600
 # Shorter programs get more runs, so that each build is timed for about as long.
 LEAST_SECONDS_A_RUN = 0.3
+# The first run stores the clones of single functions, which leaves the second the time for a unit.
+FILLING_RUNS = 2
 
 Row = dict[str, Json]  # a program's result in each build
 
@@ -38,8 +41,11 @@ class Runner:
         return (preload(reports) | ({"AUTOJIT_OPTIONS": options} if options else {})
                 | ({"AUTOJIT_CACHE": self.cache} if build.cached else {}))
 
+    def command(self, name: str, scale: float) -> list[str]:
+        return [self.row[name]["binary"], *self.program.arguments(scale)]
+
     def run(self, name: str, scale: float, reports: Path | None = None) -> Outcome:
-        command, environment = [self.row[name]["binary"], *self.program.arguments(scale)], self.environment(name, reports)
+        command, environment = self.command(name, scale), self.environment(name, reports)
         if not self.launcher:
             return run(command, environment, TIMEOUT)
         # Only the program may load the library, and not its launcher.
@@ -75,16 +81,34 @@ def sound(row: Row) -> list[tuple[str, Json]]:
     return [(name, result) for name, result in row.items() if "error" not in result]
 
 
+def fill_cache(runner: Runner, scale: float) -> None:
+    for name, result in sound(runner.row):
+        with noting_failure(result):
+            for _ in range(FILLING_RUNS if BUILDS[name].cached else 0):
+                runner.run(name, scale)
+
+
+def require_success(runner: Runner, reference: Outcome) -> None:
+    if reference.status or not reference.stdout:
+        raise Failure(f"{runner.program.name} ended with status {reference.status}: {reference.stderr!r}")
+
+
+def share_core(runner: Runner, runs: int, scale: float) -> None:
+    for _ in range(runs):
+        builds = sound(runner.row)
+        outcomes = run_together([(runner.command(name, scale), runner.environment(name, None)) for name, _ in builds])
+        require_success(runner, outcomes[0])
+        for (name, result), outcome in zip(builds, outcomes, strict=True):
+            with noting_failure(result):
+                require_same(outcomes[0], outcome, name)
+                result["seconds"].append(outcome.seconds)
+
+
 def take_turns(runner: Runner, runs: int, scale: float) -> None:
     """Every other turn goes backwards, so that no build always runs early or late."""
     row, launch = runner.row, runner.mpirun_seconds()
-    for name, result in sound(row):
-        if BUILDS[name].cached:
-            with noting_failure(result):
-                runner.run(name, scale)
     reference = runner.run(BASELINE, scale)
-    if reference.status or not reference.stdout:
-        raise Failure(f"{runner.program.name} ended with status {reference.status}: {reference.stderr!r}")
+    require_success(runner, reference)
     for turn in range(runs * math.ceil(LEAST_SECONDS_A_RUN / reference.seconds)):
         for name, result in sound(row)[::-1 if turn % 2 else 1]:
             with noting_failure(result):
@@ -93,7 +117,7 @@ def take_turns(runner: Runner, runs: int, scale: float) -> None:
                 result["seconds"].append(outcome.seconds - launch)
 
 
-def time_program(program: Program, builds: list[str], runs: int, scale: float) -> Row:
+def time_program(program: Program, builds: list[str], runs: int, scale: float, together: bool) -> Row:
     """A build that fails, or prints another result, has an "error" and no "speedup"."""
     def require_baseline() -> None:
         if "error" in row[BASELINE]:
@@ -108,13 +132,14 @@ def time_program(program: Program, builds: list[str], runs: int, scale: float) -
                            "bytes": binary.path.stat().st_size, "build_seconds": binary.build_seconds}
             require_baseline()
         runner = Runner(program, row, words, cache)
-        take_turns(runner, runs, scale)
+        fill_cache(runner, scale)
+        (share_core if together else take_turns)(runner, runs, scale)
         require_baseline()
         for name, result in sound(row):
             ratio = paired(row[BASELINE]["seconds"], result["seconds"])
             result |= {"median": statistics.median(result["seconds"]), "speedup": ratio.value, "interval": ratio.interval,
                        "fastest": min(row[BASELINE]["seconds"]) / min(result["seconds"])}
-            if BUILDS[name].preloaded:
+            if BUILDS[name].preloaded and not together:
                 with noting_failure(result):
                     result |= observe(partial(runner.run, name, min(scale, 1)))
     return row
