@@ -97,7 +97,7 @@ static void install(bool is_cached)
     is_live = true;
     misses = crowded_ns = 0;
     is_untried = options.trial && unit->summary.gain <= 0;
-    due_at_ns = is_untried ? MIN((uint64_t)unit->summary.made_at_ns, UNIT_AUDIT_NS)
+    due_at_ns = is_untried ? MIN((uint64_t)unit->summary.made_at_ns / 2, UNIT_AUDIT_NS)
                            : MAX((uint64_t)(UNIT_RETRY_RATIO * (double)program_age_ns()), UNIT_AUDIT_NS);
 }
 
@@ -326,10 +326,18 @@ static void review_job(void)
         take_outcome(outcome, cpu_ns);
 }
 
+static bool has_hot_interpreter(void)
+{
+    FOR_ROOTS (root, &world.roots)
+        if (root->why.reason == REASON_INTERPRETER && heat_own_share(root->function) >= MUCH_HEAT)
+            return true;
+    return false;
+}
+
 /* Small, sure gains come first, unless the roots have shown that there are none. */
 static void consider_building(void)
 {
-    bool is_flat = world.poor_attempts >= POOR_ATTEMPTS;
+    bool is_flat = world.poor_attempts >= POOR_ATTEMPTS || has_hot_interpreter();
     world.unit_is_next = is_flat;
     if (has_attempt_under_way() || (world.has_queue && !is_flat))
         return;
@@ -343,6 +351,17 @@ static void consider_building(void)
         unit_life_recall();
     if (!is_live && program_age_ns() >= due_at_ns && cache_claim(&stand_in, 0))
         start_job(PURPOSE_SPECIALIZE);
+}
+
+/* It is live already, and may be slower than the program. So its trial goes before the other attempts. */
+static void try_stored(void)
+{
+    if (!budget_idle_cores(&world.budget)) {
+        withdraw(REASON_NO_CORE);
+        is_barred = true;
+    } else if (!(world.unit_is_next = has_attempt_under_way())) {
+        start_job(PURPOSE_AUDIT);
+    }
 }
 
 void unit_life_review(void)
@@ -363,9 +382,14 @@ void unit_life_review(void)
     bool may_build = options.unit == UNIT_FIRST || budget_may_allow_unit(&world.budget);
     if (age_ns < due_at_ns || !(may_build || is_live) || app_spare_processes() < LEAST_SPARE_PROCESSES)
         return;
-    if (budget_allows_unit(&world.budget, read_bid()))
+    struct unit_bid bid = read_bid();
+    if (is_live && is_untried)
+        try_stored();
+    else if (budget_allows_unit(&world.budget, bid))
         consider_building();
-    else if (is_live && !has_attempt_under_way() &&
+    else if (!is_live)
+        world.unit_is_next = bid.samples < UNIT_SAMPLES && has_hot_interpreter();
+    else if (!has_attempt_under_way() &&
              (budget_idle_cores(&world.budget) || budget_left_ns(&world.budget) > UNIT_AUDIT_PRICE_NS))
         start_job(PURPOSE_AUDIT);
 }
