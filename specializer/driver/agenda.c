@@ -129,8 +129,8 @@ static bool has_free_core(const struct root *attempt)
     return held < cores && computing <= 2 * cores;
 }
 
-/* Jobs that share a core all end late. So those that have given way step back, unless their roots matter
- * more. */
+/* Jobs that share a core all end late. So tuning steps back, and so does a long job for a phase that has
+ * ended. */
 static void put_first(const struct root *attempt)
 {
     FOR_ROOTS (root, &world.roots) {

@@ -184,7 +184,6 @@ static void take_outcome(const struct outcome *outcome, uint64_t cpu_ns)
     struct refusal why = outcome->why;
     bool is_done = outcome->event == EVENT_DONE, was_live = is_live, was_proven = is_live && !is_untried;
     is_untried = false;
-
     if (is_done && !was_live) {
         install(false);
         cache_save_unit(unit, outcome->clone.object, outcome->clone.bindings);
@@ -286,7 +285,6 @@ static void rearm(uint64_t elapsed_ns)
         unit_log("its interpreter has moved on to other operations");
         cache_forget_unit();
         withdraw(REASON_COOLED);
-
         due_at_ns = 0;
         return;
     }

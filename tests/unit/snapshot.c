@@ -159,6 +159,23 @@ static void sum_arguments(uint64_t a, uint64_t b, uint64_t c, uint64_t d)
     *(uint64_t *)SCRATCH_ADDRESS += a + 10 * b + 100 * c + 1000 * d;
 }
 
+TEST(a_snapshot_that_follows_another_has_its_pages_and_the_data_of_its_own_hold)
+{
+    volatile uint64_t *words = map_private(PAGE);
+    RETURNS(add, words, 1);
+    struct snapshot *earlier = snapshot;
+    snapshot = snapshot_open();
+    snapshot_attach(snapshot, &held);
+    snapshot_follow(snapshot, earlier);
+    snapshot_close(earlier);
+    *words = 40;
+    snapshot_attach(snapshot, &held);
+    uint64_t reads_before = reads;
+    RETURNS(add, words, 2);
+    assert_int_equal(reads, reads_before);
+    assert_int_equal(staged_word(words), 42);
+}
+
 TEST(scratch_is_shared_and_neither_reset_nor_compared)
 {
     uint64_t *scratch = scratch_memory();
@@ -572,6 +589,7 @@ int main(void)
 #define CASE(name) cmocka_unit_test_setup(name, set_up)
     const struct CMUnitTest tests[] = {
         CASE(runs_start_from_the_first_copy_and_leave_the_application_alone),
+        CASE(a_snapshot_that_follows_another_has_its_pages_and_the_data_of_its_own_hold),
         CASE(scratch_is_shared_and_neither_reset_nor_compared),
         CASE(code_has_the_held_threads_state),
         CASE(a_system_call_is_answered_and_has_no_effect),
