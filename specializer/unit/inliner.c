@@ -31,7 +31,7 @@ static double calls_led_to(struct yard *yard, const struct member *member, const
         double each = callee ? call_number(call, CALLS_EACH) : 0;
         if (callee == target)
             sum += each;
-        else if (each > SLIGHT && depth > 1 && callee != member && callee->size <= MEDIUM_BODY)
+        else if (callee && each > SLIGHT && depth > 1 && callee != member && callee->size <= MEDIUM_BODY)
             sum += each * calls_led_to(yard, callee, target, depth - 1);
     }
     return sum;
