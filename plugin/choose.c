@@ -189,10 +189,10 @@ static const char *fast_math_in(struct loop *loop)
 }
 
 /* A function that fast-math has changed is not cloned, so each loop of it that is exact needs a way in. */
-static bool is_exact_part(const struct plan *plan, bool has_fast_math)
+static bool is_exact_part(const struct plan *plan, bool has_fast_math, const struct value_map *inexact)
 {
     struct loop *parent = loop_shape(plan->loop).parent;
-    return has_fast_math && !plan->fast_math && (!parent || fast_math_in(parent)) &&
+    return has_fast_math && !plan->fast_math && (!parent || map_get(inexact, parent) != 0) &&
            loop_is_simplified(plan->loop) && !has_few_trips(plan->flow, plan->loop) &&
            weigh(plan->flow, loop_shape(plan->loop)).size <= MAX_LOOP_SIZE;
 }
@@ -207,6 +207,7 @@ void choose_loops(struct chooser *chooser, LLVMValueRef function, struct flow *f
     FOR_BODY (instruction, function)
         has_fast_math = has_fast_math || fast_math_effect(instruction);
     struct calling calling = calling_of(chooser, function);
+    struct value_map inexact = {0}; /* loops; a parent comes before its children */
     for (size_t i = 0; i < count; i++) {
         struct plan plan = {.function = function,
                             .flow = flow,
@@ -214,17 +215,19 @@ void choose_loops(struct chooser *chooser, LLVMValueRef function, struct flow *f
                             .depth = 1,
                             .line = loop_line(loops[i]),
                             .fast_math = has_fast_math ? fast_math_in(loops[i]) : NULL};
+        map_set(&inexact, loops[i], plan.fast_math != NULL);
         for (size_t k = first; k < plans->count; k++)
             plan.depth += loop_holds(plans->items[k].loop, loop_shape(loops[i]).header);
         unsigned outer = calling.loops + plan.depth - 1;
         plan.is_dispatch = plan.depth <= MAX_DEPTH && deserves_table(flow, loops[i], is_threaded);
         bool has_site = plan.is_dispatch || (!is_threaded && outer < MAX_DEPTH &&
                                              deserves_site(flow, loops[i], outer, calling.once));
-        plan.is_tested_once =
-            !has_site && !is_threaded && plan.depth <= MAX_DEPTH && is_exact_part(&plan, has_fast_math);
+        plan.is_tested_once = !has_site && !is_threaded && plan.depth <= MAX_DEPTH &&
+                              is_exact_part(&plan, has_fast_math, &inexact);
         if ((has_site || plan.is_tested_once) && plan_loop(&plan))
             LIST_ADD(*plans, plan);
         else
             plan_free(&plan);
     }
+    map_clear(&inexact);
 }

@@ -220,6 +220,18 @@ static void expect_taken(const struct site_builder *site, LLVMValueRef branch)
         LLVMMetadataAsValue(site->context, LLVMMDNodeInContext2(site->context, weights, COUNT_OF(weights))));
 }
 
+/* Any address would divert a direct dispatch. This one keeps the linker from dropping the offsets. */
+static void keep_offsets(const struct plan *plan)
+{
+    LLVMTypeRef pointer = LLVMTypeOf(plan->slot);
+    LLVMValueRef words[TARGET_CACHE_LINE / sizeof(uint64_t)];
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        words[i] = i == offsetof(struct format_slot, diverting_table) / sizeof(uint64_t)
+                       ? plan->offsets
+                       : LLVMConstNull(pointer);
+    LLVMSetInitializer(plan->slot, LLVMConstArray2(pointer, words, COUNT_OF(words)));
+}
+
 /* It is null while the site is at rest. */
 static LLVMValueRef load_switch(const struct site_builder *site)
 {
@@ -227,14 +239,7 @@ static LLVMValueRef load_switch(const struct site_builder *site)
     if (!plan->is_dispatch)
         return osr_entry_load_slot(site->builder, plan);
     LLVMTypeRef pointer = LLVMTypeOf(plan->slot);
-    LLVMValueRef words[TARGET_CACHE_LINE / sizeof(uint64_t)],
-        index = int32(site, offsetof(struct format_slot, table) / sizeof(uint64_t));
-    /* Any address would divert it. This one keeps the linker from dropping the offsets. */
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        words[i] = i == offsetof(struct format_slot, diverting_table) / sizeof(uint64_t)
-                       ? plan->offsets
-                       : LLVMConstNull(pointer);
-    LLVMSetInitializer(plan->slot, LLVMConstArray2(pointer, words, COUNT_OF(words)));
+    LLVMValueRef index = int32(site, offsetof(struct format_slot, table) / sizeof(uint64_t));
     LLVMValueRef table = LLVMBuildLoad2(site->builder, pointer,
                                         LLVMBuildGEP2(site->builder, pointer, plan->slot, &index, 1, ""), "");
     LLVMSetVolatile(table, true);
@@ -316,6 +321,7 @@ void site_add_loop(struct plan *plan)
     if (direct_jump(plan)) {
         pass_copy_dispatches();
         direct_bypass_latch(plan);
+        keep_offsets(plan);
         enter_by_test(&site);
     } else {
         (plan->is_dispatch      ? enter_by_table

@@ -136,11 +136,12 @@ static struct snapshot *open_warm(struct calls *calls, bool may_glance)
     const uint64_t code[] = {calls->harness->replay, calls->original, calls->code, app_facts()->clone_words};
     for (size_t i = 0; i < COUNT_OF(code); i++)
         snapshot_prefetch(snapshot, code[i]);
-    snapshot_copy(snapshot, &calls->foreseen);
     const struct snapshot *earlier =
         calls->snapshots.count ? calls->snapshots.items[calls->snapshots.count - 1] : NULL;
-    if (earlier)
-        snapshot_follow(snapshot, earlier);
+    if (earlier && !calls->foreseen.count)
+        snapshot_trace(earlier, false, &calls->foreseen);
+    snapshot_follow(snapshot, &calls->foreseen);
+    calls->foreseen.count = 0;
     uint8_t record[MAX_RECORD_SIZE];
     if (calls->model.record)
         snapshot_attach(snapshot, &calls->model.hold);

@@ -35,7 +35,7 @@ struct calls {
         uint8_t *record;
         struct hold hold;
     } model;             /* the latest, after which the next snapshot is prepared */
-    range_list foreseen; /* memory that the next call will probably touch */
+    page_trail foreseen; /* memory that the next call will probably touch */
 };
 
 /* Adds calls as the harness's watch holds them, which the supervisor arranges. It waits for the first two as

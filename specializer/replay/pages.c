@@ -307,28 +307,27 @@ int pages_read(struct pages *pages, uint64_t address, void *buffer, size_t size)
     return 0;
 }
 
-void pages_list_data(const struct pages *pages, range_list *ranges)
-{
-    ranges->count = 0;
-    FOR_LIST (extent, pages->extents)
-        if ((*extent)->protection & PROT_WRITE && !range_holds(arena(), (*extent)->range.start))
-            LIST_ADD(*ranges, (*extent)->range);
-}
-
-void pages_follow(struct pages *pages, const struct pages *earlier)
+void pages_trace(const struct pages *pages, bool is_whole, page_trail *trail)
 {
     uint64_t data = 0;
-    FOR_LIST (each, earlier->extents) {
+    trail->count = 0;
+    FOR_LIST (each, pages->extents) {
         const struct extent *extent = *each;
-        data += extent->protection & PROT_WRITE ? extent->range.end - extent->range.start : 0;
-        for (uint64_t page = extent->range.start;
-             page < extent->range.end && (data <= MOST_FOLLOWED || !(extent->protection & PROT_WRITE));
-             page += PAGE) {
-            const struct extent *known = pages_find(pages, page);
-            if (!known || (extent->pristine && !known->pristine))
-                pages_provide(pages, page, extent->pristine);
-        }
+        bool is_data = extent->protection & PROT_WRITE;
+        data += is_data ? extent->range.end - extent->range.start : 0;
+        if (is_whole || !is_data || data <= MOST_FOLLOWED)
+            LIST_ADD(*trail, ((struct page_step){extent->range, extent->pristine}));
     }
+}
+
+void pages_follow(struct pages *pages, const page_trail *trail)
+{
+    FOR_LIST (step, *trail)
+        for (uint64_t page = step->range.start; page < step->range.end; page += PAGE) {
+            const struct extent *known = pages_find(pages, page);
+            if (!known || (step->is_written && !known->pristine))
+                pages_provide(pages, page, step->is_written);
+        }
 }
 
 void pages_free(struct pages *pages)

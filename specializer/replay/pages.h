@@ -1,5 +1,6 @@
 /* Decides what is copied from the application into a stage's store, and where the stage finds it. */
 #pragma once
+#include "specializer/replay/snapshot.h"
 #include "specializer/replay/stage_process.h"
 
 /* Neighbouring pages that were copied together. */
@@ -30,6 +31,5 @@ int pages_provide(struct pages *pages, uint64_t address, bool for_writing);
 struct extent *pages_find(const struct pages *pages, uint64_t address); /* NULL unless it is copied */
 int pages_read(struct pages *pages, uint64_t address, void *buffer, size_t size);
 
-/* The application's writable memory that has been copied. */
-void pages_list_data(const struct pages *pages, range_list *ranges);
-void pages_follow(struct pages *pages, const struct pages *earlier); /* provides what that one has needed */
+void pages_trace(const struct pages *pages, bool is_whole, page_trail *trail);
+void pages_follow(struct pages *pages, const page_trail *trail);

@@ -43,22 +43,14 @@ void snapshot_attach(struct snapshot *snapshot, const struct hold *held)
         snapshot_poke(snapshot, held->thread_pointer + words.window_offset, &window, sizeof window);
 }
 
-void snapshot_list_data(const struct snapshot *snapshot, range_list *ranges)
+void snapshot_trace(const struct snapshot *snapshot, bool is_whole, page_trail *trail)
 {
-    pages_list_data(&snapshot->pages, ranges);
+    pages_trace(&snapshot->pages, is_whole, trail);
 }
 
-void snapshot_follow(struct snapshot *snapshot, const struct snapshot *earlier)
+void snapshot_follow(struct snapshot *snapshot, const page_trail *trail)
 {
-    pages_follow(&snapshot->pages, &earlier->pages);
-}
-
-void snapshot_copy(struct snapshot *snapshot, const range_list *ranges)
-{
-    FOR_LIST (range, *ranges)
-        for (uint64_t page = range->start; page < range->end; page += PAGE)
-            if (!pages_find(&snapshot->pages, page))
-                pages_provide(&snapshot->pages, page, false);
+    pages_follow(&snapshot->pages, trail);
 }
 
 void snapshot_close(struct snapshot *snapshot)

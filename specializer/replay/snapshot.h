@@ -60,8 +60,12 @@ void snapshot_tolerate(struct snapshot *snapshot);
    blocks freed during the run. */
 uint64_t snapshot_difference(struct snapshot *snapshot, enum likeness likeness);
 
-/* What one snapshot has copied can be given to the next, ahead of its hold. */
-void snapshot_list_data(const struct snapshot *snapshot, range_list *ranges);
-
-void snapshot_copy(struct snapshot *snapshot, const range_list *ranges);
-void snapshot_follow(struct snapshot *snapshot, const struct snapshot *earlier);
+/* What one snapshot has needed can be given to the next, ahead of its hold. */
+struct page_step {
+    struct range range;
+    bool is_written;
+};
+typedef LIST(struct page_step) page_trail;
+/* Unless `is_whole`, the trail leaves out data so large that they are probably a stream. */
+void snapshot_trace(const struct snapshot *snapshot, bool is_whole, page_trail *trail);
+void snapshot_follow(struct snapshot *snapshot, const page_trail *trail);

@@ -99,7 +99,7 @@ static bool add_call(struct yard *yard, struct entry *entry)
     calls->typical_ns = calls->outran ? run.duration_ns : calls->typical_ns;
     if (run.end != RUN_RETURNED) {
         /* A call that chases pointers goes astray in memory that was copied after the program had gone on. */
-        snapshot_list_data(calls->snapshots.items[calls->snapshots.count - 1], &calls->foreseen);
+        snapshot_trace(calls->snapshots.items[calls->snapshots.count - 1], true, &calls->foreseen);
         snapshot_close(calls->snapshots.items[--calls->snapshots.count]);
         calls->list.count--;
     }

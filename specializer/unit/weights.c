@@ -162,9 +162,8 @@ static LLVMValueRef add_constant_copy(LLVMValueRef instruction, uint64_t value)
 /* However rare a call of such a function is, all the time beneath it would be lost to the unit. */
 static bool leads_to_much(const struct yard *yard, uint64_t target)
 {
-    const struct member *member = map_get_pointer(&yard->known, function_at(target));
-    return member && member != (const void *)yard &&
-           MAX(member->share, member->work / yard->work) >= LEAST_LEAD;
+    const struct member *member = yard_known_member(yard, function_at(target));
+    return member && MAX(member->share, member->work / yard->work) >= LEAST_LEAD;
 }
 
 static void promote(struct yard *yard, const struct member *member, LLVMValueRef instruction,

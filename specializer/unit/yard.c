@@ -97,11 +97,16 @@ const struct function *yard_callee(struct yard *yard, LLVMValueRef call)
     return known == yard ? NULL : known;
 }
 
+struct member *yard_known_member(const struct yard *yard, const struct function *function)
+{
+    void *known = function ? map_get_pointer(&yard->known, function) : NULL;
+    return known == yard ? NULL : known;
+}
+
 struct member *yard_called_member(struct yard *yard, LLVMValueRef call)
 {
-    const struct function *function = yard_callee(yard, call);
-    struct member *member = function ? map_get_pointer(&yard->known, function) : NULL;
-    return member && member != (void *)yard && !member->is_left_out &&
+    struct member *member = yard_known_member(yard, yard_callee(yard, call));
+    return member && !member->is_left_out &&
                    LLVMGlobalGetValueType(member->body) == LLVMGetCalledFunctionType(call) &&
                    LLVMGetFunctionCallConv(member->body) == LLVMGetInstructionCallConv(call)
                ? member

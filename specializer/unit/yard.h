@@ -80,3 +80,6 @@ void member_name_symbol(LLVMValueRef value, const struct member *member, const c
 
 /* At its start, passes a call on to the function at `*original` unless the stack has room for `size`. */
 void emit_stack_guard(LLVMValueRef function, LLVMValueRef words, size_t original, size_t size);
+
+/* NULL unless it has been made a member already. */
+struct member *yard_known_member(const struct yard *yard, const struct function *function);

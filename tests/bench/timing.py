@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.builds import BASELINE, BUILDS
-from bench.confinement import launcher
+from bench.confinement import Unavailable, launcher
 from bench.programs import Program
 from bench.ratios import paired
 from bench.together import run_together
@@ -96,7 +96,8 @@ def require_success(runner: Runner, reference: Outcome) -> None:
 def share_core(runner: Runner, runs: int, scale: float) -> None:
     for _ in range(runs):
         builds = sound(runner.row)
-        outcomes = run_together([(runner.command(name, scale), runner.environment(name, None)) for name, _ in builds])
+        outcomes = run_together([(runner.command(name, scale), runner.environment(name, None)) for name, _ in builds],
+                                TIMEOUT)
         require_success(runner, outcomes[0])
         for (name, result), outcome in zip(builds, outcomes, strict=True):
             with noting_failure(result):
@@ -123,6 +124,8 @@ def time_program(program: Program, builds: list[str], runs: int, scale: float, t
         if "error" in row[BASELINE]:
             raise Failure(f"{program.name}: {row[BASELINE]['error']}")
 
+    if together and (program.ranks > 1 or program.cores not in (None, 1)):
+        raise Unavailable("builds that run together share one whole core")
     row: Row = {name: {"seconds": []} for name in builds}
     with launcher(program) as words, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
         for name, result in row.items():

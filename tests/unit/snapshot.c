@@ -166,8 +166,11 @@ TEST(a_snapshot_that_follows_another_has_its_pages_and_the_data_of_its_own_hold)
     struct snapshot *earlier = snapshot;
     snapshot = snapshot_open();
     snapshot_attach(snapshot, &held);
-    snapshot_follow(snapshot, earlier);
+    page_trail trail = {0};
+    snapshot_trace(earlier, false, &trail);
     snapshot_close(earlier);
+    snapshot_follow(snapshot, &trail);
+    free(trail.items);
     *words = 40;
     snapshot_attach(snapshot, &held);
     uint64_t reads_before = reads;
