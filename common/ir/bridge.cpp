@@ -95,6 +95,13 @@ void bridge_hoist(LLVMValueRef instruction, LLVMValueRef before)
     moved->moveBefore(instruction_of(before)->getIterator());
 }
 
+void bridge_merge_access(LLVMValueRef kept, LLVMValueRef other)
+{
+    auto *store = unwrap<StoreInst>(kept), *twin = unwrap<StoreInst>(other);
+    store->setAlignment(std::min(store->getAlign(), twin->getAlign()));
+    combineMetadataForCSE(store, twin, true);
+}
+
 void bridge_move_after(LLVMValueRef instruction, LLVMValueRef previous)
 {
     instruction_of(instruction)->moveAfter(instruction_of(previous));

@@ -29,6 +29,8 @@ LLVMValueRef bridge_promote_call(LLVMValueRef call, LLVMValueRef callee);
 LLVMValueRef bridge_plain_call(LLVMValueRef call);
 /* Drops what was only known to hold at the old place. */
 void bridge_hoist(LLVMValueRef instruction, LLVMValueRef before);
+/* Leaves a store only the alignment and metadata that hold for the other too. */
+void bridge_merge_access(LLVMValueRef kept, LLVMValueRef other);
 void bridge_move_after(LLVMValueRef instruction, LLVMValueRef previous);
 bool bridge_comes_before(LLVMValueRef first, LLVMValueRef second);
 void bridge_strip_debug(LLVMValueRef function);
@@ -123,6 +125,8 @@ void loop_split(struct loop *loop, LLVMValueRef trips, LLVMValueRef *values, siz
 void loop_version(struct loop *loop, LLVMValueRef condition, LLVMValueRef *values, size_t count);
 /* Moves the loop into a new function, and returns the call to it, or NULL. That ends `flow`'s use. */
 LLVMValueRef loop_outline(struct flow *flow, struct loop *loop);
+/* The same for blocks that are entered only through the first. */
+LLVMValueRef bridge_outline(LLVMBasicBlockRef *blocks, size_t count);
 
 #ifdef __cplusplus
 }

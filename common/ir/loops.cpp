@@ -117,7 +117,15 @@ void loop_split(loop *loop, LLVMValueRef trips, LLVMValueRef *values, size_t cou
 
 LLVMValueRef loop_outline(flow *flow, loop *loop)
 {
-    CodeExtractor extractor(canonical(flow, loop)->getBlocks(), &flow->dominators);
-    Function *outlined = extractor.extractCodeRegion(CodeExtractorAnalysisCache(flow->function));
+    ArrayRef<BasicBlock *> blocks = canonical(flow, loop)->getBlocks();
+    return bridge_outline(reinterpret_cast<LLVMBasicBlockRef *>(const_cast<BasicBlock **>(blocks.data())),
+                          blocks.size());
+}
+
+LLVMValueRef bridge_outline(LLVMBasicBlockRef *blocks, size_t count)
+{
+    CodeExtractor extractor(ArrayRef(reinterpret_cast<BasicBlock **>(blocks), count));
+    Function *outlined =
+        extractor.extractCodeRegion(CodeExtractorAnalysisCache(*unwrap(*blocks)->getParent()));
     return outlined ? wrap(outlined->user_back()) : nullptr;
 }

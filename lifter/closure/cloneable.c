@@ -5,9 +5,7 @@
 #include "common/ir/fast_math.h"
 #include "common/ir/ir.h"
 #include "common/protocol/packed_format.h"
-#include "lifter/binary/names.h"
-
-#include <ctype.h>
+#include "targets/x86_64/assembly.h"
 #include <stdlib.h>
 
 static const char *const unsupported_attributes[] = {
@@ -52,32 +50,11 @@ static const char *const unsupported_calls[] = {
 static const char *const environment_calls[] = {"llvm.experimental.constrained.", "llvm.set.rounding",
                                                 "llvm.x86.sse.ldmxcsr"};
 
-static const char *const harmless_instructions[] = {"pause", "nop", "rep", "mfence", "lfence", "sfence"};
-
 static LLVMAttributeRef attribute_of(LLVMValueRef function, const char *name)
 {
     unsigned kind = ir_attribute_kind(name);
     return kind ? LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, kind)
                 : LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name, strlen(name));
-}
-
-/* Assembly with any operand or directive could own data or name a symbol, and the IR would not show it. */
-static bool is_harmless(LLVMValueRef assembly)
-{
-    size_t length = 0;
-    const char *text = LLVMGetInlineAsmAsmString(assembly, &length);
-    for (size_t at = 0; at < length;) {
-        struct name word = {text + at, 0};
-        while (at < length && !isspace((unsigned char)text[at]) && text[at] != ';')
-            word.length++, at++;
-        bool is_known = !word.length;
-        for (size_t i = 0; i < COUNT_OF(harmless_instructions); i++)
-            is_known |= name_equals(word, name_of(harmless_instructions[i]));
-        if (!is_known)
-            return false;
-        at++;
-    }
-    return true;
 }
 
 /* Called from a clone, it would see an address in the clone. */
@@ -118,7 +95,7 @@ bool body_returns_once(LLVMValueRef body, struct refusal *why)
 static bool check_call(LLVMValueRef call, struct refusal *why)
 {
     LLVMValueRef callee = LLVMGetCalledValue(call);
-    if (LLVMIsAInlineAsm(callee) && !is_harmless(callee))
+    if (LLVMIsAInlineAsm(callee) && !assembly_can_be_copied(LLVMGetInlineAsmAsmString(callee, &(size_t){0})))
         return refuse(why, REASON_UNSUPPORTED, "inline assembly");
     if (LLVMIsACallInst(call) && LLVMGetTailCallKind(call) == LLVMTailCallKindMustTail)
         return refuse(why, REASON_UNSUPPORTED, "musttail");

@@ -2,6 +2,7 @@
 
 #include "common/base/options.h"
 #include "common/ir/signature.h"
+#include "specializer/passes/cold.h"
 #include "specializer/passes/gate/gate.h"
 #include "specializer/passes/gate/guards.h"
 #include "specializer/passes/gate/hoist.h"
@@ -27,6 +28,7 @@ struct maker {
     struct recipe recipe;
     LLVMValueRef tallies;
     struct built *built;
+    cold_parts *cold;
 };
 
 static uint64_t argument_in(const struct oracle *oracle, const struct call *call, unsigned index)
@@ -96,6 +98,7 @@ static LLVMValueRef build_case(const struct maker *maker, struct plan_case *fact
         if (!options.debug && !maker->recipe.explains)
             bridge_strip_debug(function);
         machine_retarget(function, variant_vector_bits(variant));
+        cold_split(function, COLD_BEFORE_GATES, maker->cold);
         optimize_fold(function, variant);
         bool fixed = fix_stack_arrays(function);
         if (stack_temporaries(function) || fixed)
@@ -116,6 +119,7 @@ static LLVMValueRef build_case(const struct maker *maker, struct plan_case *fact
         optimize_edges(function);
     if (variant.settings[KNOB_CHECKS] == CHECKS_ALL)
         built->gates_nests |= gate_nests(function, &oracle);
+    cold_split(function, COLD_AFTER_GATES, maker->cold);
     struct finishing finishing = {
         variant, tree->cautious, tree->root->loop, maker->recipe.reach, built->clone.loops, 0, 0};
     function = optimize_finish(function, &finishing);
@@ -333,9 +337,11 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
 {
     uint64_t start = now_ns();
     struct clone *clone = &built->clone;
-    struct maker maker = {tree, plan, recipe,
-                          add_variable(closure_module(tree->closure), CLONE_TALLIES, sizeof(struct tallies)),
-                          built};
+    cold_parts cold = {0};
+    struct maker maker = {
+        tree,   plan,
+        recipe, add_variable(closure_module(tree->closure), CLONE_TALLIES, sizeof(struct tallies)),
+        built,  &cold};
     LLVMValueRef *functions = allocate(plan->cases.count + 2, sizeof *functions);
     size_t count = 0;
     plan_merge_cases(plan);
@@ -351,9 +357,16 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
     functions[count] = build_guarded(&maker, functions[count - 1]);
     const struct function *root = tree->root;
     bool calls_out = false;
-    for (size_t i = 0; i <= count; i++) {
-        calls_out |= i < plan->cases.count && tree_calls_out(functions[i]);
-        char *name = i + 1 < count
+    size_t all = count + 1;
+    functions = reallocate(functions, all + cold.count, sizeof *functions);
+    FOR_LIST (part, cold)
+        if (LLVMGetFirstUse(*part))
+            functions[all++] = *part;
+    free((void *)cold.items);
+    for (size_t i = 0; i < all; i++) {
+        calls_out |= (i < plan->cases.count || i > count) && tree_calls_out(functions[i]);
+        char *name = i > count ? format("%s" CLONE_SUFFIX ".cold.%zu", root->name, i - count)
+                     : i + 1 < count
                          ? format("%s" CLONE_SUFFIX ".%zu", root->name, i + 1)
                          : format("%s" CLONE_SUFFIX "%s", root->name, i == count ? GUARDED_SUFFIX : "");
         ir_rename(functions[i], name);
@@ -364,8 +377,8 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
     memcpy(clone->inlined, tree->inlined, sizeof clone->inlined);
 
     char *label = format("%.160s.%u.%u.%s", root->name, root->loop, recipe.serial, clone->variant);
-    built->object = machine_compile(functions, count + 1, EFFORT_FULL, label);
-    delete_functions(functions, count + 1);
+    built->object = machine_compile(functions, all, EFFORT_FULL, label);
+    delete_functions(functions, all);
     bool grows = machine_large_frame() > tree_frame_size(closure_root(tree->closure)) + PAGE;
     clone->frame_size = grows ? machine_large_frame() : calls_out;
     clone->is_guarded = clone->frame_size || recipe.checks_traps;

@@ -8,12 +8,11 @@ struct world {
     struct roots roots;
     struct roots kernels; /* for the GPU */
     struct budget budget;
-    const char *report;     /* its path, or NULL */
-    bool has_news;          /* for the report, and for heat */
-    bool has_queue;         /* a first attempt waits for a core */
-    unsigned poor_attempts; /* first attempts in a row that have gained little */
-    bool unit_is_next;      /* it waits only for the attempts that are under way */
-    bool app_waits;         /* in autojit_wait() */
+    const char *report; /* its path, or NULL */
+    bool has_news;      /* for the report, and for heat */
+    bool has_queue;     /* a first attempt waits for a core */
+    bool unit_is_next;  /* it waits only for the attempts that are under way */
+    bool app_waits;     /* in autojit_wait() */
 };
 extern struct world world;
 

@@ -13,6 +13,7 @@
 #include "specializer/replay/ledger.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define ANY_STEP STEP_COUNT
 
@@ -243,7 +244,7 @@ static enum life_event take_profile(struct root *root, const struct outcome *out
                                   : (struct variant){.settings[KNOB_UNROLL] = UNROLL_LESS};
     why->reason =
         root->listed ? REASON_NONE : choice_compile(life->prospect, root->known.call_ns, has_idle_core);
-    world.poor_attempts += !why->reason ? 0 : life->prospect.interprets ? POOR_ATTEMPTS : 1;
+    world.budget.poor_attempts += !why->reason ? 0 : life->prospect.interprets ? POOR_ATTEMPTS : 1;
     return why->reason ? EVENT_REFUSED : EVENT_DONE;
 }
 
@@ -415,7 +416,11 @@ static struct guard_window read_window(struct root *root, struct tally *failures
         failures->misses += is_oldest ? tally.misses : 0;
         is_oldest &= (*clone)->withdrawn_at_ns != 0;
     }
-    double each_ns = root->known.missed_ns > 0 ? root->known.missed_ns : root->known.call_ns;
+    /* A call that outlasted its hold has left only a guess at its length, and the trial has timed many. */
+    double timed_ns = root_head(root)->before.ns, each_ns = root->known.missed_ns > 0 ? root->known.missed_ns
+                                                            : timed_ns > 0
+                                                                ? MIN(timed_ns, root->known.call_ns)
+                                                                : root->known.call_ns;
     return (struct guard_window){((double)failures->misses - (double)life->failures.misses) * each_ns,
                                  ((double)failures->exits - (double)life->failures.exits) * each_ns,
                                  root->cpu_ns - heat_own_ns(root->function) - life->clone_ns,
@@ -476,8 +481,8 @@ static void review_trial(struct root *root)
     struct refusal why = {0};
     enum life_event event = judge_review(root, &why);
     if (event && root->life->purpose == PURPOSE_SPECIALIZE)
-        world.poor_attempts =
-            clone_speedup(root->life->candidate.clone) >= CLEAR_GAIN ? 0 : world.poor_attempts + 1;
+        world.budget.poor_attempts =
+            clone_speedup(root->life->candidate.clone) >= CLEAR_GAIN ? 0 : world.budget.poor_attempts + 1;
     if (event == EVENT_DONE || why.reason == REASON_NOT_FASTER)
         end_trial(root, event == EVENT_DONE);
     if (event)

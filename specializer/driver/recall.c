@@ -133,7 +133,7 @@ static bool take_entry(struct root *root, struct cache_entry *entry)
     } else if (has_failed) {
         known->probes = entry->is_from_peer ? known->probes : options.max_probes;
         root_log(root->function, "the cache knows that it gave nothing");
-        world.poor_attempts++;
+        world.budget.poor_attempts++;
         lifecycle_fire(root, EVENT_REFUSED, &entry->summary->why);
     }
     return installed || has_failed || (was_tuning && !known->is_tuning);

@@ -335,7 +335,7 @@ static bool has_hot_interpreter(void)
 /* Small, sure gains come first, unless the roots have shown that there are none. */
 static void consider_building(void)
 {
-    bool is_flat = world.poor_attempts >= POOR_ATTEMPTS || has_hot_interpreter();
+    bool is_flat = world.budget.poor_attempts >= POOR_ATTEMPTS || has_hot_interpreter();
     world.unit_is_next = is_flat;
     if (has_attempt_under_way() || (world.has_queue && !is_flat))
         return;

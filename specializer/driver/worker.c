@@ -5,6 +5,7 @@
 #include "specializer/codegen/clone.h"
 #include "specializer/cuda/attempt.h"
 #include "specializer/driver/heat.h"
+#include "specializer/passes/cold.h"
 #include "specializer/passes/loops/cut.h"
 #include "specializer/passes/optimize.h"
 #include "specializer/passes/prepare/floats.h"
@@ -214,9 +215,9 @@ static enum life_event profile(struct workshop *shop)
     profile_annotate(&shop->profile, &shop->calls, NULL);
     if (shows_float_flags())
         set_text_attribute(shop->tree.function, FLOATS_MIND_FLAGS, "true");
-    unsigned affordable = (unsigned)MIN((double)order->compile_ns /
-                                            ((double)ir_size(shop->tree.function) * COMPILING_NS + CASE_NS),
-                                        UINT16_MAX);
+    size_t size = cold_effective_size(shop->tree.function);
+    unsigned affordable =
+        (unsigned)MIN((double)order->compile_ns / ((double)size * COMPILING_NS + CASE_NS), UINT16_MAX);
     struct plan_options how = {.at_once = options.eager || order->listed,
                                .doubts_tables = !options.eager && !order->footing.ledger.entry,
                                .no_values = order->known.probes > options.max_probes,
@@ -234,15 +235,10 @@ static enum life_event profile(struct workshop *shop)
     outcome->known.is_ordered = !shop->function->loop && tree_is_ordered(&shop->tree, &shop->profile);
     outcome->known.hints = (struct trial_hints){shop->calls.loop_budget, plan->sizing};
     outcome->footing.ledger.is_full = plan->cases.count == MAX_LISTED_CASES;
-    outcome->prospect = (struct prospect){ir_size(shop->tree.function) * plan->cases.count,
-                                          plan->promise,
-                                          plan->coverage,
-                                          shop->tree.calling,
-                                          plan->has_major_fact,
-                                          has_loop(shop->tree.function),
-                                          *shop->tree.inlined,
-                                          plan->may_cycle,
-                                          tree_interprets(&shop->tree, &shop->profile)};
+    outcome->prospect = (struct prospect){
+        size * plan->cases.count, plan->promise,        plan->coverage,
+        shop->tree.calling,       plan->has_major_fact, has_loop(shop->tree.function),
+        *shop->tree.inlined,      plan->may_cycle,      tree_interprets(&shop->tree, &shop->profile)};
     /* A fusion rule is its author's promise; the fused code allocates otherwise than the original. */
     shop->reference = shop->tree.fusion.reference;
     shop->is_cut = false;

@@ -150,6 +150,7 @@
     X(double, HARM_SHARE, 0.006, "share of the run", "What it may lose beyond that.") \
     X(double, SAVINGS_SHARE, 0.15, "share of savings", "What is put back into further attempts.") \
     X(double, FREE_CPU_NS, 1 * SECOND, "ns", "The time on idle cores that any run may use.") \
+    X(double, LIKELY_SAVING, 0.25, "share of its time", "With an idle core, a root may overdraw this until attempts keep failing.") \
     X(double, CPU_SHARE, 0.5, "share of the run", "What it may use beyond that.") \
     X(double, NEIGHBOUR_HARM, 0.005, "share of CPU time", "Work on an idle core competes for caches and power.") \
     X(double, SIBLING_HARM, 0.15, "share of CPU time", "On another thread of a busy core, for much more.") \

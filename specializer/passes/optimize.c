@@ -1,10 +1,12 @@
 #include "specializer/passes/optimize.h"
 
+#include "common/ir/slice.h"
 #include "specializer/model/hints.h"
 #include "specializer/passes/gate/widen.h"
 #include "specializer/passes/lanes/lanes.h"
 #include "specializer/passes/loops/compact.h"
 #include "specializer/passes/loops/edges.h"
+#include "specializer/passes/loops/joins.h"
 
 #include "specializer/passes/loops/transpose.h"
 #include "specializer/passes/loops/unroll.h"
@@ -54,7 +56,8 @@ static void unroll_layers(LLVMValueRef function, struct variant variant, const c
 void optimize_fold(LLVMValueRef function, struct variant variant)
 {
     run_passes(function, FOLD "," LOOPS);
-    if (unswitch_choices(function))
+    bool has_joined = join_stores(function);
+    if (unswitch_choices(function) || has_joined)
         run_passes(function, FOLD "," LOOPS);
     unroll_layers(function, variant, FOLD);
 }
@@ -68,6 +71,26 @@ void optimize_edges(LLVMValueRef function)
 }
 
 #define HINT_UNROLL "llvm.loop.unroll.count"
+
+static bool is_even_chance(double chance)
+{
+    return chance > 0.15 && chance < 0.85;
+}
+
+/* The vectorizer's costs know nothing of mispredictions. They are right about a store that only some lanes
+ * make. */
+static bool guesses_badly(struct flow *flow, struct loop *loop)
+{
+    struct loop_shape shape = loop_shape(loop);
+    bool guesses = false, suits = shape.innermost && shape.latch;
+    FOR_NEST (instruction, loop) {
+        LLVMBasicBlockRef block = LLVMGetInstructionParent(instruction);
+        guesses |= ir_opcode(instruction) == LLVMBr && !exit_condition(flow, block) &&
+                   is_even_chance(chance_taken(instruction, 0));
+        suits = suits && (!bridge_may_write(instruction) || flow_dominates(flow, block, shape.latch));
+    }
+    return guesses && suits && loop_suits_vectorizer(flow, loop);
+}
 
 static void hint_loops(LLVMValueRef function, struct variant variant)
 {
@@ -88,6 +111,8 @@ static void hint_loops(LLVMValueRef function, struct variant variant)
         }
         if (cold)
             loop_set_hint(*loop, "llvm.loop.vectorize.width", 1);
+        else if (mode != LOOPS_FORCED && guesses_badly(flow, *loop))
+            loop_set_hint(*loop, "llvm.loop.vectorize.enable", 1);
         else if (mode == LOOPS_FORCED && loop_shape(*loop).innermost)
             loop_set_hint(*loop, "llvm.loop.vectorize.width", seen && seen < 8 ? 4 : 8);
         if (cold || size > LARGE_BODY)
@@ -134,8 +159,7 @@ static size_t find_choices(LLVMValueRef function, bool mark)
             continue;
         bool branches = ir_opcode(choice) == LLVMBr && LLVMIsConditional(choice);
         double chance = branches || ir_opcode(choice) == LLVMSelect ? chance_taken(choice, 0) : 0;
-        if (!(chance > 0.15 && chance < 0.85) &&
-            (branches || chance >= 0 || ir_kind(choice) == LLVMVectorTypeKind))
+        if (!is_even_chance(chance) && (branches || chance >= 0 || ir_kind(choice) == LLVMVectorTypeKind))
             continue;
         count++;
         if (mark)

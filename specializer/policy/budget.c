@@ -68,8 +68,11 @@ bool budget_allows(const struct budget *budget, const struct bid *bid)
     /* An attempt that has begun is finished, where that costs the application nothing. Earlier phases cannot
        use up the turn of a root that takes most of the time. */
     bool dominates = bid->purpose == PURPOSE_SPECIALIZE && bid->heat >= 2 * MUCH_HEAT;
+    double stake_ns = bid->purpose == PURPOSE_SPECIALIZE && budget->poor_attempts < POOR_ATTEMPTS
+                          ? LIKELY_SAVING * bid->heat * budget->last.age_ns
+                          : 0;
     if (budget_idle_cores(budget) || bid->step == STEP_BASELINE || bid->step == STEP_AUDIT)
-        return left + dominates * LOOK_CREDIT_NS >= 0 || bid->is_under_way;
+        return left + (dominates ? LOOK_CREDIT_NS : fmin(stake_ns, LOOK_CREDIT_NS)) >= 0 || bid->is_under_way;
     if (bid->purpose == PURPOSE_AUDIT)
         return left >= JOB_NS + 4 * bid->call_ns;
     if (bid->purpose == PURPOSE_TUNE)

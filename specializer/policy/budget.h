@@ -18,6 +18,7 @@ struct budget {
     double spent_ns;                      /* the CPU time of all jobs */
     double harm_ns;                       /* what all this has cost the application */
     double apart_spent_ns, apart_harm_ns; /* the unit's part of those two */
+    unsigned poor_attempts;               /* in a row, that have gained little or nothing */
 };
 
 void budget_observe(struct budget *budget, struct load_reading now);

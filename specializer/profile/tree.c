@@ -54,6 +54,8 @@ LLVMValueRef tree_prepare(struct tree *tree, LLVMValueRef lifted, bool is_root, 
         devectorize(body);
     promises_weaken(body, is_root);
     floats_fix_rounding(body);
+    if (!tree->is_strict)
+        floats_purify_products(body);
     builtins_prepare(tree, body);
     floats_seal(body);
     mark_system_functions(tree, body);

@@ -173,6 +173,12 @@ void calls_measure(struct calls *calls)
 {
     if (calls->harness->is_loop)
         choose_loop_budget(calls);
+    /* A short call may have lost its time to the copying, or to another process. */
+    bool was_outrun = calls->outran;
+    calls->outran = false;
+    FOR_LIST (call, calls->list)
+        if (was_outrun && call->held && !calls->outran)
+            calls->outran = call_run(calls, call, calls->original, FIRST_RUN_NS, 0, 1).end != RUN_RETURNED;
     calls->typical_is_exact = !calls->outran && calls->can_run;
     calls->typical_ns = FIRST_RUN_NS;
     if (calls->outran)

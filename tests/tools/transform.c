@@ -12,6 +12,7 @@
 #include "specializer/passes/gate/nests.h"
 #include "specializer/passes/gate/widen.h"
 #include "specializer/passes/loops/edges.h"
+#include "specializer/passes/loops/joins.h"
 #include "specializer/passes/optimize.h"
 #include "specializer/passes/prepare/devectorize.h"
 #include "specializer/passes/prepare/floats.h"
@@ -154,6 +155,11 @@ static LLVMValueRef finish_without_lanes(LLVMValueRef function)
     return finish(function, LANES_NONE);
 }
 
+static void join(LLVMValueRef function)
+{
+    join_stores(function);
+}
+
 static void form_superblocks(LLVMValueRef function)
 {
     superblocks_form(function, 0.01);
@@ -174,6 +180,7 @@ static const struct {
     {"devectorize", NULL, devectorize},
     {"rejoin", NULL, rejoin_integers},
     {"edges", NULL, split},
+    {"join", NULL, join},
     {"casts", NULL, restore_casts},
     {"lanes", finish_in_lanes, NULL},
     {"jam", finish_jammed, NULL},

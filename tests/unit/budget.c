@@ -271,6 +271,20 @@ static void the_unit_waits_for_a_run_that_can_repay_it(void **state)
     assert_true(budget_may_allow_unit(&busy.budget) && budget_allows_unit(&busy.budget, flat));
 }
 
+static void a_hot_root_may_overdraw_until_attempts_keep_failing(void **state)
+{
+    (void)state;
+    struct run run = begin(2, 1);
+    pass_ms(&run, 500);
+    run.budget.harm_ns = 15.0 * MS;
+    struct bid hot = bid_for(&run, STEP_PREPARE, 0.1, 100, 0),
+               lukewarm = bid_for(&run, STEP_PREPARE, 0.02, 100, 0);
+    assert_true(budget_allows(&run.budget, &hot));
+    assert_false(budget_allows(&run.budget, &lukewarm));
+    run.budget.poor_attempts = 3;
+    assert_false(budget_allows(&run.budget, &hot));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -287,6 +301,7 @@ int main(void)
         SEEDED(an_idle_core_is_used_at_once_but_not_for_ever),
         SEEDED(an_overdraft_stops_all_but_what_was_asked_for),
         SEEDED(a_job_costs_more_the_closer_it_sits_to_the_program),
+        SEEDED(a_hot_root_may_overdraw_until_attempts_keep_failing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,6 +79,12 @@ static bool has_neighbour_in_block(struct flow *flow, LLVMValueRef access)
     return false;
 }
 
+/* Neighbours share the cost of their line. */
+static double share_of_line(struct flow *flow, LLVMValueRef access)
+{
+    return has_neighbour_in_block(flow, access) ? fmin((double)access_size(access) / 8, 1) : 1;
+}
+
 /* Whether the load may read what an earlier iteration of its loop has stored. */
 static bool is_fed_back(struct flow *flow, struct loop *loop, LLVMValueRef load)
 {
@@ -147,28 +153,48 @@ static unsigned data_bits(LLVMValueRef instruction)
                : 8 * size_of(LLVMGetGlobalParent(function_of(instruction)), LLVMTypeOf(value));
 }
 
+/* Whether no captured call came to it in an iteration of its loop. */
+static bool is_rare(struct flow *flow, LLVMBasicBlockRef block)
+{
+    struct loop_shape loop = loop_shape(flow_loop_of(flow, block));
+    for (LLVMBasicBlockRef above; block != loop.header; block = above) {
+        LLVMValueRef branch = LLVMGetBasicBlockTerminator(above = flow_dominator(flow, block));
+        for (unsigned way = 0; !LLVMGetNextUse(LLVMGetFirstUse(LLVMBasicBlockAsValue(block))) &&
+                               way < LLVMGetNumSuccessors(branch);
+             way++)
+            if (LLVMGetSuccessor(branch, way) == block && is_never_taken(branch, way) &&
+                !exit_condition(flow, above))
+                return true;
+    }
+    return false;
+}
+
 /* For one iteration, without the loops in it. */
 static double cost_own(struct flow *flow, struct loop *loop, LLVMValueRef from, const struct nest *nest)
 {
     struct recurrence recurrence =
         loop_shape(loop).innermost ? find_recurrence(flow, loop) : (struct recurrence){0};
     bool vectorizes = loop_shape(loop).innermost && !recurrence.is_ordered &&
-                      trips_of(loop) >= LEAST_VECTOR_TRIPS && scev_max_backedges(flow, loop) && !nest;
+                      trips_of(loop) >= LEAST_VECTOR_TRIPS && scev_max_backedges(flow, loop) && !nest &&
+                      (loop_size(loop) <= SMALL_LOOP || loop_suits_vectorizer(flow, loop));
     double operations = 0, dear = 0, scattered = 0, misses = 0;
     unsigned widest = 8;
     FOR_NEST (instruction, loop) {
         if (flow_loop_of(flow, LLVMGetInstructionParent(instruction)) != loop || is_free(instruction) ||
             (nest && nest_position(nest, instruction) < nest_position(nest, from)))
             continue;
+        vectorizes &=
+            !ir_is_call(instruction) || ir_calls(instruction, "llvm.") || ir_calls(instruction, "autojit.");
+        if (is_rare(flow, LLVMGetInstructionParent(instruction)))
+            continue;
         bool jumps = false;
         int64_t step = is_plain_access(instruction) ? step_of(flow, instruction, &jumps) : 0;
         operations +=
             ir_is_call(instruction) && !is_dear(instruction) && !is_instruction(instruction) ? 80 : 1;
         dear += is_dear(instruction);
-        scattered +=
-            step >= CACHE_LINE && loop_shape(loop).innermost
-                ? FAR_LINE * (has_neighbour_in_block(flow, instruction) ? data_bits(instruction) / 64.0 : 1)
-                : 0;
+        scattered += step >= CACHE_LINE && loop_shape(loop).innermost
+                         ? FAR_LINE * share_of_line(flow, instruction)
+                         : 0;
         int64_t size = data_bits(instruction) / 8;
         bool is_packed =
             step > size && (step <= SHORT_RECORD * size || has_neighbour_in_block(flow, instruction));
@@ -176,8 +202,6 @@ static double cost_own(struct flow *flow, struct loop *loop, LLVMValueRef from, 
                   : jumps || step > size ? GATHERED
                                          : 0;
         widest = is_plain_access(instruction) ? MAX(widest, data_bits(instruction)) : widest;
-        vectorizes &=
-            !ir_is_call(instruction) || ir_calls(instruction, "llvm.") || ir_calls(instruction, "autojit.");
         double chance =
             ir_opcode(instruction) == LLVMBr && !exit_condition(flow, LLVMGetInstructionParent(instruction))
                 ? chance_taken(instruction, 0)
@@ -261,8 +285,16 @@ static void count_access(const struct nest *nest, struct tally_of_work *work, LL
         work->transposed += is_masked || !has_neighbour(nest, access)
                                 ? 0
                                 : each * (1 - 1.2 / transpose_length(MIN(size, 8), MAX_LANES));
-        work->far_lines += is_far;
+        work->far_lines += is_far ? share_of_line(nest->flow, instruction) : 0;
     }
+}
+
+static unsigned count_seen_ways(struct flow *flow, LLVMValueRef phi)
+{
+    unsigned ways = 0;
+    for (unsigned i = 0; i < LLVMCountIncoming(phi); i++)
+        ways += !is_rare(flow, LLVMGetIncomingBlock(phi, i));
+    return ways;
 }
 
 static void count_work(const struct nest *nest, struct model *model, struct loop *loop, double runs)
@@ -282,9 +314,11 @@ static void count_work(const struct nest *nest, struct model *model, struct loop
             !(is_shared || nest_in_head(nest, instruction)))
             continue;
         model->size++;
+        if (is_rare(nest->flow, block))
+            continue;
         enum spread spread = spread_of_value(nest, instruction, block, &stride);
         bool blends = ir_opcode(instruction) == LLVMPHI && block != loop_shape(loop).header &&
-                      LLVMCountIncoming(instruction) > 1;
+                      count_seen_ways(nest->flow, instruction) > 1;
         if (is_plain_access(instruction)) {
             count_access(nest, &work, instruction);
         } else if (spread != SPREAD_VARYING || (is_free(instruction) && !blends)) {

@@ -126,6 +126,16 @@ static void go_all(struct head *head, LLVMBasicBlockRef to)
                                                : head->stops[index_of(head, to)].body);
 }
 
+/* While no lane takes a detour, none needs a mask, and no values have to be blended. */
+static void pass_by(struct head *head, struct bundle strays, LLVMBasicBlockRef to)
+{
+    LLVMValueRef is_clear = LLVMBuildNot(head->builder, mask_any(head->group, strays), "");
+    LLVMBasicBlockRef from = LLVMGetInsertBlock(head->builder), apart = emit_if(head->builder, is_clear);
+    set_likely(LLVMGetBasicBlockTerminator(from));
+    go_all(head, to);
+    LLVMPositionBuilderAtEnd(head->builder, apart);
+}
+
 static void emit_branch(struct head *head, LLVMValueRef branch)
 {
     struct group *group = head->group;
@@ -144,6 +154,9 @@ static void emit_branch(struct head *head, LLVMValueRef branch)
         go_all(head, LLVMGetSuccessor(branch, kept));
     } else if (nest_varies(nest, choice)) {
         struct bundle conditions = group_wide(group, choice);
+        for (unsigned way = 0; way < 2; way++)
+            if (nest_is_detour(nest, branch, way))
+                pass_by(head, mask_where(group, conditions, !way), LLVMGetSuccessor(branch, !way));
         /* A back edge comes last, since it advances the loop's counter. */
         unsigned back = LLVMGetSuccessor(branch, 1) == loop_shape(loop_of(head, group->block)).header;
         for (unsigned way = !back, left = 2; left--; way = !way)
@@ -178,7 +191,8 @@ static bool needs_a_lane(const struct head *head, LLVMBasicBlockRef block)
             needs |= ir_opcode(instruction) == LLVMBr ? LLVMIsConditional(instruction)
                                                       : !bridge_is_speculatable(instruction);
         needs |= ++size > CHEAP_BLOCK || LLVMIsAMemIntrinsic(instruction) ||
-                 floats_raise_easily(instruction) || nest_is_root(instruction);
+                 floats_raise_easily(instruction) || nest_is_root(instruction) ||
+                 floats_product_of(instruction);
     }
     return needs;
 }

@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-enum { MOST_NESTS = 12, LEAST_TRIPS = 3, LARGE_BODY = 40 };
+enum { MOST_NESTS = 12, LEAST_TRIPS = 3 };
 /* The gains from which lanes are the first guess, and from which they are worth a try in tuning. */
 static const double SURE_GAIN = 1.25, DOUBTFUL_GAIN = 0.8;
 static const double LEAST_SHARE = 0.02, MINOR_SAVING = 0.1; /* of the function's time */
@@ -46,7 +46,7 @@ static bool is_ours(struct flow *flow, struct loop *loop)
     bool is =
         !loop_shape(loop).innermost || floats_need_masks(flow, loop) || floats_are_carried_in_order(loop);
     FOR_NEST (instruction, loop)
-        is |= nest_is_root(instruction);
+        is |= nest_is_root(instruction) || floats_product_of(instruction);
     return is;
 }
 
@@ -102,7 +102,7 @@ static struct pick consider(const struct chooser *chooser, struct loop *loop, ch
         cycles * visits_of(loop) < LEAST_SHARE * chooser->all_cycles)
         return (struct pick){0};
     if (!is_ours(chooser->flow, loop)) {
-        if (loop_size(loop) <= LARGE_BODY)
+        if (loop_size(loop) <= SMALL_LOOP)
             return (struct pick){0};
         if (loop_suits_vectorizer(chooser->flow, loop) && setting(chooser->how, KNOB_LANES) != LANES_FORCED) {
             chooser->how->traits |= DOUBTFUL_LANES;
@@ -229,9 +229,47 @@ static int by_saving(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
+static LLVMValueRef next_link(LLVMValueRef sum)
+{
+    LLVMUseRef use = LLVMGetFirstUse(sum);
+    return use && !LLVMGetNextUse(use) && ir_opcode(LLVMGetUser(use)) == LLVMAdd ? LLVMGetUser(use) : NULL;
+}
+
+/* The tail begins where a sum across the iterations is first used. With integers, that can be the last
+ * addition. */
+static void add_sum_last(struct loop *loop, LLVMValueRef phi)
+{
+    BUILDER(builder);
+    LLVMValueRef end = phi_from(phi, loop_shape(loop).latch), first = next_link(phi), link = first;
+    while (link && link != end)
+        link = next_link(link);
+    if (!link || first == end)
+        return;
+    LLVMSetOperand(first, LLVMGetOperand(first, 1) == phi, LLVMConstNull(LLVMTypeOf(phi)));
+    for (link = first; link; link = link == end ? NULL : next_link(link)) {
+        LLVMSetNSW(link, false);
+        LLVMSetNUW(link, false);
+    }
+    emit_after(builder, end);
+    LLVMValueRef sum = LLVMBuildAdd(builder, phi, phi, "");
+    LLVMReplaceAllUsesWith(end, sum);
+    LLVMSetOperand(sum, 1, end);
+}
+
+static void add_sums_last(LLVMValueRef function)
+{
+    struct flow *flow = flow_open(function);
+    FOR_LOOPS (loop, flow)
+        FOR_PHIS (phi, loop_shape(loop).header)
+            if (loop_shape(loop).latch && is_word_sized(phi))
+                add_sum_last(loop, phi);
+    flow_close(flow);
+}
+
 static bool apply_best(LLVMValueRef function, struct finishing *how)
 {
     bool changed = false, has_tile = true;
+    add_sums_last(function);
     for (unsigned round = 0; has_tile && round < 2; round++) {
         run_passes(function, "loop-simplify,lcssa");
         struct chooser chooser = {flow_open(function), how, 0, !round};

@@ -15,6 +15,10 @@ static LLVMValueRef real_address(struct group *group, const struct lane_access *
 {
     if (!access->offset || !spread_can_evaluate(group->nest, access->offset, group->block))
         return group_scalar(group, access->pointer, word(lane));
+    /* A constant distance becomes part of the instruction. */
+    int64_t stride;
+    if (lane && access->spread == SPREAD_LINEAR && nest_is_constant(group->nest, access->stride, &stride))
+        return emit_offset(group->builder, real_address(group, access, 0), word(lane * stride));
     return emit_offset(group->builder, group_scalar(group, access->base, word(lane)),
                        group_evaluate(group, access->offset, word(lane)));
 }

@@ -57,6 +57,13 @@ LLVMValueRef nest_choice(const struct nest *nest, LLVMBasicBlockRef block)
     return map_get(&nest->dropped, LLVMGetBasicBlockTerminator(block)) == 0 ? branch_condition(block) : NULL;
 }
 
+bool nest_is_detour(const struct nest *nest, LLVMValueRef branch, unsigned way)
+{
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(branch);
+    return is_never_taken(branch, way) && !exit_condition(nest->flow, block) &&
+           map_get(&nest->parted, block) == 0;
+}
+
 /* Whether it may run for lanes that are off, or, for an access, be kept from them. */
 static bool is_understood(LLVMValueRef instruction)
 {
@@ -65,7 +72,8 @@ static bool is_understood(LLVMValueRef instruction)
         return LLVMIsNull(LLVMGetOperand(instruction, 3));
     return opcode == LLVMPHI || opcode == LLVMBr || opcode == LLVMAlloca || is_plain_access(instruction) ||
            is_division(instruction) || nest_ignores(instruction) || floats_errno_values(instruction) ||
-           bridge_is_speculatable(instruction) || vector_has_intrinsic(instruction);
+           floats_product_of(instruction) || bridge_is_speculatable(instruction) ||
+           vector_has_intrinsic(instruction);
 }
 
 static bool leads_to_trouble(const struct nest *nest, LLVMBasicBlockRef way)
@@ -160,7 +168,11 @@ static bool is_scalar(LLVMTypeRef type)
 
 static bool check_instruction(struct nest *nest, LLVMValueRef instruction)
 {
-    if (!is_understood(instruction) && ir_is_call(instruction))
+    /* The tail must not begin between a product and its parts, and begins only where every iteration passes.
+     */
+    bool is_usual_product =
+        floats_product_of(instruction) && map_get(&nest->passed, LLVMGetInstructionParent(instruction)) != 0;
+    if ((!is_understood(instruction) || is_usual_product) && ir_is_call(instruction))
         return nest_refuse(nest, instruction, "a call of %.80s",
                            ir_callee(instruction) ? ir_name(ir_callee(instruction)) : "a function pointer");
     if (!is_understood(instruction))
@@ -171,7 +183,7 @@ static bool check_instruction(struct nest *nest, LLVMValueRef instruction)
         fits = is_scalar(LLVMTypeOf(LLVMGetOperand(instruction, 0)));
     for (int i = 0; ir_opcode(instruction) != LLVMBr && i < source_count(instruction); i++)
         fits &= is_scalar(LLVMTypeOf(LLVMGetOperand(instruction, i)));
-    if (!fits)
+    if (!fits && !floats_product_of(instruction))
         nest_serialize(nest, instruction, "an operation on vectors or structures");
     return true;
 }

@@ -114,6 +114,10 @@ static inline bool nest_takes(const struct nest *nest, LLVMValueRef branch, unsi
 /* The condition of a block's branch, if lanes may go either way. */
 LLVMValueRef nest_choice(const struct nest *nest, LLVMBasicBlockRef block);
 
+/* Whether no captured call took this way, which stays within its loop, and all of that loop's lanes come to
+ * it. */
+bool nest_is_detour(const struct nest *nest, LLVMValueRef branch, unsigned way);
+
 /* A note for the optimizer, which lanes leave out. */
 bool nest_ignores(LLVMValueRef instruction);
 

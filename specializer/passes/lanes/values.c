@@ -384,6 +384,45 @@ void group_report_negatives(struct group *group)
     LLVMPositionBuilderAtEnd(builder, next);
 }
 
+/* A part of a complex product that the runtime makes. That is rare, so a loop over the lanes keeps the code
+ * small. */
+static struct bundle take_products(struct group *group, LLVMValueRef part)
+{
+    enum { FACTORS = 4 };
+    LLVMBuilderRef builder = group->builder;
+    LLVMValueRef call = floats_product_of(part), arrays[FACTORS], operands[FACTORS + 1],
+                 done = group_slot(group, word_type);
+    LLVMTypeRef type = LLVMTypeOf(part), wide = group_type(group, type);
+    uint64_t size = size_of(LLVMGetGlobalParent(group->function), wide);
+    for (unsigned i = 0; i < FACTORS; i++) {
+        struct bundle factor = group_wide(group, LLVMGetOperand(call, i));
+        arrays[i] = group_slot(group, LLVMArrayType2(wide, group->form.parts));
+        for (unsigned k = 0; k < group->form.parts; k++)
+            emit_store(builder, tame(group, call, LLVMGetOperand(call, i), factor.parts[k], k), arrays[i],
+                       k * size);
+    }
+    emit_store(builder, word(0), done, 0);
+    LLVMBasicBlockRef again = LLVMAppendBasicBlockInContext(context, group->function, ""),
+                      after = LLVMAppendBasicBlockInContext(context, group->function, "");
+    LLVMBuildBr(builder, again);
+    LLVMPositionBuilderAtEnd(builder, again);
+    LLVMValueRef lane = emit_load(builder, word_type, done, 0);
+    for (unsigned i = 0; i < FACTORS; i++)
+        operands[i] = emit_load(builder, type, LLVMBuildGEP2(builder, type, arrays[i], &lane, 1, ""), 0);
+    operands[FACTORS] = ir_callee(call);
+    LLVMValueRef product = group_copy(group, call, operands), result = group_copy(group, part, NULL);
+    LLVMSetOperand(result, 0, product);
+    emit_store(builder, result, LLVMBuildGEP2(builder, type, *arrays, &lane, 1, ""), 0);
+    LLVMBuildCondBr(builder, emit_equal(builder, emit_add_to(builder, done, 0, word(1)), word(group->lanes)),
+                    after, again);
+    LIST_ADD(*group->copies, (struct loop_copy){again, flow_loop_of(group->nest->flow, group->block), true});
+    LLVMPositionBuilderAtEnd(builder, after);
+    struct bundle bundle = {0};
+    for (unsigned k = 0; k < group->form.parts; k++)
+        bundle.parts[k] = emit_load(builder, wide, *arrays, k * size);
+    return bundle;
+}
+
 static struct bundle widen(struct group *group, LLVMValueRef instruction)
 {
     unsigned count = LLVMGetNumOperands(instruction);
@@ -432,6 +471,9 @@ void group_compute(struct group *group, LLVMValueRef instruction)
     if (ir_opcode(instruction) == LLVMAlloca) {
         /* Only distances from it matter. */
         group_define(group, instruction, (struct bundle){{LLVMConstNull(pointer_type)}});
+    } else if (spread == SPREAD_VARYING && floats_product_of(instruction)) {
+        if (!ir_is_call(instruction))
+            group_define(group, instruction, take_products(group, instruction));
     } else if (spread == SPREAD_VARYING) {
         group_define(group, instruction,
                      nest_is_root(instruction) ? take_roots(group, instruction) : widen(group, instruction));

@@ -162,8 +162,15 @@ static void add_reached(struct flow *flow, LLVMBasicBlockRef block, struct value
     map_set(reached, block, 1);
     LLVMValueRef end = LLVMGetBasicBlockTerminator(block);
     for (unsigned i = 0; i < LLVMGetNumSuccessors(end); i++)
-        if (!is_never_taken(end, i) || exit_condition(flow, block))
+        if (!is_never_taken(end, i) || (ir_opcode(end) == LLVMBr && exit_condition(flow, block)))
             add_reached(flow, LLVMGetSuccessor(end, i), reached);
+}
+
+struct value_map reach_seen_blocks(struct flow *flow, LLVMValueRef function)
+{
+    struct value_map reached = {0};
+    add_reached(flow, LLVMGetEntryBasicBlock(function), &reached);
+    return reached;
 }
 
 static bool is_constant_between(struct flow *flow, const struct scev *scev, int64_t least, int64_t most)
@@ -196,9 +203,7 @@ static void find_fresh_loads(struct flow *flow, struct loop *loop, struct value_
 void reach_pack(LLVMValueRef function)
 {
     struct flow *flow = flow_open(function);
-    struct value_map reached = {0};
-    add_reached(flow, LLVMGetEntryBasicBlock(function), &reached);
-    struct value_map fresh = {0};
+    struct value_map reached = reach_seen_blocks(flow, function), fresh = {0};
     FOR_LOOPS (loop, flow)
         if (loop_shape(loop).innermost)
             find_fresh_loads(flow, loop, &fresh);

@@ -3,6 +3,7 @@
    switch in front of it, or else by another compile. */
 #pragma once
 #include "common/ir/emit.h"
+#include "common/ir/value_map.h"
 #include "specializer/model/clone.h"
 
 /* The vector code that may be made from one loop. */
@@ -31,6 +32,10 @@ const char *reach_objection(const struct reach *reach, struct flow *flow, struct
 
 /* LLVM's loop vectorizer, on the loops that may have it. */
 void reach_vectorize_loops(LLVMValueRef function, struct reach *reach);
+
+/* The blocks that the captured calls may have come to, by the weights of the branches. The caller clears it.
+ */
+struct value_map reach_seen_blocks(struct flow *flow, LLVMValueRef function);
 
 /* Its vectorizer of straight code, on the blocks that may have it. */
 void reach_pack(LLVMValueRef function);

@@ -9,7 +9,14 @@
 #include <sys/param.h>
 
 /* Shuffles are cheapest within each part of a vector that has SLOT_BYTES. */
-enum { SLOT_BYTES = 16, MOST_LANES = 32, MOST_LENGTH = 8, MOST_UNROLLED = 1600, MOST_QUERIES = 50000 };
+enum {
+    SLOT_BYTES = 16,
+    MOST_LANES = 32,
+    MOST_LENGTH = 8,
+    MOST_FIELDS = 4,
+    MOST_UNROLLED = 1600,
+    MOST_QUERIES = 50000
+};
 
 /* A vector that is loaded or stored lane by lane. */
 struct column {
@@ -124,6 +131,7 @@ static struct column *find_neighbour(struct flow *flow, const columns *all, cons
 struct run {
     struct column *columns[MOST_LENGTH];
     unsigned length, host;
+    bool is_dense; /* the lanes' records lie side by side, and the run has all of each */
 };
 
 static bool may_overlap(struct flow *flow, LLVMValueRef store, LLVMValueRef other)
@@ -170,7 +178,7 @@ static bool can_move(struct flow *flow, const struct run *run, size_t *queries)
 static LLVMValueRef emit_shuffle(LLVMBuilderRef builder, LLVMValueRef one, LLVMValueRef other,
                                  const unsigned *order, unsigned count)
 {
-    LLVMValueRef indexes[MOST_LANES];
+    LLVMValueRef indexes[MOST_FIELDS * MOST_LANES];
     for (unsigned i = 0; i < count; i++)
         indexes[i] = LLVMConstInt(int_type, order[i], false);
     return LLVMBuildShuffleVector(builder, one, other, LLVMConstVector(indexes, count), "");
@@ -179,7 +187,7 @@ static LLVMValueRef emit_shuffle(LLVMBuilderRef builder, LLVMValueRef one, LLVMV
 static LLVMValueRef emit_slice(LLVMBuilderRef builder, LLVMValueRef one, LLVMValueRef other, unsigned first,
                                unsigned count)
 {
-    unsigned order[MOST_LANES];
+    unsigned order[MOST_FIELDS * MOST_LANES];
     for (unsigned i = 0; i < count; i++)
         order[i] = first + i;
     return emit_shuffle(builder, one, other, order, count);
@@ -204,16 +212,44 @@ static LLVMValueRef emit_piece(LLVMBuilderRef builder, const struct run *run, un
                                LLVMValueRef stored)
 {
     const struct column *host = run->columns[run->host];
+    unsigned length = run->length * (run->is_dense ? host->lanes : 1);
     LLVMValueRef back = word(-(run->host * host->size)),
                  address =
                      LLVMBuildGEP2(builder, byte_type, access_pointer(host->accesses[lane]), &back, 1, "");
     LLVMValueRef access =
         stored ? LLVMBuildStore(builder, stored, address)
-               : LLVMBuildLoad2(builder,
-                                LLVMVectorType(LLVMGetElementType(LLVMTypeOf(host->vector)), run->length),
+               : LLVMBuildLoad2(builder, LLVMVectorType(LLVMGetElementType(LLVMTypeOf(host->vector)), length),
                                 address, "");
     LLVMSetAlignment(access, 1);
     return access;
+}
+
+/* One access for all lanes, in the form that LLVM's own vectorizer gives an interleaved group. */
+static void emit_dense_run(const struct run *run)
+{
+    BUILDER(builder);
+    const struct column *host = run->columns[run->host];
+    unsigned length = run->length, lanes = host->lanes, order[MOST_FIELDS * MOST_LANES];
+    emit_before(builder, host->last);
+    if (!host->writes) {
+        LLVMValueRef records = emit_piece(builder, run, 0, NULL);
+        for (unsigned field = 0; field < length; field++) {
+            for (unsigned lane = 0; lane < lanes; lane++)
+                order[lane] = lane * length + field;
+            LLVMReplaceAllUsesWith(run->columns[field]->vector,
+                                   emit_shuffle(builder, records, records, order, lanes));
+        }
+        return;
+    }
+    LLVMValueRef fields[MOST_FIELDS];
+    for (unsigned field = 0; field < MOST_FIELDS; field++)
+        fields[field] =
+            field < length ? run->columns[field]->vector : LLVMGetPoison(LLVMTypeOf(host->vector));
+    for (unsigned at = 0; at < length * lanes; at++)
+        order[at] = at % length * lanes + at / length;
+    LLVMValueRef low = emit_slice(builder, fields[0], fields[1], 0, 2 * lanes),
+                 high = emit_slice(builder, fields[2], fields[3], 0, 2 * lanes);
+    emit_piece(builder, run, 0, emit_shuffle(builder, low, high, order, length * lanes));
 }
 
 static void emit_run(const struct run *run)
@@ -242,15 +278,35 @@ static void emit_run(const struct run *run)
         LLVMReplaceAllUsesWith(run->columns[i]->vector, vectors[i]);
 }
 
+/* The fields of a record if the lanes' records follow one another, and are too short or too odd for a
+ * transposition. Else 0. */
+static unsigned count_dense_fields(struct flow *flow, const struct column *column)
+{
+    int64_t stride = 0, distance;
+    for (unsigned lane = 1; lane < column->lanes; lane++) {
+        if (!scev_distance(flow, address_of(flow, column, lane - 1), address_of(flow, column, lane),
+                           &distance) ||
+            (lane > 1 && distance != stride))
+            return 0;
+        stride = distance;
+    }
+    int64_t fields = stride / (int64_t)column->size;
+    return stride % (int64_t)column->size == 0 && fields > 1 && fields <= MOST_FIELDS && stride % SLOT_BYTES
+               ? (unsigned)fields
+               : 0;
+}
+
 static bool plan_run(struct flow *flow, const columns *all, struct column *column, struct run *run)
 {
     for (struct column *lower; (lower = find_neighbour(flow, all, column, -1));)
         column = lower;
-    *run = (struct run){{column}, 1, 0};
-    while (run->length < transpose_length(column->size, column->lanes) &&
+    *run = (struct run){{column}, 1, 0, false};
+    unsigned fields = count_dense_fields(flow, column), most = transpose_length(column->size, column->lanes);
+    while (run->length < (fields ? fields : most) &&
            (run->columns[run->length] = find_neighbour(flow, all, column, (int)run->length)))
         run->length++;
-    while (run->length & (run->length - 1))
+    run->is_dense = run->length == fields;
+    while (!run->is_dense && (run->length > most || run->length & (run->length - 1)))
         run->length--;
     for (unsigned i = 0; i < run->length; i++) {
         run->columns[i]->is_done = true;
@@ -276,7 +332,7 @@ static bool transpose_in(struct flow *flow, LLVMBasicBlockRef block, size_t *que
     for (int writes = 1; writes >= 0; writes--)
         FOR_LIST (each, runs)
             if (each->columns[0]->writes == writes)
-                emit_run(each);
+                (each->is_dense ? emit_dense_run : emit_run)(each);
     FOR_LIST (each, runs)
         for (unsigned i = 0; each->columns[0]->writes && i < each->length; i++)
             for (unsigned lane = 0; lane < each->columns[i]->lanes; lane++)

@@ -24,3 +24,4 @@ enum { SHORT_RECORD = 8 }; /* elements; LLVM's vectorizer takes such records apa
 /* Whether it is long, and has no long records. Any other loop with a large body is better in lanes, or packed
  * as straight code. */
 bool loop_suits_vectorizer(struct flow *flow, struct loop *loop);
+enum { SMALL_LOOP = 40 }; /* by loop_size(): the vectorizer gets such a loop whether it suits or not */

@@ -148,6 +148,26 @@ unsigned floats_errno_values(LLVMValueRef instruction)
                                            : 0;
 }
 
+LLVMValueRef floats_product_of(LLVMValueRef value)
+{
+    LLVMValueRef call = ir_opcode(value) == LLVMExtractValue || ir_opcode(value) == LLVMExtractElement
+                            ? LLVMGetOperand(value, 0)
+                            : value;
+    return ir_opcode(call) == LLVMCall && ir_callee(call) &&
+                   word_index(ir_name(ir_callee(call)), "__mulsc3|__muldc3") >= 0
+               ? call
+               : NULL;
+}
+
+void floats_purify_products(LLVMValueRef function)
+{
+    static const char *const promises[] = {"memory", "nounwind", "willreturn", "nosync"};
+    FOR_BODY (call, function)
+        for (size_t i = 0; floats_product_of(call) == call && i < COUNT_OF(promises); i++)
+            LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
+                                     LLVMCreateEnumAttribute(context, ir_attribute_kind(promises[i]), 0));
+}
+
 bool floats_are_used(LLVMValueRef function)
 {
     FOR_BODY (instruction, function) {

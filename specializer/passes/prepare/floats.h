@@ -28,6 +28,11 @@ bool floats_need_masks(struct flow *flow, struct loop *loop);
 /* For a call of the math library: a bit for each value that it may give to errno. Else 0. */
 unsigned floats_errno_values(LLVMValueRef instruction);
 
+/* A complex product that comes out as NaN is made again by the compiler's runtime, which knows about
+   infinities. Returns that call, if the value is the call or a part of its result. */
+LLVMValueRef floats_product_of(LLVMValueRef value);
+void floats_purify_products(LLVMValueRef function); /* says that those calls touch no memory */
+
 bool floats_may_regroup(LLVMValueRef value);         /* its fast-math flags allow another order */
 bool floats_are_carried_in_order(struct loop *loop); /* from one iteration to the next */
 bool floats_are_used(LLVMValueRef function);

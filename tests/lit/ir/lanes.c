@@ -55,6 +55,32 @@ KERNEL(rows_in_place)
     }
 }
 
+// CHECK: ; triples, depth 1: {{[0-9]+}} iterations run as lanes
+KERNEL(triples)
+{
+    const float *from = (const float *)in;
+    for (long i = 0; i < n; i++) {
+        float x = from[3 * i], y = from[3 * i + 1], z = from[3 * i + 2], *to = (float *)out + 3 * i;
+        for (long k = 0; k < m; k++)
+            x = x * 0.5F + y, y = y * 0.25F + z;
+        to[0] = x, to[1] = y, to[2] = z;
+    }
+}
+
+// CHECK: ; whole_sum, depth 1: {{[0-9]+}} iterations run as lanes
+KERNEL(whole_sum)
+{
+    unsigned sum = m;
+    for (long row = 0; row < n; row++) {
+        double x = 0;
+        sum += row * row;
+        for (long k = 0; k < m; k++)
+            x = x * 0.5 + in[k * WIDTH + row];
+        sum += (int)(x * 1000);
+    }
+    *out = sum;
+}
+
 // CHECK: ; tile, depth 1: {{[0-9]+}} iterations are jammed into a tile
 // CHECK: ; tile, depth 2: {{[0-9]+}} iterations run as lanes
 KERNEL(tile)
@@ -327,6 +353,6 @@ int main(void)
            DIFFERS(side_exit) || DIFFERS(ordered_end) || DIFFERS(row_pointers) || DIFFERS(library_call) ||
            DIFFERS(phases) || DIFFERS(short_vectors) || DIFFERS(search) || DIFFERS(sentinel) ||
            overruns(search) || overruns(sentinel) || DIFFERS(dependent) || DIFFERS(strided) ||
-           DIFFERS(updates) || DIFFERS(overlapping_updates);
+           DIFFERS(triples) || DIFFERS(whole_sum) || DIFFERS(updates) || DIFFERS(overlapping_updates);
 }
 #endif
