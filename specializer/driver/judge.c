@@ -25,7 +25,7 @@ void judge_open(struct root *root)
         candidate->clone->before.counters[i] = candidate->clone->after.counters[i] = -1;
     if (candidate->result)
         return;
-    candidate->failures = install_read_tally(candidate->clone);
+    candidate->failures = candidate->batch_failures = install_read_tally(candidate->clone);
     candidate->rival_failures = candidate->rival ? install_read_tally(candidate->rival) : (struct tally){0};
     uint64_t original = root->function->loop ? footing->built_loop : footing->site.original;
     candidate->trial = (struct trial){
@@ -38,14 +38,25 @@ void judge_open(struct root *root)
     site_divert(&footing->site, trial_arm(&candidate->trial));
 }
 
+static bool is_other_phase(struct root *root, const double ns[ARM_COUNT], double calls)
+{
+    struct candidate *candidate = &root->life->candidate;
+    struct tally earlier = candidate->batch_failures,
+                 now = candidate->batch_failures = install_read_tally(candidate->clone);
+    uint64_t failures = now.misses - earlier.misses + now.exits - earlier.exits + now.strays - earlier.strays;
+    return !root->listed &&
+           verdict_awaits_phase(ns[ARM_BEFORE] / ns[ARM_AFTER], 2 * (double)failures / MAX(calls, 1),
+                                (double)(now_ns() - root->life->since_ns), (double)program_age_ns());
+}
+
 static enum trial_result take_batch(struct root *root)
 {
     struct candidate *candidate = &root->life->candidate;
-    double ns[ARM_COUNT], calls = candidate->trial.calls;
+    double ns[ARM_COUNT], calls = candidate->trial.calls, calls_at_batch = candidate->trial.calls_at_batch;
     bool has_batch = trial_take_batch(&candidate->trial, ns);
     if (candidate->trial.calls > calls)
         candidate->called_at_ns = now_ns();
-    if (has_batch)
+    if (has_batch && !is_other_phase(root, ns, candidate->trial.calls - calls_at_batch))
         return verdict_add_batch(&candidate->score, ns[ARM_BEFORE], ns[ARM_AFTER],
                                  root_chain(root).count > 1 ? 0
                                  : root->function->loop     ? OSR_ENTRY_NS

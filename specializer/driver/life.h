@@ -36,6 +36,7 @@ struct candidate {
     double speed; /* see struct outcome */
     bool speed_is_rough;
     struct tally failures, rival_failures; /* when its trial began */
+    struct tally batch_failures;           /* when its latest batch began */
     struct trial trial;
     struct score score;
     enum trial_result result;
@@ -57,6 +58,8 @@ struct life {
     struct worker *worker; /* or NULL */
     bool has_profile;      /* in that worker */
     bool seeks_cycle;
+    bool has_failed_trial;     /* its guards did, in the latest */
+    uint64_t vain_at_ns;       /* the program's age when new values last brought no new clone */
     bool has_recalled;         /* since it got its ledger */
     uint64_t recalled_version; /* of the cache */
     struct wait wait;

@@ -148,7 +148,7 @@ static void enter_capture(struct root *root)
     send_order(root);
 }
 
-static void enter_rest(struct root *root, const struct refusal *why)
+static void enter_rest(struct root *root, const struct refusal *why, bool has_won)
 {
     struct life *life = root->life;
     install_conclude(root, why);
@@ -156,6 +156,8 @@ static void enter_rest(struct root *root, const struct refusal *why)
         cache_save(root, life->grounds);
     cache_release(root);
     life->failed_at_ns = program_age_ns();
+    if (life->purpose == PURPOSE_SPECIALIZE)
+        life->vain_at_ns = root_head(root) && !has_won ? life->failed_at_ns : 0;
     if (!root->known.is_tuning || !life->has_profile)
         stop_worker(root);
 }
@@ -195,7 +197,7 @@ void lifecycle_fire(struct root *root, enum life_event event, const struct refus
     else if (to == STEP_TRY)
         judge_open(root);
     else if (to == STEP_REST)
-        enter_rest(root, why ? why : &none);
+        enter_rest(root, why ? why : &none, from == STEP_TRY && event == EVENT_DONE);
     else if (why)
         install_conclude(root, why);
 }
@@ -242,6 +244,14 @@ static enum life_event take_profile(struct root *root, const struct outcome *out
     life->candidate.variant = life->prospect.has_major_fact
                                   ? root->known.variant
                                   : (struct variant){.settings[KNOB_UNROLL] = UNROLL_LESS};
+    /* If the values are those of the clone that has just failed, it was the gate's other checks that did. */
+    const struct clone *last = root->clones.count ? root->clones.items[root->clones.count - 1] : NULL;
+    bool repeats =
+        last && last->withdrawn_at_ns && last->plan_hash == root->known.plan_hash && life->has_failed_trial;
+    if (repeats && root_head(root))
+        return EVENT_SERVED;
+    if (repeats)
+        life->candidate.variant.settings[KNOB_CHECKS] = CHECKS_NONE;
     why->reason =
         root->listed ? REASON_NONE : choice_compile(life->prospect, root->known.call_ns, has_idle_core);
     world.budget.poor_attempts += !why->reason ? 0 : life->prospect.interprets ? POOR_ATTEMPTS : 1;
@@ -421,10 +431,12 @@ static struct guard_window read_window(struct root *root, struct tally *failures
                                                             : timed_ns > 0
                                                                 ? MIN(timed_ns, root->known.call_ns)
                                                                 : root->known.call_ns;
-    return (struct guard_window){((double)failures->misses - (double)life->failures.misses) * each_ns,
-                                 ((double)failures->exits - (double)life->failures.exits) * each_ns,
-                                 root->cpu_ns - heat_own_ns(root->function) - life->clone_ns,
-                                 heat_all_ns() - life->all_ns};
+    /* One call may stray many times. */
+    double all_ns = heat_all_ns() - life->all_ns;
+    return (struct guard_window){
+        ((double)failures->misses - (double)life->failures.misses) * each_ns,
+        MIN(((double)failures->exits - (double)life->failures.exits) * each_ns, all_ns),
+        root->cpu_ns - heat_own_ns(root->function) - life->clone_ns, all_ns};
 }
 
 static void review_guards(struct root *root)
@@ -440,7 +452,8 @@ static void review_guards(struct root *root)
     life->failures = failures;
     life->clone_ns += window.serving_ns;
     life->all_ns += window.all_ns;
-    if (verdict == GUARDS_HOLD)
+    if (verdict == GUARDS_HOLD ||
+        (verdict == GUARDS_FAIL_OFTEN && (double)program_age_ns() < VAIN_RATIO * (double)life->vain_at_ns))
         return;
     if (root->known.probes < options.max_probes && root_chain(root).count < MAX_CHAIN) {
         root_log(
@@ -480,6 +493,8 @@ static void review_trial(struct root *root)
 {
     struct refusal why = {0};
     enum life_event event = judge_review(root, &why);
+    if (event)
+        root->life->has_failed_trial = event == EVENT_CHANGED;
     if (event && root->life->purpose == PURPOSE_SPECIALIZE)
         world.budget.poor_attempts =
             clone_speedup(root->life->candidate.clone) >= CLEAR_GAIN ? 0 : world.budget.poor_attempts + 1;

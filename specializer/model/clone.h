@@ -16,7 +16,7 @@ struct tally {
     _Alignas(64) uint64_t hits; /* only if there is a report */
     uint64_t misses;            /* calls that it passed on */
     uint64_t exits;             /* times that it went on in generic code */
-    uint64_t strays;            /* times that it entered a loop which no captured call had run */
+    uint64_t strays;            /* times that it came to code which no captured call had run */
 };
 
 #define CLONE_TALLIES "autojit.tallies"

@@ -72,6 +72,8 @@
     X(int, BATCHES_TO_WIN, 6, "batches", "The lead that ends a trial as won.") \
     X(int, BATCHES_TO_LOSE, 4, "batches", "The deficit that ends it as lost.") \
     X(double, DEAREST_TRIAL_NS, 15 * MS, "ns", "A trial whose harness has cost the program this much is lost.") \
+    X(double, OTHER_PHASE, 0.8, "share of calls", "A batch in which so many fail the guards says nothing of the clone.") \
+    X(double, PHASE_PATIENCE_NS, 400 * MS, "ns", "The longest that a trial waits for its clone's phase to return.") \
     X(double, REHEARSED_GAIN, 1.04, "ratio", "The least that a timing in snapshots can show.") \
     X(double, HOPELESS_GAIN, 0.7, "ratio", "A clone this slow in snapshots gets no trial.") \
     X(double, LOOP_RETURN_NS, 2 * MS, "ns", "A loop's clone returns this often, so that it can be replaced.") \
@@ -81,6 +83,7 @@
     X(double, FAILING_NS, 12 * MS, "ns", "Missed calls must add up to this before they are weighed.") \
     X(double, SLIGHT_MISSES, 0.2, "share of time", "Missed calls that take less are not worth another clone.") \
     X(double, RETRY_RATIO, 4, "ratio", "Of the program's age at a second try to that at the failure.") \
+    X(double, VAIN_RATIO, 2, "ratio", "The same after a look at missed calls that has brought no further clone.") \
     X(double, AUDIT_RATIO, 4, "ratio", "Of the program's age at an audit to that at the one before.") \
     X(uint64_t, FIRST_AUDIT_NS, 500 * MS, "ns", "From going live; a program's blank start is often over by then.") \
     X(double, LONGEST_AUDIT_NS, 200 * MS, "ns", "A longer call is not audited.") \

@@ -41,6 +41,11 @@ enum trial_result verdict_add_batch(struct score *score, double before_ns, doubl
     return score->lead >= BATCHES_TO_WIN / 2 && is_faster ? TRIAL_WON : TRIAL_LOST;
 }
 
+bool verdict_awaits_phase(double gain, double failing, double trial_ns, double age_ns)
+{
+    return gain <= LEAST_GAIN && failing >= OTHER_PHASE && trial_ns < fmin(PHASE_PATIENCE_NS, age_ns / 3);
+}
+
 bool verdict_deserves_trial(double speed, bool is_rough, bool is_variant)
 {
     return speed == 0 || speed >= (is_variant && !is_rough ? REHEARSED_GAIN : HOPELESS_GAIN);

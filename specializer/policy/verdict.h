@@ -17,6 +17,10 @@ struct score {
 enum trial_result verdict_add_batch(struct score *score, double before_ns, double after_ns,
                                     double entering_ns);
 
+/* Whether a batch is passed over, because the clone was made for another phase, which may soon come round
+   again. `failing` is the share of its calls that left its fast code. */
+bool verdict_awaits_phase(double gain, double failing, double trial_ns, double age_ns);
+
 /* Of its batches, so that a call which was preempted does not count. */
 double verdict_median(const double *times, unsigned count);
 

@@ -2,6 +2,7 @@
 
 #include "common/ir/signature.h"
 #include "common/ir/value_map.h"
+#include "specializer/model/hints.h"
 #include "specializer/profile/tree.h"
 
 #include <llvm-c/DebugInfo.h>

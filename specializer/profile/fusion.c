@@ -2,6 +2,7 @@
 
 #include "common/base/options.h"
 #include "common/ir/signature.h"
+#include "specializer/model/hints.h"
 #include "specializer/passes/prepare/floats.h"
 #include "specializer/profile/chains.h"
 #include "specializer/profile/tree.h"

@@ -5,6 +5,7 @@
 #include "common/ir/bitcode.h"
 #include "common/ir/signature.h"
 #include "patcher/app.h"
+#include "specializer/model/hints.h"
 #include "specializer/passes/prepare/devectorize.h"
 #include "specializer/passes/prepare/early.h"
 #include "specializer/passes/prepare/floats.h"

@@ -47,9 +47,6 @@ bool tree_calls_out(LLVMValueRef function);
 
 uint64_t tree_frame_size(LLVMValueRef body); /* of its fixed stack objects */
 
-/* Marks an indirect call whose targets have been looked at. */
-#define PROMOTED "autojit.promoted"
-
 /* The frequent targets of an indirect call; none if there are many. */
 size_t find_targets(const struct profile *profile, size_t point, struct table_entry *targets);
 

@@ -27,8 +27,9 @@ static LLVMValueRef compute(struct oracle *oracle, struct value_map *known, cons
         uint64_t address = oracle->address(oracle, ir_name(value));
         return address ? emit_address(address) : LLVMIsAFunction(value) ? value : NULL;
     }
+    /* An operand may also be a block, metadata or assembly. */
     if (!LLVMIsAInstruction(value) && !LLVMIsAConstantExpr(value))
-        return value;
+        return LLVMIsAConstant(value);
     LLVMValueRef operands[MAX_OPERANDS] = {0};
     int count = LLVMGetNumOperands(value);
     for (int i = 0; oracle->visit && ir_opcode(value) == LLVMPHI && i < count; i++)

@@ -69,24 +69,31 @@ static bool is_strided(const struct compaction *compaction, LLVMValueRef load)
     return step.least != step.most || llabs(step.least) > (int64_t)access_size(load);
 }
 
-/* The loop's own stores are checked at each visit. No other may be in the way, but for cold ones. */
+static bool may_meet_loads(const struct compaction *compaction, struct loop *within, LLVMValueRef store)
+{
+    bool meets = false;
+    for (size_t i = 0; i < compaction->count; i++)
+        meets |= vector_may_meet(compaction->flow, within, store, access_pointer(store),
+                                 compaction->loads[i].instruction, compaction->loads[i].pointer);
+    return meets;
+}
+
+/* The loop's own stores are checked at each visit, unless its gate has done that. No other may be in the way,
+ * but for cold ones. */
 static bool find_stores(struct compaction *compaction)
 {
     FOR_NEST (writer, compaction->outer) {
-        bool is_plain = is_plain_access(writer), meets = false;
+        bool is_plain = is_plain_access(writer);
         if (!bridge_may_write(writer) || is_tally_access(writer) ||
             ir_calls(writer, "llvm.experimental.noalias.") || ir_calls(writer, "llvm.assume"))
             continue;
-        for (size_t i = 0; i < compaction->count; i++)
-            meets |= !is_plain ||
-                     vector_may_meet(compaction->flow, compaction->outer, writer, access_pointer(writer),
-                                     compaction->loads[i].instruction, compaction->loads[i].pointer);
+        bool meets = !is_plain || may_meet_loads(compaction, compaction->outer, writer);
         LLVMBasicBlockRef block = LLVMGetInstructionParent(writer);
         if (meets && loop_hint(flow_loop_of(compaction->flow, block), HINT_COLD))
             LIST_ADD(compaction->spoilers, writer);
         else if (meets && !(is_plain && loop_holds(compaction->loop, block)))
             return false;
-        else if (meets)
+        else if (meets && may_meet_loads(compaction, compaction->loop, writer))
             LIST_ADD(compaction->stores, access_of(writer));
     }
     return true;

@@ -239,5 +239,14 @@ void reach_count_unseen(LLVMValueRef function)
             emit_count(builder, offsetof(struct tally, strays));
         }
     }
+    struct value_map reached = reach_seen_blocks(flow, function);
+    FOR_BODY (call, function)
+        if (has_mark(call, PROMOTED) && !ir_callee(call) &&
+            map_get(&reached, LLVMGetInstructionParent(call)) == 0 &&
+            map_get(&reached, flow_dominator(flow, LLVMGetInstructionParent(call))) != 0) {
+            emit_before(builder, call);
+            emit_count(builder, offsetof(struct tally, strays));
+        }
+    map_clear(&reached);
     flow_close(flow);
 }

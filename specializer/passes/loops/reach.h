@@ -40,6 +40,6 @@ struct value_map reach_seen_blocks(struct flow *flow, LLVMValueRef function);
 /* Its vectorizer of straight code, on the blocks that may have it. */
 void reach_pack(LLVMValueRef function);
 
-/* A call that enters a loop which stayed scalar for want of a profile is counted, and many such bring about
- * another. */
+/* A call that enters a loop which stayed scalar for want of a profile, or finds a new callback, is counted,
+ * and many such bring about another. */
 void reach_count_unseen(LLVMValueRef function);
