@@ -36,6 +36,7 @@ struct root *agenda_add(const struct function *function, bool listed)
                           .life = allocate(1, sizeof *root->life),
                           .why.reason = REASON_PENDING,
                           .cpu_ns = heat_own_ns(function)};
+    root->life->born_at_ns = heat_all_ns();
     /* In a program that uses the header, the configuration's hot functions count as marked. */
     root->footing.ledger.is_wanted =
         !function->loop && function_hot_rule(function) && marks_add(NULL)->list.count;

@@ -55,6 +55,7 @@ struct wait {
 struct life {
     enum purpose purpose;
     uint64_t since_ns;     /* in its step */
+    double born_at_ns;     /* by the sampled time of the program */
     struct worker *worker; /* or NULL */
     bool has_profile;      /* in that worker */
     bool seeks_cycle;

@@ -132,6 +132,7 @@ static void send_order(struct root *root)
                                             : 0,
                           .serial = root->clones.count + 1,
                           .compile_ns = CASES_NS + (uint64_t)root->cpu_ns,
+                          .growth = root->listed ? TREE_LIMIT : budget_growth(&world.budget, root->cpu_ns),
                           .times_it = is_tuning || is_long || root->footing.ledger.entry,
                           .rounds_freely = head && head->rounds_freely};
     order.chain.count -= old != NULL;
@@ -478,6 +479,8 @@ static void review_failure(struct root *root)
         return;
     /* A clone that has lost is still in the arena, so trying it again costs no compile. */
     if (root->why.reason == REASON_NOT_FASTER && life->candidate.clone && !root->footing.ledger.is_wanted) {
+        if (!budget_idle_cores(&world.budget) && budget_left_ns(&world.budget) < 0)
+            return;
         life->purpose = PURPOSE_SPECIALIZE;
         life->prospect = (struct prospect){0};
         life->candidate.rival = NULL;
@@ -540,6 +543,12 @@ void lifecycle_review(struct root *root)
 
 /* Jobs */
 
+/* With the callees whose heat it has, for as long as it has been a root. */
+static double hot_ns(const struct root *root)
+{
+    return MAX(own_ns(root), heat_of_root(root) * (heat_all_ns() - root->life->born_at_ns));
+}
+
 static bool may_audit(const struct root *root)
 {
     /* A breakpoint in a clone would look like a difference. */
@@ -578,8 +587,9 @@ bool lifecycle_bid(const struct root *root, struct bid *bid)
                      .is_loop = function->loop,
                      .is_under_way = !rests && root->step > STEP_CAPTURE,
                      .has_clone = root_head(root),
+                     .is_new = !root->known.probes,
                      .heat = heat_of_root(root),
-                     .cpu_ns = own_ns(root),
+                     .cpu_ns = hot_ns(root),
                      .call_ns = root->known.call_ns,
                      .code_bytes = function_is_main(function) ? 0 : function->code.end - function->code.start,
                      .size = root->known.size,

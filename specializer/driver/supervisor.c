@@ -121,7 +121,8 @@ static uint64_t pace(struct supervisor *supervisor)
         if (life->watch.since_ns)
             armed_ns = MIN(armed_ns, now - life->watch.since_ns);
         if (root->step == STEP_TRY)
-            armed_ns = MIN(armed_ns, now - life->candidate.called_at_ns + EAGER_SPELL_NS / 2);
+            armed_ns = MIN(armed_ns, now - life->candidate.called_at_ns +
+                                         (has_idle_core ? EAGER_SPELL_NS / 2 : 4 * TRIAL_POLL_NS));
         if (now - life->wait.looked_at_ns < POLL_NS)
             armed_ns = MIN(armed_ns, 4 * WAITING_POLL_NS);
         if (root->step == STEP_CAPTURE && world.app_waits)

@@ -182,7 +182,8 @@ static bool grow_tree(struct workshop *shop, bool is_strict)
                           .notes = shop->outcome->notes,
                           .cautious = shop->order->known.cautious ||
                                       (options.rehearse && !shop->calls.can_run) || has_aliases(),
-                          .is_strict = is_strict};
+                          .is_strict = is_strict,
+                          .limit = MIN(shop->order->known.size + shop->order->growth, TREE_LIMIT)};
     if (!tree_plant(tree, why))
         return false;
     uint64_t limit_ns =

@@ -29,6 +29,7 @@ struct order {
     uint64_t rival_hash;
     unsigned serial;       /* of the clone to be made */
     uint64_t compile_ns;   /* that its cases may take */
+    size_t growth;         /* the IR instructions that inlining may add */
     bool times_it;         /* in the snapshots */
     bool rounds_freely;    /* the audited clone may */
     struct unit *unit;     /* shared; for STEP_UNIT */

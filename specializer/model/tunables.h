@@ -11,6 +11,7 @@
     X(uint64_t, QUIET_SPELL_NS, 250 * MS, "ns", "Without a job for this long, sampling slows.") \
     X(uint64_t, BUSY_SPELL_NS, 30 * MS, "ns", "The same with no idle core, where each look costs the program.") \
     X(uint64_t, EAGER_POLL_NS, 500 * US, "ns", "Between looks at a site or trial that has just been armed.") \
+    X(uint64_t, TRIAL_POLL_NS, 3 * MS, "ns", "The same for a trial with no idle core.") \
     X(uint64_t, POLL_NS, 4 * MS, "ns", "Between looks while samples come quickly.") \
     X(uint64_t, SLOW_POLL_NS, 50 * MS, "ns", "Between looks otherwise.") \
     X(uint64_t, BUSY_POLL_NS, 200 * MS, "ns", "What that grows to with no idle core.") \
@@ -162,10 +163,11 @@
     X(double, COMPILING_NS, 100 * US, "ns", "The price of compiling one.") \
     X(double, CASE_NS, 30 * MS, "ns", "What unrolling or lanes may add to it, for each case.") \
     X(double, GOOD_ODDS, 0.2, "share of time", "A plan that reshapes this much is likely to win.") \
+    X(double, FAIR_ODDS, 0.1, "share of time", "With no idle core, one that reshapes this much is compiled on credit.") \
     X(double, LOOK_CREDIT_NS, 25 * MS, "ns", "With no idle core, what a hot root may overdraw to be profiled.") \
-    X(double, LOOK_SHARE, 0.025, "share of the run", "What one that takes half of the time may overdraw besides.") \
-    X(double, COMPILE_CREDIT_NS, 150 * MS, "ns", "And to be compiled, given good odds.") \
-    X(double, CREDIT_SHARE, 0.3, "share of its time", "Good odds get this much more credit as the root runs on.") \
+    X(double, LOOK_SHARE, 0.12, "share of its time", "What a new one may overdraw besides, while no attempt has failed.") \
+    X(double, COMPILE_CREDIT_NS, 150 * MS, "ns", "And to be compiled, given fair odds.") \
+    X(double, CREDIT_SHARE, 0.3, "share of its time", "Fair odds get this much more credit as the root runs on.") \
     X(double, TUNING_RESERVE_NS, 300 * MS, "ns", "With no idle core, tuning waits until this much is left.")
 // clang-format on
 

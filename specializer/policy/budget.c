@@ -49,15 +49,35 @@ double budget_left_ns(const struct budget *budget)
                     : FREE_CPU_NS + CPU_SHARE * now->age_ns - budget->spent_ns + budget->apart_spent_ns;
 }
 
-static bool has_good_odds(const struct bid *bid)
+/* Each attempt that has failed makes the next less likely to pay. */
+static double confidence(const struct budget *budget)
 {
-    return (bid->prospect.promise + bid->prospect.calling) * bid->heat >= GOOD_ODDS &&
+    return 1 / pow(1 + budget->poor_attempts, 2);
+}
+
+static bool has_fair_odds(const struct bid *bid)
+{
+    return (bid->prospect.promise + bid->prospect.calling) * bid->heat >= FAIR_ODDS &&
            bid->prospect.coverage >= GOOD_COVERAGE;
 }
 
-static double compile_credit_ns(const struct bid *bid)
+static double compile_credit_ns(const struct budget *budget, const struct bid *bid)
 {
-    return COMPILE_CREDIT_NS + CREDIT_SHARE * bid->cpu_ns;
+    return (COMPILE_CREDIT_NS + CREDIT_SHARE * bid->cpu_ns) / (1 + budget->poor_attempts);
+}
+
+/* A tiny call leaves the credit to its caller, which has its heat. */
+static double look_credit_ns(const struct budget *budget, const struct bid *bid)
+{
+    if (bid->heat < MUCH_HEAT || (!bid->is_loop && bid->call_ns > 0 && bid->call_ns <= TINY_CALL_NS))
+        return 0;
+    return LOOK_CREDIT_NS + LOOK_SHARE * bid->cpu_ns * (bid->is_new ? confidence(budget) : 0);
+}
+
+size_t budget_growth(const struct budget *budget, double cpu_ns)
+{
+    double spare_ns = fmax(budget_left_ns(budget), 0) + COMPILE_CREDIT_NS / 2 + HARM_SHARE * cpu_ns;
+    return budget_idle_cores(budget) ? TREE_LIMIT : (size_t)fmin(spare_ns / COMPILING_NS, TREE_LIMIT);
 }
 
 bool budget_allows(const struct budget *budget, const struct bid *bid)
@@ -78,19 +98,16 @@ bool budget_allows(const struct budget *budget, const struct bid *bid)
     if (bid->purpose == PURPOSE_TUNE)
         return left >= TUNING_RESERVE_NS + (double)bid->prospect.size * COMPILING_NS;
     if (bid->step == STEP_COMPILE) {
-        double credit = has_good_odds(bid) ? compile_credit_ns(bid) : 0;
+        double credit = has_fair_odds(bid) ? compile_credit_ns(budget, bid) : 0;
         return left + credit >= JOB_NS + (double)bid->prospect.size * COMPILING_NS;
     }
-    /* Only the hottest root is looked at on credit, so that the program's set-up cannot use that up. Calls
-     * that have been captured get more. */
-    double credit =
-        bid->heat >= MUCH_HEAT ? (1 + bid->is_under_way) * LOOK_CREDIT_NS + HARM_SHARE * bid->cpu_ns : 0;
-    credit += bid->heat >= 2 * MUCH_HEAT ? LOOK_SHARE * budget->last.age_ns : 0;
-    /* A look is wasted if no odds could pay for the compile. */
-    if (left + compile_credit_ns(bid) < (double)bid->size * COMPILING_NS)
+    /* A look is wasted if no odds could pay for the compile, and so is a capture without its profile. */
+    if (left + compile_credit_ns(budget, bid) < (double)bid->size * COMPILING_NS)
         return false;
-    return (bid->is_hottest || bid->is_under_way || left >= LOOK_CREDIT_NS) &&
-           left + credit >= JOB_NS + (double)bid->size * PROBING_NS;
+    /* Only the hottest root is looked at on credit, so that the program's set-up cannot use that up. */
+    return bid->is_under_way ||
+           ((bid->is_hottest || left >= LOOK_CREDIT_NS) &&
+            left + look_credit_ns(budget, bid) >= JOB_NS + (double)bid->size * PROBING_NS);
 }
 
 static bool affords_unit(const struct budget *budget, double share, size_t code_bytes)

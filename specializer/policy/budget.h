@@ -39,6 +39,7 @@ struct bid {
     bool is_hottest;   /* no root that could still gain has more heat */
     bool is_under_way; /* its worker has the captured calls */
     bool has_clone;
+    bool is_new;         /* it has not been profiled yet */
     double heat, cpu_ns; /* of the root: its share of recent time, and all its time */
     double call_ns;
     size_t code_bytes, size; /* of the original's code, and of its IR */
@@ -46,6 +47,9 @@ struct bid {
 };
 
 bool budget_allows(const struct budget *budget, const struct bid *bid);
+
+/* The IR instructions that inlining may add to a root that has run for so long. */
+size_t budget_growth(const struct budget *budget, double cpu_ns);
 
 /* The unit is allowed by a rule of its own, so its cost keeps no root waiting. */
 struct unit_bid {

@@ -104,7 +104,7 @@ enum reason choice_compile(struct prospect prospect, double call_ns, bool has_id
     bool has_scope =
         (prospect.has_inlined || prospect.has_loop) &&
         (prospect.size <= (prospect.interprets ? LARGE_BODY : TREE_LIMIT) || prospect.promise >= GOOD_ODDS);
-    if (has_scope && (has_idle_core || prospect.promise > 0))
+    if (has_scope && (has_idle_core || prospect.promise + prospect.calling > 0))
         return REASON_NONE;
     if (!prospect.has_major_fact)
         return REASON_NOTHING_STABLE;

@@ -209,19 +209,31 @@ static bool becomes_constant(LLVMValueRef value, const struct value_map *fixed)
     return follows_from(value, NULL, fixed) && !follows_from(value, NULL, &(struct value_map){0});
 }
 
-/* Such a loop may gain from wider vectors, or from lanes across the loop around it. */
-static bool is_regular(struct flow *flow, struct loop *loop)
+/* Such a loop may gain from wider vectors, or from lanes across the loop around it. What no call ran, as the
+   error of a range check, is not in the way. */
+static bool is_regular(struct flow *flow, struct loop *loop, const struct value_map *counts)
 {
+    enum { MOST_FORKS = 2, LEAST_TRIPS = 3 };
+    struct loop_shape shape = loop_shape(loop);
+    double trips = map_get(counts, shape.header);
+    unsigned forks = 0;
     bool computes = false;
     FOR_NEST (instruction, loop) {
+        if (map_get(counts, LLVMGetInstructionParent(instruction)) == 0)
+            continue;
         if (ir_is_call(instruction) && !ir_calls(instruction, "llvm.") &&
             !ir_calls(instruction, "autojit.") && !ir_calls(instruction, "sqrt"))
             return false;
         computes |= ir_opcode(instruction) == LLVMFMul || ir_opcode(instruction) == LLVMFAdd ||
                     ir_opcode(instruction) == LLVMMul;
+        bool is_fork = LLVMIsATerminatorInst(instruction) && LLVMGetNumSuccessors(instruction) > 1;
+        for (unsigned way = 0; is_fork && way < LLVMGetNumSuccessors(instruction); way++)
+            is_fork = ir_opcode(instruction) == LLVMSwitch ||
+                      map_get(counts, LLVMGetSuccessor(instruction, way)) > 0;
+        forks += is_fork;
     }
-    return computes && loop_shape(loop).innermost && loop_shape(loop).block_count <= 4 &&
-           scev_max_backedges(flow, loop);
+    return computes && shape.innermost && forks <= MOST_FORKS &&
+           trips >= LEAST_TRIPS * map_get(counts, shape.preheader) && scev_max_backedges(flow, loop);
 }
 
 double demand_promise(LLVMValueRef function, const struct value_map *counts, const struct value_map *fixed)
@@ -235,7 +247,7 @@ double demand_promise(LLVMValueRef function, const struct value_map *counts, con
             map_get(counts, block) <= SHORT_LOOP_TRIPS * map_get(counts, loop_shape(loop).preheader))
             map_set(&vanishing, loop, 1);
         else if (loop && loop_shape(loop).header == block && map_get(&vanishing, loop) == 0 &&
-                 is_regular(flow, loop))
+                 is_regular(flow, loop, counts))
             map_set(&vanishing, loop, 0.5);
     }
     double work = 0;

@@ -409,7 +409,13 @@ void plan_make(struct plan *plan, const struct profile *profile, struct plan_opt
     for (const struct candidate *next = candidates; next < candidates + profile->points.count; next++)
         if (next->chosen)
             map_set(&fixed, profile->points.items[next->point].value, 1);
-    plan->promise = demand_promise(profile->function, &profile->counts, &fixed) / profile->work;
+    /* The guessed counts of deep loops that were never reached can dwarf the real ones. */
+    struct value_map counts = {0};
+    FOR_BLOCKS (block, profile->function)
+        if (map_get(&profile->reached, block) != 0)
+            map_set(&counts, block, map_get(&profile->counts, block));
+    plan->promise = demand_promise(profile->function, &counts, &fixed) / profile->work;
+    map_clear(&counts);
     map_clear(&fixed);
     free(grouping.groups);
     free(candidates);

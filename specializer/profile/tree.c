@@ -138,7 +138,7 @@ static bool try_inline(struct tree *tree, LLVMValueRef call, size_t most, size_t
         LLVMGetFunctionCallConv(body) != LLVMGetInstructionCallConv(call))
         return false;
     size_t added = ir_size(body);
-    if (added > most || *size + added > MIN(TREE_LIMIT, options.max_instructions) ||
+    if (added > most || *size + added > MIN(tree->limit, options.max_instructions) ||
         !tree_can_share_target(tree->function, body) || is_better_alone(tree, callee) ||
         tree_frame_size(body) > (most > SMALL_BODY ? LARGE_FRAME : SMALL_FRAME) ||
         promises_bind_thread(body) || !(body = tree_prepare(tree, body, false, &(struct refusal){0})))

@@ -14,6 +14,7 @@ struct tree {
     bool cautious;
     bool is_strict; /* about floats: see floats_constrain() */
     bool has_inlined_floats;
+    size_t limit;              /* on inlining, in IR instructions */
     double calling;            /* see struct prospect */
     struct value_map prepared; /* bodies */
     struct fusion fusion;

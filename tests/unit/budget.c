@@ -61,6 +61,7 @@ static struct bid bid_for(const struct run *run, enum step step, double heat, si
 {
     return (struct bid){.step = step,
                         .is_hottest = true,
+                        .is_new = true,
                         .is_under_way = step == STEP_COMPILE,
                         .heat = heat,
                         .cpu_ns = heat * run->now.app_cpu_ns,
@@ -147,7 +148,7 @@ static void a_program_with_nothing_to_gain_keeps_its_speed(void **state)
         for (size_t i = 0; i < COUNT_OF(heats) * COUNT_OF(seconds); i++) {
             struct run run = begin(busy_machines[machine][0], busy_machines[machine][1]);
             while (attempt(&run, heats[i % 2], (size_t)chance_between(30, 2000), 0, seconds[i / 2] * SECOND))
-                continue;
+                run.budget.poor_attempts++;
             assert_at_most(run.lost_ns / run.now.age_ns, 0.02);
         }
 }
