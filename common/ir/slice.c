@@ -30,6 +30,16 @@ LLVMValueRef aligned_pointer(LLVMValueRef value)
     return mask < CACHE_LINE && ir_opcode(bits) == LLVMPtrToInt ? LLVMGetOperand(bits, 0) : NULL;
 }
 
+/* Only a test for equality raises nothing for a NaN. */
+static bool is_float_test(LLVMValueRef value)
+{
+    return ir_opcode(value) == LLVMFCmp &&
+           (LLVMGetFCmpPredicate(value) == LLVMRealOEQ || LLVMGetFCmpPredicate(value) == LLVMRealUNE) &&
+           LLVMIsAConstantFP(LLVMGetOperand(value, 1)) &&
+           (LLVMIsAArgument(LLVMGetOperand(value, 0)) ||
+            (ir_opcode(LLVMGetOperand(value, 0)) == LLVMLoad && is_anchored(value)));
+}
+
 bool is_input(LLVMValueRef value)
 {
     if (!is_word_sized(value))
@@ -39,7 +49,7 @@ bool is_input(LLVMValueRef value)
                ir_opcode(LLVMGetOperand(value, 1)) == LLVMPtrToInt;
     if (ir_opcode(value) == LLVMLoad)
         return is_plain_access(value);
-    return LLVMIsAArgument(value) || is_pointer_test(value) || aligned_pointer(value);
+    return LLVMIsAArgument(value) || is_pointer_test(value) || is_float_test(value) || aligned_pointer(value);
 }
 
 int source_count(LLVMValueRef value)

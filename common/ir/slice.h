@@ -4,7 +4,7 @@
 #include "common/ir/value_map.h"
 
 /* A value that comes from outside the function's own arithmetic: an integer argument or load, the distance
-   between two pointers, a pointer's alignment, or whether a pointer equals a constant. */
+   between two pointers, a pointer's alignment, or whether a pointer or a float equals a constant. */
 bool is_input(LLVMValueRef value);
 
 /* The pointer whose low bits this value is, or NULL. */

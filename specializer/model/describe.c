@@ -136,7 +136,9 @@ static struct phrase phrase_of_load(LLVMValueRef load, unsigned depth)
     }
     if (offset < 0 || !narrow(&place, joint, within, indexed)) {
         char *type = is_word_sized(load) ? format("int%u_t ", LLVMGetIntTypeWidth(LLVMTypeOf(load)))
-                                         : format("void *");
+                                         : format("%s", ir_kind(load) == LLVMDoubleTypeKind  ? "double "
+                                                        : ir_kind(load) == LLVMFloatTypeKind ? "float "
+                                                                                             : "void *");
         if (LLVMIsAGlobalVariable(base) && !offset && !indexed)
             extend(&place, format("%s", start.text), NULL);
         else
@@ -154,6 +156,8 @@ static struct phrase phrase_of(LLVMValueRef value, unsigned depth)
 {
     if (LLVMIsAConstantPointerNull(value))
         return (struct phrase){.text = format("NULL")};
+    if (LLVMIsAConstantFP(value))
+        return (struct phrase){.text = format("%g", LLVMConstRealGetDouble(value, &(LLVMBool){0}))};
     if (ir_opcode(value) == LLVMLoad && depth < MAX_DEPTH)
         return phrase_of_load(value, depth);
     LLVMMetadataRef variable = bridge_variable(value);
@@ -184,7 +188,7 @@ char *describe(LLVMValueRef value)
         extend(&pointer, format("the alignment bits of %s", pointer.text), NULL);
         return pointer.text;
     }
-    if (ir_opcode(value) != LLVMSub && ir_opcode(value) != LLVMICmp)
+    if (ir_opcode(value) != LLVMSub && !LLVMIsACmpInst(value))
         return phrase_of(value, 0).text;
     char *left = phrase_of(LLVMGetOperand(value, 0), 0).text,
          *right = phrase_of(LLVMGetOperand(value, 1), 0).text;

@@ -6,7 +6,7 @@
 void fact_demote(struct fact *fact)
 {
     /* A test of a pointer is a branch already. */
-    bool pays = fact->major && fact->kind == FACT_CONSTANT && ir_opcode(fact->point.value) != LLVMICmp;
+    bool pays = fact->major && fact->kind == FACT_CONSTANT && !LLVMIsACmpInst(fact->point.value);
     fact->placement = pays && fact->placement == AT_ENTRY ? IN_PLACE : NOWHERE;
 }
 

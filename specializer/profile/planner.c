@@ -425,8 +425,10 @@ char *fact_text(const struct fact *fact)
 {
     char *name = describe(fact->point.value), *text = NULL;
     LLVMValueRef value = fact->point.value;
-    if (ir_opcode(value) == LLVMICmp && fact->kind == FACT_CONSTANT) {
-        if ((LLVMGetICmpPredicate(value) == LLVMIntEQ) != (fact->seen.ors != 0))
+    if (LLVMIsACmpInst(value) && fact->kind == FACT_CONSTANT) {
+        bool is_equal = ir_opcode(value) == LLVMICmp ? LLVMGetICmpPredicate(value) == LLVMIntEQ
+                                                     : LLVMGetFCmpPredicate(value) == LLVMRealOEQ;
+        if (is_equal != (fact->seen.ors != 0))
             strstr(name, " == ")[1] = '!';
         return name;
     }

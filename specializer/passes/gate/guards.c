@@ -139,6 +139,14 @@ static void expect_at_entry(const struct fact *fact, size_t index, LLVMValueRef 
         actual = LLVMBuildAnd(builder, value, LLVMBuildNot(builder, known, ""), "");
         expected = word(0);
         known = LLVMBuildAnd(builder, value, known, "");
+    } else if (ir_opcode(value) == LLVMFCmp) {
+        /* LLVM would put the constant into all arithmetic behind the gate, and fold that in its own rounding
+         * mode. */
+        LLVMValueRef tested = LLVMGetOperand(value, 0);
+        actual = LLVMBuildFCmp(
+            builder, LLVMGetFCmpPredicate(value),
+            emit_intrinsic(builder, "llvm.arithmetic.fence", LLVMTypeOf(tested), VALUES(tested)),
+            LLVMGetOperand(value, 1), "");
     }
     guards_emit_expect(builder, actual, expected, index);
     resolve(stand_in, known);

@@ -8,6 +8,7 @@
 #include "specializer/passes/gate/guards.h"
 #include "specializer/passes/gate/hoist.h"
 #include "specializer/passes/gate/idle.h"
+#include "specializer/passes/prepare/floats.h"
 #include "targets/x86_64/machine.h"
 
 #include <stdlib.h>
@@ -27,7 +28,7 @@ static double work_of(struct flow *flow, struct loop *nest, const struct idle_wa
         double trips = 1;
         for (struct loop *loop = flow_loop_of(flow, shape.blocks[i]); loop != shape.parent;
              loop = loop_shape(loop).parent)
-            trips *= MAX(loop_hint(loop, HINT_TRIPS), 1);
+            trips *= MAX(loop_hint(loop, loop_hint(loop, HINT_MEAN) ? HINT_MEAN : HINT_TRIPS), 1);
         FOR_INSTRUCTIONS (instruction, shape.blocks[i]) {
             size++;
             if (map_get(&idle->kept, shape.blocks[i]) == 0)
@@ -42,6 +43,9 @@ static double work_of(struct flow *flow, struct loop *nest, const struct idle_wa
             work += trips;
         }
     }
+    /* A recurrence gets no vectors, so there is much less to gain. */
+    if (!prunes && shape.innermost && floats_are_carried_in_order(nest))
+        work /= 8;
     return (prunes || (stores && doubtful)) && size <= LARGEST_NEST ? work : 0;
 }
 
