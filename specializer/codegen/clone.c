@@ -348,6 +348,7 @@ bool clone_build(const struct tree *tree, struct plan *plan, struct recipe recip
     while (!count) {
         *built = (struct built){.clone = {.fallback = recipe.fallback,
                                           .fusions = tree->fusion.count,
+                                          .cases = plan->cases.count,
                                           .cautious = tree->cautious,
                                           .counts_hits = recipe.explains,
                                           .rounds_freely = floats_round_freely(tree->function)}};

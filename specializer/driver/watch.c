@@ -98,7 +98,10 @@ struct root *watch_review(struct root *root)
     bool loop_is_pending = false;
     for (size_t i = 0; i < watch->loop_count; i++) {
         const struct root *loop = roots_find(&world.roots, watch->loops[i]);
-        loop_is_pending |= loop && life_is_active(loop);
+        /* Its iterations may be far longer than the watch could tell. */
+        loop_is_pending |=
+            loop && (life_is_active(loop) ||
+                     (loop->step == STEP_CAPTURE && now_ns() - loop->life->since_ns < SLOW_JOB_NS / 2));
     }
     /* Heat from before a loop had its clone says nothing about the other loops. */
     if (watch->loop_was_pending && !loop_is_pending)

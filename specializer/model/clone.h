@@ -49,7 +49,7 @@ struct clone {
     struct cost before, after;        /* of the original, and of this */
     unsigned rehearsals,
         audits; /* the calls on which it matched the original before it went live, and after */
-    unsigned fusions;
+    unsigned fusions, cases;
     bool is_guarded; /* it is entered through checks of the stack or of floating-point traps */
     bool is_paced;   /* its trial timed runs of calls, with what lies between them */
     bool is_in_unit; /* then it has no tallies, and its costs give only its gain */

@@ -71,7 +71,8 @@ static double look_credit_ns(const struct budget *budget, const struct bid *bid)
 {
     if (bid->heat < MUCH_HEAT || (!bid->is_loop && bid->call_ns > 0 && bid->call_ns <= TINY_CALL_NS))
         return 0;
-    return LOOK_CREDIT_NS + LOOK_SHARE * bid->cpu_ns * (bid->is_new ? confidence(budget) : 0);
+    /* A new root can afford its look after one at the program's set-up. */
+    return bid->is_new ? 2 * LOOK_CREDIT_NS + LOOK_SHARE * bid->cpu_ns * confidence(budget) : LOOK_CREDIT_NS;
 }
 
 size_t budget_growth(const struct budget *budget, double cpu_ns)

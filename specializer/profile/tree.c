@@ -19,7 +19,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { BYTES_PER_INSTRUCTION = 12, SLOW_CALL_NS = 2 * US };
+enum { BYTES_PER_INSTRUCTION = 12, SLOW_CALL_NS = 2 * US, FEW_CASES = 4 };
 enum { SMALL_FRAME = 128, LARGE_FRAME = 64 << 10 }; /* bytes */
 
 static void mark_system_functions(const struct tree *tree, LLVMValueRef body)
@@ -75,12 +75,15 @@ static bool is_ordered_callee(const struct tree *tree, LLVMValueRef callee)
     return root && root_wants_caller(root);
 }
 
-/* A callee that is slow and has a clone of its own gains nothing from being inlined. */
+/* A callee that is slow and has a clone of its own gains nothing from being inlined. One with many cases
+ * would lose them. */
 static bool is_better_alone(const struct tree *tree, LLVMValueRef callee)
 {
     const struct root *root = root_of_callee(tree, callee);
+    const struct clone *head = root ? root_head(root) : NULL;
     return (root && root->function == tree->root) ||
-           (root && root_head(root) && root_head(root)->after.ns > SLOW_CALL_NS && !root_wants_caller(root));
+           (head && head->after.ns > SLOW_CALL_NS && !root_wants_caller(root)) ||
+           (clone_speedup(head) >= SPENT_GAIN && head->cases > FEW_CASES);
 }
 
 bool tree_can_share_target(LLVMValueRef function, LLVMValueRef body)
