@@ -587,6 +587,7 @@ bool lifecycle_bid(const struct root *root, struct bid *bid)
                      .is_loop = function->loop,
                      .is_under_way = !rests && root->step > STEP_CAPTURE,
                      .has_clone = root_head(root),
+                     .is_borrowed = 2 * heat_own_share(function) < heat_of_root(root),
                      .is_new = !root->known.probes,
                      .heat = heat_of_root(root),
                      .cpu_ns = hot_ns(root),

@@ -12,6 +12,7 @@
 #include "specializer/passes/loops/unroll.h"
 #include "specializer/passes/loops/unswitch.h"
 #include "specializer/passes/loops/updates.h"
+#include "specializer/passes/prepare/counters.h"
 #include "specializer/passes/prepare/floats.h"
 #include "specializer/passes/superblocks.h"
 #include "targets/x86_64/levels.h"
@@ -56,8 +57,9 @@ static void unroll_layers(LLVMValueRef function, struct variant variant, const c
 void optimize_fold(LLVMValueRef function, struct variant variant)
 {
     run_passes(function, FOLD "," LOOPS);
-    bool has_joined = join_stores(function);
-    if (unswitch_choices(function) || has_joined)
+    bool changed = counters_uncut(function);
+    changed |= join_stores(function);
+    if (unswitch_choices(function) || changed)
         run_passes(function, FOLD "," LOOPS);
     unroll_layers(function, variant, FOLD);
 }

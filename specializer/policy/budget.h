@@ -39,6 +39,7 @@ struct bid {
     bool is_hottest;   /* no root that could still gain has more heat */
     bool is_under_way; /* its worker has the captured calls */
     bool has_clone;
+    bool is_borrowed;    /* most of its heat is that of its callees */
     bool is_new;         /* it has not been profiled yet */
     double heat, cpu_ns; /* of the root: its share of recent time, and all its time */
     double call_ns;

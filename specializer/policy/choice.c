@@ -34,7 +34,9 @@ double choice_urgency(const struct bid *bid, double age_ns, double least_heat)
      */
     if (bid->purpose == PURPOSE_TUNE)
         return bid->heat >= SOME_HEAT ? (bid->has_clone ? TUNING : ATTEMPTS) + bid->heat / 2 : 0;
-    if (bid->is_under_way || bid->listed || bid->is_loop)
+    /* A lukewarm caller of several callees is dear to compile, and their own clones may leave it nothing. */
+    bool waits_for_callees = bid->is_borrowed && bid->heat < MUCH_HEAT;
+    if (bid->is_under_way || bid->listed || (bid->is_loop && !waits_for_callees))
         return (bid->is_under_way ? UNDER_WAY
                 : bid->listed     ? LISTED
                                   : LOOPS) +
@@ -46,7 +48,7 @@ double choice_urgency(const struct bid *bid, double age_ns, double least_heat)
     /* The most heat for the time goes first. Tiny calls count half, whatever their size: their callers have
        at least their heat, and may leave them nothing to do. A root that has been vetted already has its
        worker. */
-    double weight = bid->call_ns > 0 && bid->call_ns <= TINY_CALL_NS
+    double weight = waits_for_callees || (bid->call_ns > 0 && bid->call_ns <= TINY_CALL_NS)
                         ? 0.5
                         : ATTEMPT_NS / attempt_ns * (bid->step == STEP_VET ? 1 : 1.5);
     return ATTEMPTS + bid->heat * weight / 2;

@@ -72,6 +72,7 @@ void machine_start(LLVMModuleRef module, bool remarks)
                            "-unroll-max-count=4",
                            "-unswitch-threshold=400",
                            "-enable-unswitch-cost-multiplier=false",
+                           "-replexitval=always",
 
                            "-pass-remarks=loop-vectorize",
                            "-pass-remarks-missed=loop-vectorize",

@@ -221,7 +221,8 @@ class Nest:
         lines = [store] if self.hazard != "none" else self.pick(
             [store], [store], [store], [store], [f"if {self.condition('')} {store}"], [f"total += {result};"],
             [store, f"total += {scalars[0]};"], [store, f"if ({scalars[0]} > total) total = {scalars[0]};"],
-            [store, f"total = {scalars[0]};"], [store, packed] if not self.third else [store])
+            [store, f"total = {scalars[0]};"], [store, packed] if not self.third else [store],
+            block(f"if {self.condition('')}", [f"total += {scalars[0]};", store]))
         return lines + [f"previous = tame(damp(previous) + {scalars[-1]});"] * (self.hazard == "carried")
 
     def body(self) -> list[str]:

@@ -286,9 +286,27 @@ static void a_hot_root_may_overdraw_until_attempts_keep_failing(void **state)
     assert_false(budget_allows(&run.budget, &hot));
 }
 
+static void a_busy_core_is_spent_on_whole_attempts(void **state)
+{
+    (void)state;
+    struct run run = begin(1, 1);
+    struct bid tiny = bid_for(&run, STEP_PREPARE, 0.5, 400, 0), caller = tiny;
+    tiny.call_ns = 10;
+    assert_false(budget_allows(&run.budget, &tiny));
+    assert_true(try_job(&run, caller) && try_job(&run, caller));
+    budget_charge(&run.budget, 30 * MS, SEAT_BUSY_CORE);
+    struct bid captured = bid_for(&run, STEP_PROFILE, 0.5, 400, 0);
+    captured.is_under_way = true;
+    assert_true(budget_allows(&run.budget, &captured));
+    assert_true(try_job(&run, bid_for(&run, STEP_COMPILE, 0.3, 400, 0.4)));
+    struct run idle = begin(2, 1);
+    assert_true(budget_growth(&run.budget, 0) < budget_growth(&idle.budget, 0) / 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SEEDED(a_busy_core_is_spent_on_whole_attempts),
         SEEDED(counts_the_cores_that_are_really_idle),
         SEEDED(the_unit_waits_for_a_run_that_can_repay_it),
         SEEDED(a_pause_between_bursts_is_no_idle_core),

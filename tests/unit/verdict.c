@@ -242,9 +242,21 @@ static void a_kernel_is_judged_by_the_block(void **state)
     }
 }
 
+static void a_trial_waits_a_while_for_the_phase_of_its_clone(void **state)
+{
+    (void)state;
+    assert_true(verdict_awaits_phase(1, 1, 50.0 * MS, 1.0 * SECOND));
+    /* A win counts, and so does a loss with the guards holding. */
+    assert_false(verdict_awaits_phase(1.3, 1, 50.0 * MS, 1.0 * SECOND));
+    assert_false(verdict_awaits_phase(0.9, 0.2, 50.0 * MS, 1.0 * SECOND));
+    assert_false(verdict_awaits_phase(1, 1, 50.0 * MS, 100.0 * MS));
+    assert_false(verdict_awaits_phase(1, 1, 2.0 * SECOND, 100.0 * SECOND));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SEEDED(a_trial_waits_a_while_for_the_phase_of_its_clone),
         SEEDED(a_clone_that_is_no_faster_rarely_wins),
         SEEDED(a_clone_that_is_a_tenth_faster_wins),
         SEEDED(a_clear_trial_is_short),

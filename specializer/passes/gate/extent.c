@@ -170,6 +170,29 @@ static bool measure_join(LLVMBuilderRef builder, struct range_builder *ranges, L
     return known;
 }
 
+static LLVMValueRef emit_pairs(LLVMBuilderRef builder, LLVMValueRef count)
+{
+    return LLVMBuildLShr(builder, LLVMBuildMul(builder, count, LLVMBuildSub(builder, count, word(1), ""), ""),
+                         word(1), "");
+}
+
+/* A counter whose step grows, as in a packed triangle: start + step * n + growth * n * (n - 1) / 2. */
+static bool measure_triangle(LLVMBuilderRef builder, struct range_builder *ranges, struct scev_shape shape,
+                             struct span *span)
+{
+    struct span count, step, growth;
+    if (!extent_measure(builder, ranges, shape.operands[0], span) ||
+        !extent_measure(builder, ranges, shape.operands[1], &step) ||
+        !extent_measure(builder, ranges, shape.operands[2], &growth) ||
+        !extent_of_counter(builder, ranges, shape.loop, &count) ||
+        !fit(builder, ranges, &count, 0, GUESS_LIMIT))
+        return false;
+    struct span pairs = {emit_pairs(builder, count.low), emit_pairs(builder, count.high), 0,
+                         count.most * count.most};
+    return multiply(builder, ranges, &step, count) && multiply(builder, ranges, &growth, pairs) &&
+           add(builder, ranges, span, step) && add(builder, ranges, span, growth);
+}
+
 static bool measure_parts(LLVMBuilderRef builder, struct range_builder *ranges, struct scev_shape shape,
                           struct span *span)
 {
@@ -211,6 +234,8 @@ static bool measure_parts(LLVMBuilderRef builder, struct range_builder *ranges, 
         }
         return true;
     default:
+        if (shape.loop && shape.operand_count == 3)
+            return measure_triangle(builder, ranges, shape, span);
         return shape.value && measure_join(builder, ranges, shape.value, span);
     }
 }

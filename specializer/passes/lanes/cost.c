@@ -1,5 +1,7 @@
 #include "specializer/passes/lanes/cost.h"
 
+#include "common/ir/vector.h"
+#include "specializer/passes/lanes/carried.h"
 #include "specializer/passes/lanes/spread.h"
 #include "specializer/passes/loops/transpose.h"
 #include "specializer/passes/loops/unroll.h"
@@ -64,6 +66,21 @@ static int64_t step_of(struct flow *flow, LLVMValueRef access, bool *jumps)
         return 0;
     struct scev_shape step = scev_shape(flow, shape.operands[1]);
     return step.least == step.most ? llabs(step.least) : CACHE_LINE;
+}
+
+bool cost_has_unbounded_overlap(struct flow *flow, struct loop *loop)
+{
+    FOR_NEST (access, loop) {
+        bool jumps = false;
+        if (is_plain_access(access))
+            step_of(flow, access, &jumps);
+        FOR_NEST (other, loop)
+            if (jumps && is_plain_access(other) &&
+                (ir_opcode(access) == LLVMStore || ir_opcode(other) == LLVMStore) &&
+                vector_may_meet(flow, loop, access, access_pointer(access), other, access_pointer(other)))
+                return true;
+    }
+    return false;
 }
 
 /* Such accesses can be packed into one. */
@@ -153,20 +170,26 @@ static unsigned data_bits(LLVMValueRef instruction)
                : 8 * size_of(LLVMGetGlobalParent(function_of(instruction)), LLVMTypeOf(value));
 }
 
-/* Whether no captured call came to it in an iteration of its loop. */
-static bool is_rare(struct flow *flow, LLVMBasicBlockRef block)
+/* The share of its loop's iterations that come to it, by the branches above it. */
+static double chance_of(struct flow *flow, LLVMBasicBlockRef block)
 {
     struct loop_shape loop = loop_shape(flow_loop_of(flow, block));
+    double chance = 1;
     for (LLVMBasicBlockRef above; block != loop.header; block = above) {
         LLVMValueRef branch = LLVMGetBasicBlockTerminator(above = flow_dominator(flow, block));
-        for (unsigned way = 0; !LLVMGetNextUse(LLVMGetFirstUse(LLVMBasicBlockAsValue(block))) &&
-                               way < LLVMGetNumSuccessors(branch);
-             way++)
-            if (LLVMGetSuccessor(branch, way) == block && is_never_taken(branch, way) &&
+        bool is_only_way = !LLVMGetNextUse(LLVMGetFirstUse(LLVMBasicBlockAsValue(block)));
+        for (unsigned way = 0; is_only_way && way < LLVMGetNumSuccessors(branch); way++)
+            if (LLVMGetSuccessor(branch, way) == block && chance_taken(branch, way) >= 0 &&
                 !exit_condition(flow, above))
-                return true;
+                chance *= chance_taken(branch, way);
     }
-    return false;
+    return chance;
+}
+
+/* No captured call came to it. */
+static bool is_rare(struct flow *flow, LLVMBasicBlockRef block)
+{
+    return chance_of(flow, block) < (double)NEVER_WEIGHT / LEAST_TAKEN_WEIGHT / 16;
 }
 
 /* For one iteration, without the loops in it. */
@@ -176,7 +199,8 @@ static double cost_own(struct flow *flow, struct loop *loop, LLVMValueRef from, 
         loop_shape(loop).innermost ? find_recurrence(flow, loop) : (struct recurrence){0};
     bool vectorizes = loop_shape(loop).innermost && !recurrence.is_ordered &&
                       trips_of(loop) >= LEAST_VECTOR_TRIPS && scev_max_backedges(flow, loop) && !nest &&
-                      (loop_size(loop) <= SMALL_LOOP || loop_suits_vectorizer(flow, loop));
+                      (loop_size(loop) <= SMALL_LOOP || loop_suits_vectorizer(flow, loop)) &&
+                      !cost_has_unbounded_overlap(flow, loop);
     double operations = 0, dear = 0, scattered = 0, misses = 0;
     unsigned widest = 8;
     FOR_NEST (instruction, loop) {
@@ -403,6 +427,11 @@ struct estimate cost_in_lanes(const struct nest *nest, unsigned vector_bits)
     double tail = has_tail ? 2 + cost_own(nest->flow, nest->loop, nest->tail, nest) +
                                  cost_of_children(nest->flow, nest->loop, nest)
                            : 0;
+    /* The number of lanes that come to a sparse tail cannot be predicted. A new maximum soon gets rare. */
+    double guessing = nest_has_sparse_tail(nest) ? MISPREDICTION : 0;
+    tail *= chance_of(nest->flow, LLVMGetInstructionParent(nest->tail));
+    if (!is_jammed && carried_are_picked(nest))
+        tail = tail * fmin(4 * width * log(trips) / trips, 1) + 3 * VECTOR_OP / width;
     double chain = 0, asking = 0;
     FOR_LIST (access, nest->accesses)
         asking = access->is_premature ? SYSTEM_CALLS : asking;
@@ -427,7 +456,7 @@ struct estimate cost_in_lanes(const struct nest *nest, unsigned vector_bits)
                 ? ceil(rest / (width * narrow.parts)) * 1.3 * cost_of_group(&model, narrow) + rest * tail
                 : rest * scalar;
         double cycles = 2 * ENTRY + asking + alone * scalar +
-                        groups * (cost_of_group(&model, form) + lanes * tail) + rest_cycles;
+                        groups * (cost_of_group(&model, form) + guessing + lanes * tail) + rest_cycles;
         if (cycles < 0.95 * best.cycles)
             best = (struct estimate){form, cycles};
     }

@@ -20,3 +20,7 @@ struct lane_form cost_narrow_form(struct lane_form wide);
 /* By how many iterations of the loop around it the nest is best jammed, so that they share its vector loads;
  * 0 if not. */
 unsigned cost_tile_height(const struct nest *nest);
+
+/* Whether a store may meet another access, and one of the two jumps about. LLVM's vectorizer cannot check
+ * that. */
+bool cost_has_unbounded_overlap(struct flow *flow, struct loop *loop);

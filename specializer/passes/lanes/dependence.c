@@ -245,8 +245,8 @@ static bool is_counted_outside(const struct nest *nest, const struct scev *scev)
 static struct loop *find_shared_loop(const struct nest *nest)
 {
     LLVMBasicBlockRef block = LLVMGetInstructionParent(nest->tail);
-    if (ir_opcode(nest->tail) != LLVMBr || block == nest->shape.latch || nest->scratches.count ||
-        dependence_follows_effect(nest, nest->tail))
+    if (ir_opcode(nest->tail) != LLVMBr || block == nest->shape.latch || nest_has_sparse_tail(nest) ||
+        nest->scratches.count || dependence_follows_effect(nest, nest->tail))
         return NULL;
     for (unsigned way = 0; way < LLVMGetNumSuccessors(nest->tail); way++) {
         LLVMBasicBlockRef header = LLVMGetSuccessor(nest->tail, way);

@@ -56,6 +56,7 @@ struct group {
 
     LLVMBasicBlockRef block;                         /* of the original, whose code is being written */
     struct bundle mask;                              /* of that block; empty if all lanes run it */
+    struct bundle in_tail;                           /* the mask of a sparse tail */
     LLVMValueRef lane;                               /* in the tail: a word */
     struct value_map definitions, counters, anchors; /* by value; by loop; by loop */
     LLVMValueRef negatives; /* a slot: the lanes that have taken the root of a negative number */
@@ -94,6 +95,7 @@ struct bundle mask_where(const struct group *group, struct bundle conditions,
                          bool outcome); /* within the current one */
 LLVMValueRef mask_any(const struct group *group, struct bundle mask);
 LLVMValueRef mask_all(const struct group *group, struct bundle mask);
+LLVMValueRef mask_as_number(const struct group *group, struct bundle mask); /* a bit for each lane */
 void mask_give_up_if(const struct group *group, LLVMValueRef condition);
 
 /* memory.c */

@@ -19,7 +19,8 @@ struct head {
     struct stop *stops;        /* in the nest's order */
     size_t count;              /* that the head has */
     struct value_map arrivals; /* by phi: a struct bundle of slots */
-    LLVMBasicBlockRef nowhere;
+    LLVMBasicBlockRef
+        end; /* which is reached from the last block, or, with a sparse tail, on a way round it */
 };
 
 static size_t index_of(const struct head *head, LLVMBasicBlockRef block)
@@ -43,7 +44,7 @@ static bool is_parted(const struct head *head, LLVMBasicBlockRef block)
 static LLVMBasicBlockRef check_after(const struct head *head, LLVMBasicBlockRef block)
 {
     size_t next = index_of(head, block) + 1;
-    return next < head->count ? head->stops[next].check : head->nowhere;
+    return next < head->count ? head->stops[next].check : head->end;
 }
 
 /* Where control goes on that has not jumped. */
@@ -106,6 +107,8 @@ static void arrive(struct head *head, LLVMBasicBlockRef to, struct bundle lanes,
 {
     struct group *group = head->group;
     const struct stop *stop = &head->stops[index_of(head, to)];
+    if (index_of(head, to) >= head->count)
+        return;
     pass_values(head, group->block, to, is_all || loop_shape(loop_of(head, to)).header == to ? NULL : &lanes);
     LLVMBuildStore(head->builder, LLVMConstAllOnes(bit_type), stop->is_due);
     struct bundle earlier = group_load(group, &stop->mask);
@@ -121,9 +124,10 @@ static void go_all(struct head *head, LLVMBasicBlockRef to)
     bool leaves_parted = !loop_holds(loop, to) && is_parted(head, loop_shape(loop).preheader),
          jumps = !is_parted(head, from);
     arrive(head, to, mask_current(head->group), jumps && !leaves_parted);
-    LLVMBuildBr(head->builder, !jumps          ? successor_in_order(head, from)
-                               : leaves_parted ? check_after(head, loop_shape(loop).latch)
-                                               : head->stops[index_of(head, to)].body);
+    LLVMBuildBr(head->builder, !jumps                             ? successor_in_order(head, from)
+                               : leaves_parted                    ? check_after(head, loop_shape(loop).latch)
+                               : index_of(head, to) < head->count ? head->stops[index_of(head, to)].body
+                                                                  : head->end);
 }
 
 /* While no lane takes a detour, none needs a mask, and no values have to be blended. */
@@ -335,6 +339,20 @@ static void close_head(struct head *head)
     free(head->stops);
 }
 
+static void meet_before_tail(const struct head *head)
+{
+    struct group *group = head->group;
+    const struct stop *last = &head->stops[head->count - 1];
+    LLVMBuildBr(head->builder, head->end);
+    LLVMPositionBuilderAtEnd(head->builder, head->end);
+    group->block = head->nest->shape.header;
+    group->mask = group->present;
+    struct bundle due = {0};
+    for (unsigned part = 0; part < group->form.parts; part++)
+        due.parts[part] = group_splat(group, LLVMBuildLoad2(head->builder, bit_type, last->is_due, ""));
+    group->in_tail = last->mask.parts[0] ? group_load(group, &last->mask) : mask_where(group, due, true);
+}
+
 void head_emit(struct group *group)
 {
     const struct nest *nest = group->nest;
@@ -351,11 +369,17 @@ void head_emit(struct group *group)
             stop->mask.parts[part] = group_slot(group, mask_type(group));
     }
     LLVMBuildBr(head.builder, head.stops->body);
-    head.nowhere = emit_block(head.builder, group->function);
-    LLVMBuildUnreachable(head.builder);
+    head.end = LLVMAppendBasicBlockInContext(context, group->function, "");
     for (size_t i = 0; i < head.count; i++) {
         emit_check(&head, i);
         emit_stop(&head, i);
+    }
+    if (nest_has_sparse_tail(nest)) {
+        meet_before_tail(&head);
+    } else {
+        BUILDER(builder);
+        LLVMPositionBuilderAtEnd(builder, head.end);
+        LLVMBuildUnreachable(builder);
     }
     close_head(&head);
 }

@@ -1,6 +1,7 @@
 #include "specializer/passes/lanes/lanes.h"
 
 #include "specializer/passes/gate/widen.h"
+#include "specializer/passes/lanes/carried.h"
 #include "specializer/passes/lanes/cost.h"
 #include "specializer/passes/lanes/widen.h"
 #include "specializer/passes/loops/unroll.h"
@@ -9,7 +10,7 @@
 
 #include <math.h>
 
-enum { MOST_NESTS = 12, LEAST_TRIPS = 3 };
+enum { MOST_NESTS = 12, LEAST_TRIPS = 2 };
 /* The gains from which lanes are the first guess, and from which they are worth a try in tuning. */
 static const double SURE_GAIN = 1.25, DOUBTFUL_GAIN = 0.8;
 static const double LEAST_SHARE = 0.02, MINOR_SAVING = 0.1; /* of the function's time */
@@ -43,8 +44,8 @@ static unsigned setting(const struct finishing *how, enum knob knob)
 /* LLVM's own vectorizer has an innermost loop, unless that has something that it cannot do. */
 static bool is_ours(struct flow *flow, struct loop *loop)
 {
-    bool is =
-        !loop_shape(loop).innermost || floats_need_masks(flow, loop) || floats_are_carried_in_order(loop);
+    bool is = !loop_shape(loop).innermost || floats_need_masks(flow, loop) ||
+              floats_are_carried_in_order(loop) || cost_has_unbounded_overlap(flow, loop);
     FOR_NEST (instruction, loop)
         is |= nest_is_root(instruction) || floats_product_of(instruction);
     return is;
@@ -181,7 +182,9 @@ static void describe(const struct nest *nest, struct widening forms, struct fini
                                form.parts, form.parts == 1 ? "" : "s", form.width);
     finishing_note(how, nest->loop, true, "%s%s%s%s%s", lanes, nest->masked.count ? ", under masks" : "",
                    nest->scratches.count ? ", each with its own scratch" : "",
-                   has_tail ? "; the end of each runs in order, because of " : "",
+                   !has_tail                    ? ""
+                   : nest_has_sparse_tail(nest) ? "; those that take a branch end in order, because of "
+                                                : "; the end of each runs in order, because of ",
                    has_tail ? nest->blocker : "");
     free(lanes);
 }
@@ -229,47 +232,10 @@ static int by_saving(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-static LLVMValueRef next_link(LLVMValueRef sum)
-{
-    LLVMUseRef use = LLVMGetFirstUse(sum);
-    return use && !LLVMGetNextUse(use) && ir_opcode(LLVMGetUser(use)) == LLVMAdd ? LLVMGetUser(use) : NULL;
-}
-
-/* The tail begins where a sum across the iterations is first used. With integers, that can be the last
- * addition. */
-static void add_sum_last(struct loop *loop, LLVMValueRef phi)
-{
-    BUILDER(builder);
-    LLVMValueRef end = phi_from(phi, loop_shape(loop).latch), first = next_link(phi), link = first;
-    while (link && link != end)
-        link = next_link(link);
-    if (!link || first == end)
-        return;
-    LLVMSetOperand(first, LLVMGetOperand(first, 1) == phi, LLVMConstNull(LLVMTypeOf(phi)));
-    for (link = first; link; link = link == end ? NULL : next_link(link)) {
-        LLVMSetNSW(link, false);
-        LLVMSetNUW(link, false);
-    }
-    emit_after(builder, end);
-    LLVMValueRef sum = LLVMBuildAdd(builder, phi, phi, "");
-    LLVMReplaceAllUsesWith(end, sum);
-    LLVMSetOperand(sum, 1, end);
-}
-
-static void add_sums_last(LLVMValueRef function)
-{
-    struct flow *flow = flow_open(function);
-    FOR_LOOPS (loop, flow)
-        FOR_PHIS (phi, loop_shape(loop).header)
-            if (loop_shape(loop).latch && is_word_sized(phi))
-                add_sum_last(loop, phi);
-    flow_close(flow);
-}
-
 static bool apply_best(LLVMValueRef function, struct finishing *how)
 {
     bool changed = false, has_tile = true;
-    add_sums_last(function);
+    carried_postpone(function);
     for (unsigned round = 0; has_tile && round < 2; round++) {
         run_passes(function, "loop-simplify,lcssa");
         struct chooser chooser = {flow_open(function), how, 0, !round};

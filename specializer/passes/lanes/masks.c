@@ -52,6 +52,22 @@ LLVMValueRef mask_all(const struct group *group, struct bundle mask)
     return emit_equal(group->builder, bits, LLVMConstAllOnes(LLVMTypeOf(bits)));
 }
 
+LLVMValueRef mask_as_number(const struct group *group, struct bundle mask)
+{
+    LLVMBuilderRef builder = group->builder;
+    LLVMTypeRef type = LLVMIntTypeInContext(context, align_up(group->lanes, 64));
+    LLVMValueRef number = LLVMConstNull(type);
+    for (unsigned part = 0; part < group->form.parts; part++) {
+        LLVMValueRef bits = LLVMBuildBitCast(builder, mask_bits(group, mask.parts[part]),
+                                             LLVMIntTypeInContext(context, group->form.width), "");
+        number = LLVMBuildOr(builder, number,
+                             LLVMBuildShl(builder, LLVMBuildZExt(builder, bits, type, ""),
+                                          LLVMConstInt(type, (uint64_t)part * group->form.width, false), ""),
+                             "");
+    }
+    return number;
+}
+
 void mask_give_up_if(const struct group *group, LLVMValueRef condition)
 {
     LLVMBasicBlockRef next = LLVMAppendBasicBlockInContext(context, group->function, "");

@@ -1,6 +1,7 @@
 #include "specializer/passes/lanes/nest.h"
 
 #include "common/ir/vector.h"
+#include "specializer/passes/lanes/carried.h"
 #include "specializer/passes/lanes/dependence.h"
 #include "specializer/passes/lanes/exits.h"
 #include "specializer/passes/lanes/scratch.h"
@@ -168,8 +169,7 @@ static bool is_scalar(LLVMTypeRef type)
 
 static bool check_instruction(struct nest *nest, LLVMValueRef instruction)
 {
-    /* The tail must not begin between a product and its parts, and begins only where every iteration passes.
-     */
+    /* Lanes are good only for a product that the runtime seldom makes. */
     bool is_usual_product =
         floats_product_of(instruction) && map_get(&nest->passed, LLVMGetInstructionParent(instruction)) != 0;
     if ((!is_understood(instruction) || is_usual_product) && ir_is_call(instruction))
@@ -188,13 +188,22 @@ static bool check_instruction(struct nest *nest, LLVMValueRef instruction)
     return true;
 }
 
+/* The tail must not begin between a product and its parts. */
+static bool has_product(LLVMBasicBlockRef block)
+{
+    bool has = false;
+    FOR_INSTRUCTIONS (instruction, block)
+        has |= floats_product_of(instruction) != NULL;
+    return has;
+}
+
 void nest_serialize(struct nest *nest, LLVMValueRef instruction, const char *why)
 {
-    /* The tail begins where every iteration passes. */
+
     LLVMValueRef start = instruction;
     for (LLVMBasicBlockRef block = LLVMGetInstructionParent(start);
-         flow_loop_of(nest->flow, block) != nest->loop || map_get(&nest->passed, block) == 0 ||
-         ir_opcode(start) == LLVMPHI;) {
+         flow_loop_of(nest->flow, block) != nest->loop || ir_opcode(start) == LLVMPHI ||
+         (map_get(&nest->passed, block) == 0 && (has_product(block) || !carried_passes_by(nest, block)));) {
         if (block == nest->shape.header) {
             start = LLVMGetFirstInstruction(block);
             break;
@@ -266,15 +275,28 @@ static bool try_chain(struct nest *nest, LLVMValueRef value, struct value_map *c
     return follows;
 }
 
+/* A join that may just hand the value on needs only those ways in the tail which bring another. */
+static void serialize_use(struct nest *nest, LLVMValueRef phi, LLVMValueRef user)
+{
+    static const char why[] = "a value that each iteration takes from the one before";
+    bool joins = ir_opcode(user) == LLVMPHI && LLVMGetInstructionParent(user) != nest->shape.header;
+    for (unsigned i = 0; joins && i < LLVMCountIncoming(user); i++)
+        if (LLVMGetIncomingValue(user, i) != phi && nest_position(nest, LLVMGetIncomingBlock(user, i)) > 0)
+            nest_serialize(nest, LLVMGetBasicBlockTerminator(LLVMGetIncomingBlock(user, i)), why);
+    if (nest_in_head(nest, user))
+        nest_serialize(nest, user, why);
+}
+
 static void classify_phis(struct nest *nest)
 {
     FOR_PHIS (phi, nest->shape.header) {
-        const struct scev *stride, *scev = is_word_sized(phi) || ir_kind(phi) == LLVMPointerTypeKind
-                                               ? scev_of(nest->flow, phi)
-                                               : NULL;
-        bool counts = scev && scev_shape(nest->flow, scev).loop == nest->loop &&
+        const struct scev *stride;
+        bool counts = carried_counts(nest->flow, phi) &&
                       spread_of_value(nest, phi, nest->shape.header, &stride) == SPREAD_LINEAR;
-        map_set(&nest->phis, phi, counts ? PHI_INDUCTION : PHI_CHAINED);
+        map_set(&nest->phis, phi,
+                counts                            ? PHI_INDUCTION
+                : carried_is_used_last(nest, phi) ? PHI_SERIAL
+                                                  : PHI_CHAINED);
     }
     struct value_map chained = {0};
     for (bool is_settled = false; !is_settled;) {
@@ -304,8 +326,7 @@ static void classify_phis(struct nest *nest)
     FOR_PHIS (phi, nest->shape.header)
         FOR_USES (use, phi)
             if (map_get(&nest->phis, phi) == PHI_SERIAL && nest_position(nest, LLVMGetUser(use)) > 0)
-                nest_serialize(nest, LLVMGetUser(use),
-                               "a value that each iteration takes from the one before");
+                serialize_use(nest, phi, LLVMGetUser(use));
 }
 
 static void list_accesses(struct nest *nest, LLVMValueRef instruction)

@@ -3,7 +3,7 @@
    The lanes of a group take each instruction together, so each keeps its own order of operations. That is
    right if no lane touches what another writes (dependence.h). Whatever must stay in the order of the
    iterations, such as a sum across them, begins the tail: the rest of the body, which then runs for one lane
-   after another. */
+   after another. Where it lies behind a branch, it runs only for the lanes that come to it. */
 #pragma once
 #include "common/ir/slice.h"
 #include "specializer/model/hints.h"
@@ -94,6 +94,12 @@ bool nest_precedes(const struct nest *nest, LLVMValueRef first, LLVMValueRef sec
 static inline bool nest_in_head(const struct nest *nest, LLVMValueRef instruction)
 {
     return nest_position(nest, instruction) < nest_position(nest, nest->tail);
+}
+
+/* Whether only some iterations come to the tail. */
+static inline bool nest_has_sparse_tail(const struct nest *nest)
+{
+    return map_get(&nest->passed, LLVMGetInstructionParent(nest->tail)) == 0;
 }
 
 static inline bool nest_is_masked(const struct nest *nest, LLVMValueRef instruction)

@@ -1,4 +1,5 @@
 /* The rest of the body, which runs for one lane after another as the original has it. */
+#include "specializer/passes/lanes/carried.h"
 #include "specializer/passes/lanes/group.h"
 
 struct tail {
@@ -7,7 +8,7 @@ struct tail {
     struct value_map copies;     /* by instruction and block */
     struct value_map ends;       /* by block: the new block that has its branch */
     LLVMValueRef has_trespassed; /* a slot */
-    bool shares;
+    bool shares, may_trespass;
 };
 
 static LLVMValueRef translate(struct tail *tail, LLVMValueRef value)
@@ -36,6 +37,7 @@ static void copy_instruction(struct tail *tail, LLVMValueRef instruction)
         is_plain_access(instruction) ? memory_access(tail->nest, instruction, writes) : NULL;
     LLVMValueRef trespasses =
         access ? memory_trespasses(group, access, operands[writes], access->size) : NULL;
+    tail->may_trespass |= trespasses != NULL;
     if (trespasses)
         emit_store(
             builder,
@@ -115,6 +117,53 @@ static void copy_body(struct tail *tail)
     LLVMPositionBuilderAtEnd(group->builder, last);
 }
 
+static LLVMValueRef emit_differs(const struct group *group, LLVMValueRef one, LLVMValueRef other)
+{
+    LLVMTypeRef element = LLVMGetElementType(LLVMTypeOf(one));
+    LLVMTypeRef bits = LLVMGetTypeKind(element) == LLVMFloatTypeKind    ? int_type
+                       : LLVMGetTypeKind(element) == LLVMDoubleTypeKind ? word_type
+                                                                        : element;
+    return LLVMBuildICmp(group->builder, LLVMIntNE,
+                         LLVMBuildBitCast(group->builder, one, group_type(group, bits), ""),
+                         LLVMBuildBitCast(group->builder, other, group_type(group, bits), ""), "");
+}
+
+/* Runs the tail in lanes, each on the values that the group began with. Whether any would change one. */
+static LLVMValueRef emit_would_change(struct group *group, const struct value_map *carried)
+{
+    const struct nest *nest = group->nest;
+    LLVMBuilderRef builder = group->builder;
+    FOR_PHIS (phi, nest->shape.header) {
+        struct bundle same = {0};
+        for (unsigned part = 0; map_get(&nest->phis, phi) == PHI_SERIAL && part < group->form.parts; part++)
+            same.parts[part] =
+                group_splat(group, emit_load(builder, LLVMTypeOf(phi), map_get_pointer(carried, phi), 0));
+        if (same.parts[0])
+            group_define(group, phi, same);
+    }
+    for (LLVMValueRef step = nest->tail; ir_opcode(step) != LLVMBr; step = LLVMGetNextInstruction(step))
+        group_compute(group, step);
+    LLVMValueRef changes = LLVMConstNull(bit_type);
+    FOR_PHIS (phi, nest->shape.header) {
+        if (map_get(&nest->phis, phi) != PHI_SERIAL)
+            continue;
+        LLVMValueRef next = phi_from(phi, nest->shape.latch);
+        bool is_choice = ir_opcode(next) == LLVMSelect &&
+                         (LLVMGetOperand(next, 1) == phi || LLVMGetOperand(next, 2) == phi);
+        struct bundle tests = group_wide(group, is_choice ? LLVMGetOperand(next, 0) : next),
+                      old = group_wide(group, phi);
+        for (unsigned part = 0; !is_choice && part < group->form.parts; part++)
+            tests.parts[part] = emit_differs(group, tests.parts[part], old.parts[part]);
+        changes = LLVMBuildOr(
+            builder, changes,
+            LLVMBuildFreeze(
+                builder,
+                mask_any(group, mask_where(group, tests, !is_choice || LLVMGetOperand(next, 2) == phi)), ""),
+            "");
+    }
+    return changes;
+}
+
 LLVMValueRef tail_emit(struct group *group, const struct value_map *carried, bool shares)
 {
     const struct nest *nest = group->nest;
@@ -125,15 +174,32 @@ LLVMValueRef tail_emit(struct group *group, const struct value_map *carried, boo
     if (!carries && nest->tail == LLVMGetBasicBlockTerminator(nest->shape.latch))
         return group->count;
 
-    struct tail tail = {group, nest, {0}, {0}, group_slot(group, bit_type), shares};
-    LLVMValueRef done = group_slot(group, word_type);
-    LLVMBasicBlockRef again = LLVMAppendBasicBlockInContext(context, group->function, ""),
-                      after = LLVMAppendBasicBlockInContext(context, group->function, "");
+    struct tail tail = {group, nest, {0}, {0}, group_slot(group, bit_type), shares, false};
+    /* The lanes that have yet to run a sparse tail, as bits. */
+    LLVMValueRef due = group->in_tail.parts[0] ? mask_as_number(group, group->in_tail) : NULL;
+    LLVMValueRef done = group_slot(group, word_type),
+                 waiting = due ? group_slot(group, LLVMTypeOf(due)) : NULL;
+    LLVMBasicBlockRef again = LLVMAppendBasicBlockInContext(context, group->function, "");
     emit_store(builder, LLVMConstNull(bit_type), tail.has_trespassed, 0);
     emit_store(builder, word(0), done, 0);
+    LLVMBasicBlockRef after = emit_if(builder, due ? LLVMBuildIsNotNull(builder, due, "")
+                                               : group->form.width > 1 && carried_are_picked(nest)
+                                                   ? emit_would_change(group, carried)
+                                                   : LLVMConstAllOnes(bit_type));
+    if (due)
+        emit_store(builder, due, waiting, 0);
     map_set_pointer(&group->anchors, group, LLVMBuildBr(builder, again));
     LLVMPositionBuilderAtEnd(builder, again);
     LIST_ADD(*group->copies, (struct loop_copy){again, nest->loop, true});
+    if (due) {
+        due = emit_load(builder, LLVMTypeOf(due), waiting, 0);
+        LLVMValueRef next =
+            emit_intrinsic(builder, "llvm.cttz", LLVMTypeOf(due), VALUES(due, LLVMConstAllOnes(bit_type)));
+        emit_store(builder, LLVMBuildTruncOrBitCast(builder, next, word_type, ""), done, 0);
+        due =
+            LLVMBuildAnd(builder, due, LLVMBuildAdd(builder, due, LLVMConstAllOnes(LLVMTypeOf(due)), ""), "");
+        emit_store(builder, due, waiting, 0);
+    }
     group->lane = emit_load(builder, word_type, done, 0);
     FOR_PHIS (phi, nest->shape.header)
         if (map_get(&nest->phis, phi) == PHI_SERIAL)
@@ -146,7 +212,8 @@ LLVMValueRef tail_emit(struct group *group, const struct value_map *carried, boo
                        map_get_pointer(carried, phi), 0);
     /* After a store to what a later lane has read, that lane has to begin again. */
     LLVMValueRef finished = emit_add_to(builder, done, 0, word(1));
-    LLVMValueRef goes_on = LLVMBuildICmp(builder, LLVMIntULT, finished, group->count, "");
+    LLVMValueRef goes_on = due ? LLVMBuildIsNotNull(builder, due, "")
+                               : LLVMBuildICmp(builder, LLVMIntULT, finished, group->count, "");
     LLVMBuildCondBr(
         builder,
         LLVMBuildAnd(builder, goes_on,
@@ -156,5 +223,7 @@ LLVMValueRef tail_emit(struct group *group, const struct value_map *carried, boo
     group->lane = NULL;
     map_clear(&tail.copies);
     map_clear(&tail.ends);
-    return finished;
+    return tail.may_trespass ? LLVMBuildSelect(builder, emit_load(builder, bit_type, tail.has_trespassed, 0),
+                                               emit_load(builder, word_type, done, 0), group->count, "")
+                             : group->count;
 }

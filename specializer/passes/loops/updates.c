@@ -4,6 +4,7 @@
 #include "common/ir/vector.h"
 #include "specializer/model/hints.h"
 #include "specializer/passes/loops/unroll.h"
+#include "specializer/passes/prepare/floats.h"
 #include "targets/x86_64/machine.h"
 
 #include <math.h>
@@ -50,9 +51,27 @@ static bool is_counter(struct flow *flow, LLVMValueRef phi, struct loop *outer)
            scev_is_invariant(flow, backedges, outer);
 }
 
+/* The one call of the math library that each iteration makes at its own level, or NULL. Its copies keep their
+   order, so errno ends up as it would have; and no access of floats can be to errno. */
+static LLVMValueRef find_factor(struct flow *flow, struct loop *outer)
+{
+    LLVMValueRef factor = NULL;
+    FOR_NEST (instruction, outer) {
+        if (is_plain_access(instruction) &&
+            is_word_sized(ir_opcode(instruction) == LLVMStore ? LLVMGetOperand(instruction, 0) : instruction))
+            return NULL;
+        if (floats_errno_values(instruction) &&
+            flow_loop_of(flow, LLVMGetInstructionParent(instruction)) == outer)
+            factor = instruction;
+    }
+    return factor;
+}
+
 static bool can_jam(struct flow *flow, LLVMValueRef store, struct loop *outer)
 {
-    bool can = true;
+    LLVMValueRef factor = find_factor(flow, outer);
+    bool can =
+        !factor || flow_dominates(flow, LLVMGetInstructionParent(factor), LLVMGetInstructionParent(store));
     FOR_NEST (instruction, outer) {
         LLVMBasicBlockRef block = LLVMGetInstructionParent(instruction);
         LLVMOpcode opcode = ir_opcode(instruction);
@@ -69,7 +88,8 @@ static bool can_jam(struct flow *flow, LLVMValueRef store, struct loop *outer)
                    !vector_may_meet(flow, outer, store, access_pointer(store), instruction,
                                     access_pointer(instruction)));
         else
-            can = can && (instruction == store || bridge_is_speculatable(instruction));
+            can =
+                can && (instruction == store || instruction == factor || bridge_is_speculatable(instruction));
     }
     return can;
 }
@@ -119,8 +139,14 @@ static void apply(struct jam jam, unsigned count, unsigned rounds)
     struct loop_shape shape = loop_shape(jam.outer);
     LLVMValueRef first = jam.element = LLVMGetOperand(jam.store, 0),
                  branch = LLVMGetBasicBlockTerminator(shape.latch);
-    emit_before(builder, jam.store);
+    LLVMValueRef factor = find_factor(jam.flow, jam.outer),
+                 after_factor = factor ? LLVMGetNextInstruction(factor) : NULL;
     for (jam.ahead = 1; jam.ahead < count; jam.ahead++) {
+        if (factor) {
+            emit_before(builder, after_factor);
+            emit_later(builder, &jam, factor);
+        }
+        emit_before(builder, jam.store);
         jam.element = emit_later(builder, &jam, first);
         map_clear(&jam.copies);
     }

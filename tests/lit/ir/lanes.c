@@ -81,6 +81,45 @@ KERNEL(whole_sum)
     *out = sum;
 }
 
+// CHECK: ; selection, depth 1: {{.*}} those that take a branch end in order
+KERNEL(selection)
+{
+    long count = 0;
+    for (long i = 0; i < 20 * n; i++)
+        if (in[i] * in[i] / 3 > (double)m / 160)
+            out[count++] = in[i] / 7;
+    out[SIZE - 1] = (double)count;
+}
+
+// CHECK: ; cutoff, depth 1: {{.*}} those that take a branch end in order
+KERNEL(cutoff)
+{
+    double energy = 0;
+    for (long i = 0; i < 20 * n; i++) {
+        double square = in[2 * i] * in[2 * i] + in[2 * i + 1] * in[2 * i + 1];
+        if (m % 7 && square < (double)m / 40) {
+            double force = 1 / (square + 1) / (square + 2);
+            energy += force * square;
+            out[i] -= force;
+        }
+    }
+    out[SIZE - 1] = energy;
+}
+
+// Ties go to the first, and a NaN never wins.
+// CHECK: ; peak, depth 1: {{[0-9]+}} iterations run as lanes
+KERNEL(peak)
+{
+    double most = m % 9 ? -1 : NAN;
+    long place = -1;
+    for (long i = 0; i < 30 * n; i++) {
+        double height = (double)(int)(in[i] * (double)m) / (double)(int)(in[i + 2000] * 20);
+        place = height > most ? i : place;
+        most = height > most ? height : most;
+    }
+    out[0] = most, out[1] = (double)place;
+}
+
 // CHECK: ; tile, depth 1: {{[0-9]+}} iterations are jammed into a tile
 // CHECK: ; tile, depth 2: {{[0-9]+}} iterations run as lanes
 KERNEL(tile)
@@ -299,6 +338,19 @@ KERNEL(overlapping_updates)
         out[i] = sums[i * 7 % 40];
 }
 
+// PLAIN: ; weighted_updates, depth 1: {{[0-9]}} iterations are jammed, to update each element once
+KERNEL(weighted_updates)
+{
+    double sums[WIDTH] = {0};
+    for (long k = 0; k < 23; k++) {
+        double weight = log(in[k] - (double)m / 500);
+        for (long i = 0; i < WIDTH; i++)
+            sums[i] += weight * in[k * WIDTH + i];
+    }
+    for (long i = 0; i < n; i++)
+        out[i] = sums[i];
+}
+
 #ifndef KERNELS
 char words[1 << 12] __asm__("autojit.words.now");
 
@@ -353,6 +405,7 @@ int main(void)
            DIFFERS(side_exit) || DIFFERS(ordered_end) || DIFFERS(row_pointers) || DIFFERS(library_call) ||
            DIFFERS(phases) || DIFFERS(short_vectors) || DIFFERS(search) || DIFFERS(sentinel) ||
            overruns(search) || overruns(sentinel) || DIFFERS(dependent) || DIFFERS(strided) ||
-           DIFFERS(triples) || DIFFERS(whole_sum) || DIFFERS(updates) || DIFFERS(overlapping_updates);
+           DIFFERS(triples) || DIFFERS(whole_sum) || DIFFERS(selection) || DIFFERS(cutoff) || DIFFERS(peak) ||
+           DIFFERS(weighted_updates) || DIFFERS(updates) || DIFFERS(overlapping_updates);
 }
 #endif

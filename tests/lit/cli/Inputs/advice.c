@@ -116,7 +116,7 @@ __attribute__((cold)) HOT void hot_long(u64 divisor)
 
 HOT u64 hot_fenced(u64 x, u64 divisor)
 {
-    __asm__("rol $3, %0" : "+r"(x));
+    __asm__("rol $3, %0; not %0" : "+r"(x));
     return hot_body(x, divisor);
 }
 
