@@ -150,6 +150,45 @@ bool extent_of_counter(LLVMBuilderRef builder, struct range_builder *ranges, str
     return true;
 }
 
+/* The most that a value can lie above the phi, if it never lies below; else negative. */
+static int64_t most_above(LLVMValueRef value, LLVMValueRef phi, unsigned depth)
+{
+    LLVMOpcode opcode = ir_opcode(value);
+    if (value == phi || !depth || !(opcode == LLVMAdd || opcode == LLVMPHI || opcode == LLVMSelect))
+        return value == phi ? 0 : -1;
+    int64_t most = 0;
+    if (opcode == LLVMAdd) {
+        LLVMValueRef step = LLVMGetOperand(value, 1);
+        most = LLVMIsAConstantInt(step) ? LLVMConstIntGetSExtValue(step) : -1;
+        int64_t earlier =
+            most < 0 || most > GUESS_LIMIT ? -1 : most_above(LLVMGetOperand(value, 0), phi, depth - 1);
+        return earlier < 0 ? -1 : earlier + most;
+    }
+    for (int i = opcode == LLVMSelect; most >= 0 && i < LLVMGetNumOperands(value); i++) {
+        int64_t one = most_above(LLVMGetOperand(value, i), phi, depth - 1);
+        most = one < 0 ? -1 : MAX(most, one);
+    }
+    return most;
+}
+
+/* A count of the iterations that have passed a test is taken to have grown in each. */
+static bool measure_count(LLVMBuilderRef builder, struct range_builder *ranges, LLVMValueRef phi,
+                          struct span *span)
+{
+    struct loop *loop = ranges->counting;
+    bool is_own = loop && ir_opcode(phi) == LLVMPHI && is_word_sized(phi) &&
+                  LLVMGetInstructionParent(phi) == loop_shape(loop).header;
+    int64_t step = is_own ? most_above(phi_from(phi, loop_shape(loop).latch), phi, MOST_JOINS + 1) : -1;
+    struct span count;
+    if (step < 0 ||
+        !measure_as(builder, ranges, scev_of(ranges->flow, phi_from(phi, loop_shape(loop).preheader)), true,
+                    span) ||
+        !extent_of_counter(builder, ranges, loop, &count))
+        return false;
+    count.low = word(0);
+    return multiply(builder, ranges, &count, between(step, step)) && add(builder, ranges, span, count);
+}
+
 /* Where ways meet, as after a loop that was unrolled. */
 static bool measure_join(LLVMBuilderRef builder, struct range_builder *ranges, LLVMValueRef phi,
                          struct span *span)
@@ -236,7 +275,8 @@ static bool measure_parts(LLVMBuilderRef builder, struct range_builder *ranges, 
     default:
         if (shape.loop && shape.operand_count == 3)
             return measure_triangle(builder, ranges, shape, span);
-        return shape.value && measure_join(builder, ranges, shape.value, span);
+        return shape.value && (measure_count(builder, ranges, shape.value, span) ||
+                               measure_join(builder, ranges, shape.value, span));
     }
 }
 

@@ -287,11 +287,12 @@ static bool has_neighbour(const struct nest *nest, const struct lane_access *acc
            has_neighbour_in_block(nest->flow, access->instruction);
 }
 
-static void count_access(const struct nest *nest, struct tally_of_work *work, LLVMValueRef instruction)
+static void count_access(const struct nest *nest, struct tally_of_work *work, LLVMValueRef instruction,
+                         bool is_masked)
 {
     const struct lane_access *access = memory_access(nest, instruction, ir_opcode(instruction) == LLVMStore);
     int64_t stride, size = data_bits(instruction) / 8;
-    bool jumps, is_masked = nest_is_masked(nest, instruction);
+    bool jumps;
     bool is_far = !access->scratches &&
                   loop_shape(flow_loop_of(nest->flow, LLVMGetInstructionParent(instruction))).innermost &&
                   step_of(nest->flow, instruction, &jumps) >= CACHE_LINE;
@@ -331,6 +332,9 @@ static void count_work(const struct nest *nest, struct model *model, struct loop
          is_parted = map_get(&nest->parted, loop_shape(loop).header) != 0;
     bool starts_together =
         is_shared || (loop_shape(loop).block_count == 1 && scev_exact_backedges(nest->flow, loop));
+    /* Its lanes end close together, so most iterations need no mask. */
+    bool is_triangular = starts_together && !is_shared &&
+                         spread_follows(nest, scev_exact_backedges(nest->flow, loop), nest->loop);
     FOR_NEST (instruction, loop) {
         LLVMBasicBlockRef block = LLVMGetInstructionParent(instruction);
         const struct scev *stride;
@@ -344,7 +348,9 @@ static void count_work(const struct nest *nest, struct model *model, struct loop
         bool blends = ir_opcode(instruction) == LLVMPHI && block != loop_shape(loop).header &&
                       count_seen_ways(nest->flow, instruction) > 1;
         if (is_plain_access(instruction)) {
-            count_access(nest, &work, instruction);
+            count_access(nest, &work, instruction,
+                         nest_is_masked(nest, instruction) &&
+                             !(is_parted && starts_together && is_triangular));
         } else if (spread != SPREAD_VARYING || (is_free(instruction) && !blends)) {
             work.uniform += spread == SPREAD_UNIFORM && !is_free(instruction);
         } else if (ir_opcode(instruction) == LLVMBr || exit_condition(nest->flow, block) == instruction) {

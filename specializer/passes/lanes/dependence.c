@@ -158,8 +158,10 @@ static void find_bounded(struct nest *nest)
 {
     BUILDER(builder);
     LLVMBasicBlockRef waste = emit_block(builder, function_of(nest->place));
-    struct range_builder ranges = {
-        .flow = nest->flow, .place = nest->place, .windows = {{nest->loop, word(0), word(1)}}};
+    struct range_builder ranges = {.flow = nest->flow,
+                                   .place = nest->place,
+                                   .windows = {{nest->loop, word(0), word(1)}},
+                                   .counting = nest->counting};
     struct span span;
     FOR_LIST (access, nest->accesses)
         access->is_bounded =
@@ -320,6 +322,14 @@ static void defer_stores(struct nest *nest)
 bool dependence_find(struct nest *nest)
 {
     find_bounded(nest);
+    /* Two accesses cannot both be watched, so a filter's output then needs bounds. */
+    bool is_loose[2] = {false, false};
+    FOR_LIST (access, nest->accesses)
+        is_loose[access->writes] |= !access->is_bounded;
+    if (is_loose[0] && is_loose[1]) {
+        nest->counting = nest->loop;
+        find_bounded(nest);
+    }
     defer_stores(nest);
     if (!settle_pairs(nest))
         return false;
@@ -578,7 +588,11 @@ struct footprints dependence_emit(LLVMBuilderRef builder, const struct nest *nes
                                   unsigned most, LLVMValueRef shared)
 {
     struct checker checker = {
-        builder, nest, {.flow = nest->flow, .place = nest->place, .windows = {group}}, group, most};
+        builder,
+        nest,
+        {.flow = nest->flow, .place = nest->place, .windows = {group}, .counting = nest->counting},
+        group,
+        most};
     if (shared)
         checker.ranges.windows[1] =
             (struct window){nest->shared_loop, word(0),

@@ -66,6 +66,7 @@ struct nest {
     struct value_map parted;       /* those of them that a branch within their own loop has made so */
     LIST(struct lane_access) accesses;
     LIST(struct scratch) scratches;
+    struct loop *counting;      /* see struct range_builder */
     LLVMValueRef tail;          /* its first instruction; the latch's branch if it is empty */
     struct loop *shared_loop;   /* a loop at the start of the tail, whose first iterations the lanes can still
                                    run together */

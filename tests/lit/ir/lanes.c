@@ -91,6 +91,16 @@ KERNEL(selection)
     out[SIZE - 1] = (double)count;
 }
 
+// CHECK: ; lookup_selection, depth 1: {{.*}} those that take a branch end in order
+KERNEL(lookup_selection)
+{
+    int count = m % 3;
+    for (long i = 0; i < 20 * n; i++)
+        if (in[(long)(in[i] * 999)] / 3 / (in[i] + 1) > (double)m / 200)
+            out[count++] = in[i] / 7;
+    out[SIZE - 1] = count;
+}
+
 // CHECK: ; cutoff, depth 1: {{.*}} those that take a branch end in order
 KERNEL(cutoff)
 {
@@ -113,7 +123,8 @@ KERNEL(peak)
     double most = m % 9 ? -1 : NAN;
     long place = -1;
     for (long i = 0; i < 30 * n; i++) {
-        double height = (double)(int)(in[i] * (double)m) / (double)(int)(in[i + 2000] * 20);
+        double height = (double)(int)((double)m / (in[i] + 1) / (in[i] + 2) / (in[i] + 0.5)) /
+                        (double)(int)(in[i + 2000] * 20);
         place = height > most ? i : place;
         most = height > most ? height : most;
     }
@@ -405,7 +416,8 @@ int main(void)
            DIFFERS(side_exit) || DIFFERS(ordered_end) || DIFFERS(row_pointers) || DIFFERS(library_call) ||
            DIFFERS(phases) || DIFFERS(short_vectors) || DIFFERS(search) || DIFFERS(sentinel) ||
            overruns(search) || overruns(sentinel) || DIFFERS(dependent) || DIFFERS(strided) ||
-           DIFFERS(triples) || DIFFERS(whole_sum) || DIFFERS(selection) || DIFFERS(cutoff) || DIFFERS(peak) ||
-           DIFFERS(weighted_updates) || DIFFERS(updates) || DIFFERS(overlapping_updates);
+           DIFFERS(triples) || DIFFERS(whole_sum) || DIFFERS(selection) || DIFFERS(lookup_selection) ||
+           DIFFERS(cutoff) || DIFFERS(peak) || DIFFERS(weighted_updates) || DIFFERS(updates) ||
+           DIFFERS(overlapping_updates);
 }
 #endif
