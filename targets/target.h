@@ -90,6 +90,13 @@ typedef void (*operand_visitor)(uint64_t address, enum operand_kind kind, void *
 /* Visits every address that the code mentions, and some that it does not. */
 void target_scan_operands(struct bytes code, uint64_t address, operand_visitor visit, void *context);
 
+/* The text of inline assembly (assembly.c). */
+
+/* Whether it means the same in any function, and with any choice of registers. That holds for fences, and
+   for one instruction of arithmetic or one atomic operation that names nothing but its operands. Anything
+   else could own data, name a symbol that the IR does not show, or work only by the luck of the original. */
+bool target_can_copy_assembly(const char *text);
+
 /* The plugin's format (embedding.c). */
 
 bool target_accepts_triple(const char *triple);

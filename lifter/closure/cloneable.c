@@ -5,7 +5,7 @@
 #include "common/ir/fast_math.h"
 #include "common/ir/ir.h"
 #include "common/protocol/packed_format.h"
-#include "targets/x86_64/assembly.h"
+#include "targets/target.h"
 #include <stdlib.h>
 
 static const char *const unsupported_attributes[] = {
@@ -95,7 +95,8 @@ bool body_returns_once(LLVMValueRef body, struct refusal *why)
 static bool check_call(LLVMValueRef call, struct refusal *why)
 {
     LLVMValueRef callee = LLVMGetCalledValue(call);
-    if (LLVMIsAInlineAsm(callee) && !assembly_can_be_copied(LLVMGetInlineAsmAsmString(callee, &(size_t){0})))
+    if (LLVMIsAInlineAsm(callee) &&
+        !target_can_copy_assembly(LLVMGetInlineAsmAsmString(callee, &(size_t){0})))
         return refuse(why, REASON_UNSUPPORTED, "inline assembly");
     if (LLVMIsACallInst(call) && LLVMGetTailCallKind(call) == LLVMTailCallKindMustTail)
         return refuse(why, REASON_UNSUPPORTED, "musttail");

@@ -45,7 +45,7 @@ static size_t find_regions(LLVMValueRef function, regions *found)
             LIST_ADD(*found, (struct region){0});
             number = found->count;
         }
-        if (!number)
+        if (!number || number > found->count)
             continue;
         map_set(&numbers, *block, (double)number);
         LIST_ADD(found->items[number - 1].blocks, *block);

@@ -83,7 +83,7 @@ static bool is_better_alone(const struct tree *tree, LLVMValueRef callee)
     const struct clone *head = root ? root_head(root) : NULL;
     return (root && root->function == tree->root) ||
            (head && head->after.ns > SLOW_CALL_NS && !root_wants_caller(root)) ||
-           (clone_speedup(head) >= SPENT_GAIN && head->cases > FEW_CASES);
+           (head && head->cases > FEW_CASES && clone_speedup(head) >= SPENT_GAIN);
 }
 
 bool tree_can_share_target(LLVMValueRef function, LLVMValueRef body)

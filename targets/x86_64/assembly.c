@@ -1,4 +1,4 @@
-#include "targets/x86_64/assembly.h"
+#include "targets/target.h"
 
 #include <regex.h>
 #include <stdlib.h>
@@ -14,7 +14,7 @@
 /* A test of the flags reads no operand, so it needs no early clobber. */
 #define FLAG_TEST "(" BREAK "set[a-z]{1,3}" OPERAND ")?"
 
-bool assembly_can_be_copied(const char *text)
+bool target_can_copy_assembly(const char *text)
 {
     static regex_t pattern;
     if (!pattern.re_nsub && regcomp(&pattern,

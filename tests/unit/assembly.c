@@ -1,5 +1,5 @@
-#include "targets/x86_64/assembly.h"
 #include "common/base/base.h"
+#include "targets/target.h"
 #include "tests/unit/chance.h"
 
 static void fences_and_single_instructions_on_their_operands_can_be_copied(void **state)
@@ -15,7 +15,7 @@ static void fences_and_single_instructions_on_their_operands_can_be_copied(void 
                                         "lock; cmpxchgl $3, $0;setzb $1;",
                                         "lock\n\txaddq $0,$1"};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        assert_true(assembly_can_be_copied(texts[i]));
+        assert_true(target_can_copy_assembly(texts[i]));
 }
 
 static void symbols_labels_directives_registers_and_sequences_cannot(void **state)
@@ -34,7 +34,7 @@ static void symbols_labels_directives_registers_and_sequences_cannot(void **stat
                                         "incl $0\n.section .data",
                                         "rep; movsb"};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        assert_false(assembly_can_be_copied(texts[i]));
+        assert_false(target_can_copy_assembly(texts[i]));
 }
 
 int main(void)
