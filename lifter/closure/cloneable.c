@@ -6,6 +6,7 @@
 #include "common/ir/ir.h"
 #include "common/protocol/packed_format.h"
 #include "targets/target.h"
+
 #include <stdlib.h>
 
 static const char *const unsupported_attributes[] = {

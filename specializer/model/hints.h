@@ -11,5 +11,6 @@
 #define MARK_UNSEEN HINT_UNSEEN      /* on an access in a block that none ran */
 #define HINT_LANED "autojit.laned"   /* it has had its turn for lanes */
 #define HINT_TRIED "autojit.tried"   /* it is to get no further gate */
-#define PROMOTED \
-    "autojit.promoted" /* on a call through a pointer, whose targets so far have calls of their own */
+
+/* On a call through a pointer, whose targets so far have calls of their own. */
+#define PROMOTED "autojit.promoted"

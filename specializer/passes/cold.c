@@ -1,7 +1,6 @@
 #include "specializer/passes/cold.h"
 
 #include "specializer/model/hints.h"
-
 #include "specializer/passes/gate/gate.h"
 #include "specializer/passes/loops/reach.h"
 #include "specializer/passes/prepare/floats.h"

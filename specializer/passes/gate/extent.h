@@ -32,8 +32,8 @@ struct range_builder {
     struct window windows[2]; /* all other loops run in full */
     unsigned depth;
     LIST(LLVMValueRef) conditions; /* that must hold for the results to be true: no arithmetic wraps */
-    struct loop
-        *counting; /* if any: its counts, as in `out[kept++]`, get bounds too, which may be far too wide */
+    /* If any: its counts, as in `out[kept++]`, get bounds too, which may be far too wide. */
+    struct loop *counting;
 };
 
 /* These two compute where the builder stands, and only what is invariant before `place`. */

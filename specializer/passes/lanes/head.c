@@ -19,8 +19,7 @@ struct head {
     struct stop *stops;        /* in the nest's order */
     size_t count;              /* that the head has */
     struct value_map arrivals; /* by phi: a struct bundle of slots */
-    LLVMBasicBlockRef
-        end; /* which is reached from the last block, or, with a sparse tail, on a way round it */
+    LLVMBasicBlockRef end;     /* reached from the last block, or on a way round a sparse tail */
 };
 
 static size_t index_of(const struct head *head, LLVMBasicBlockRef block)

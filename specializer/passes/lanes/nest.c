@@ -199,7 +199,7 @@ static bool has_product(LLVMBasicBlockRef block)
 
 void nest_serialize(struct nest *nest, LLVMValueRef instruction, const char *why)
 {
-
+    /* The tail begins where every iteration passes, or where those that go round it have nothing to do. */
     LLVMValueRef start = instruction;
     for (LLVMBasicBlockRef block = LLVMGetInstructionParent(start);
          flow_loop_of(nest->flow, block) != nest->loop || ir_opcode(start) == LLVMPHI ||

@@ -1,7 +1,6 @@
 #include "specializer/passes/loops/joins.h"
 
 #include "common/ir/value_map.h"
-
 #include "specializer/model/hints.h"
 
 #define SLOT "autojit.joined"
