@@ -58,6 +58,7 @@ struct life {
     double born_at_ns;     /* by the sampled time of the program */
     struct worker *worker; /* or NULL */
     bool has_profile;      /* in that worker */
+    double look_ns;        /* the CPU time that the profile took */
     bool seeks_cycle;
     bool has_failed_trial;     /* its guards did, in the latest */
     uint64_t vain_at_ns;       /* the program's age when new values last brought no new clone */

@@ -389,6 +389,8 @@ static void review_worker(struct root *root)
     if (outcome)
         budget_charge(&world.budget, (double)cpu_ns, worker->seat);
     if (outcome && was_busy) {
+        if (root->step == STEP_PROFILE)
+            root->life->look_ns = (double)cpu_ns;
         take_outcome(root, outcome);
         return;
     }
@@ -592,6 +594,7 @@ bool lifecycle_bid(const struct root *root, struct bid *bid)
                      .heat = heat_of_root(root),
                      .cpu_ns = hot_ns(root),
                      .call_ns = root->known.call_ns,
+                     .look_ns = root->life->look_ns,
                      .code_bytes = function_is_main(function) ? 0 : function->code.end - function->code.start,
                      .size = root->known.size,
                      .prospect = life->prospect};

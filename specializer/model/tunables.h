@@ -161,6 +161,7 @@
     X(double, JOB_NS, 4 * MS, "ns", "The price of any job.") \
     X(double, PROBING_NS, 20 * US, "ns", "The price of profiling one IR instruction.") \
     X(double, COMPILING_NS, 100 * US, "ns", "The price of compiling one.") \
+    X(double, LOOKS_PER_COMPILE, 3, "ratio", "The least price of a compile, over what its profile has cost.") \
     X(double, CASE_NS, 30 * MS, "ns", "What unrolling or lanes may add to it, for each case.") \
     X(double, GOOD_ODDS, 0.2, "share of time", "A plan that reshapes this much is likely to win.") \
     X(double, FAIR_ODDS, 0.1, "share of time", "With no idle core, one that reshapes this much is compiled on credit.") \
@@ -168,6 +169,7 @@
     X(double, LOOK_SHARE, 0.12, "share of its time", "What a new one may overdraw besides, while no attempt has failed.") \
     X(double, COMPILE_CREDIT_NS, 150 * MS, "ns", "And to be compiled, given fair odds.") \
     X(double, CREDIT_SHARE, 0.3, "share of its time", "Fair odds get this much more credit as the root runs on.") \
+    X(double, FULL_PROMISE, 0.5, "share of its time", "A plan that reshapes less gets less of that.") \
     X(double, TUNING_RESERVE_NS, 300 * MS, "ns", "With no idle core, tuning waits until this much is left.")
 // clang-format on
 

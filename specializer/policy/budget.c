@@ -61,9 +61,9 @@ static bool has_fair_odds(const struct bid *bid)
            bid->prospect.coverage >= GOOD_COVERAGE;
 }
 
-static double compile_credit_ns(const struct budget *budget, const struct bid *bid)
+static double compile_credit_ns(const struct budget *budget, double cpu_ns)
 {
-    return (COMPILE_CREDIT_NS + CREDIT_SHARE * bid->cpu_ns) / (1 + budget->poor_attempts);
+    return (COMPILE_CREDIT_NS + CREDIT_SHARE * cpu_ns) / (1 + budget->poor_attempts);
 }
 
 /* A tiny call leaves the credit to its caller, which has its heat. */
@@ -99,11 +99,14 @@ bool budget_allows(const struct budget *budget, const struct bid *bid)
     if (bid->purpose == PURPOSE_TUNE)
         return left >= TUNING_RESERVE_NS + (double)bid->prospect.size * COMPILING_NS;
     if (bid->step == STEP_COMPILE) {
-        double credit = has_fair_odds(bid) ? compile_credit_ns(budget, bid) : 0;
-        return left + credit >= JOB_NS + (double)bid->prospect.size * COMPILING_NS;
+        double reshaped = fmin((bid->prospect.promise + bid->prospect.calling) / FULL_PROMISE, 1);
+        double credit = has_fair_odds(bid) ? compile_credit_ns(budget, reshaped * bid->cpu_ns) : 0;
+        /* Calls that were dear to probe are dear to rehearse, whatever the size of their code. */
+        return left + credit >=
+               JOB_NS + fmax((double)bid->prospect.size * COMPILING_NS, LOOKS_PER_COMPILE * bid->look_ns);
     }
     /* A look is wasted if no odds could pay for the compile, and so is a capture without its profile. */
-    if (left + compile_credit_ns(budget, bid) < (double)bid->size * COMPILING_NS)
+    if (left + compile_credit_ns(budget, bid->cpu_ns) < (double)bid->size * COMPILING_NS)
         return false;
     /* Only the hottest root is looked at on credit, so that the program's set-up cannot use that up. */
     return bid->is_under_way ||

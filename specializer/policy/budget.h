@@ -43,6 +43,7 @@ struct bid {
     bool is_new;         /* it has not been profiled yet */
     double heat, cpu_ns; /* of the root: its share of recent time, and all its time */
     double call_ns;
+    double look_ns;          /* what its latest profile has cost */
     size_t code_bytes, size; /* of the original's code, and of its IR */
     struct prospect prospect;
 };

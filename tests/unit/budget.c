@@ -303,10 +303,24 @@ static void a_busy_core_is_spent_on_whole_attempts(void **state)
     assert_true(budget_growth(&run.budget, 0) < budget_growth(&idle.budget, 0) / 2);
 }
 
+static void a_dear_profile_or_a_small_promise_delays_the_compile(void **state)
+{
+    (void)state;
+    struct run run = begin(1, 1);
+    pass_ms(&run, 3000);
+    struct bid bid = bid_for(&run, STEP_COMPILE, 0.5, 1000, 0.25);
+    assert_true(budget_allows(&run.budget, &bid));
+    bid.look_ns = 170.0 * MS;
+    assert_false(budget_allows(&run.budget, &bid));
+    bid.prospect.promise = 0.5;
+    assert_true(budget_allows(&run.budget, &bid));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SEEDED(a_busy_core_is_spent_on_whole_attempts),
+        SEEDED(a_dear_profile_or_a_small_promise_delays_the_compile),
         SEEDED(counts_the_cores_that_are_really_idle),
         SEEDED(the_unit_waits_for_a_run_that_can_repay_it),
         SEEDED(a_pause_between_bursts_is_no_idle_core),
