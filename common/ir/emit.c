@@ -39,6 +39,14 @@ LLVMValueRef first_after_allocas(LLVMValueRef function)
     return first;
 }
 
+LLVMValueRef first_after_phis(LLVMBasicBlockRef block)
+{
+    LLVMValueRef first = LLVMGetFirstInstruction(block);
+    while (ir_opcode(first) == LLVMPHI)
+        first = LLVMGetNextInstruction(first);
+    return first;
+}
+
 void emit_after(LLVMBuilderRef builder, LLVMValueRef value)
 {
     LLVMValueRef next =

@@ -97,6 +97,7 @@ bool has_loop(LLVMValueRef function);
 LLVMValueRef phi_from(LLVMValueRef phi, LLVMBasicBlockRef block); /* NULL if that is no way to it */
 LLVMValueRef function_of(LLVMValueRef value);                     /* of an argument or an instruction */
 LLVMValueRef first_after_allocas(LLVMValueRef function);
+LLVMValueRef first_after_phis(LLVMBasicBlockRef block);
 bool is_plain_access(LLVMValueRef instruction);   /* a load or store, neither volatile nor atomic */
 LLVMValueRef access_pointer(LLVMValueRef access); /* of a load or store */
 uint64_t access_size(LLVMValueRef access);        /* in bytes */

@@ -46,6 +46,12 @@ struct prospect {
     bool interprets;
 };
 
+/* The share of the root's time that its facts and its inlining reshape. */
+static inline double prospect_reshaped(struct prospect prospect)
+{
+    return prospect.promise + prospect.calling;
+}
+
 /* A job fills in the fields that it has news for; the others come back as they were sent. */
 struct outcome {
     enum life_event event;

@@ -49,6 +49,11 @@ double budget_left_ns(const struct budget *budget)
                     : FREE_CPU_NS + CPU_SHARE * now->age_ns - budget->spent_ns + budget->apart_spent_ns;
 }
 
+bool bid_has_tiny_calls(const struct bid *bid)
+{
+    return bid->call_ns > 0 && bid->call_ns <= TINY_CALL_NS;
+}
+
 /* Each attempt that has failed makes the next less likely to pay. */
 static double confidence(const struct budget *budget)
 {
@@ -57,7 +62,7 @@ static double confidence(const struct budget *budget)
 
 static bool has_fair_odds(const struct bid *bid)
 {
-    return (bid->prospect.promise + bid->prospect.calling) * bid->heat >= FAIR_ODDS &&
+    return prospect_reshaped(bid->prospect) * bid->heat >= FAIR_ODDS &&
            bid->prospect.coverage >= GOOD_COVERAGE;
 }
 
@@ -69,7 +74,7 @@ static double compile_credit_ns(const struct budget *budget, double cpu_ns)
 /* A tiny call leaves the credit to its caller, which has its heat. */
 static double look_credit_ns(const struct budget *budget, const struct bid *bid)
 {
-    if (bid->heat < MUCH_HEAT || (!bid->is_loop && bid->call_ns > 0 && bid->call_ns <= TINY_CALL_NS))
+    if (bid->heat < MUCH_HEAT || (!bid->is_loop && bid_has_tiny_calls(bid)))
         return 0;
     /* A new root can afford its look after one at the program's set-up. */
     return bid->is_new ? 2 * LOOK_CREDIT_NS + LOOK_SHARE * bid->cpu_ns * confidence(budget) : LOOK_CREDIT_NS;
@@ -99,7 +104,7 @@ bool budget_allows(const struct budget *budget, const struct bid *bid)
     if (bid->purpose == PURPOSE_TUNE)
         return left >= TUNING_RESERVE_NS + (double)bid->prospect.size * COMPILING_NS;
     if (bid->step == STEP_COMPILE) {
-        double reshaped = fmin((bid->prospect.promise + bid->prospect.calling) / FULL_PROMISE, 1);
+        double reshaped = fmin(prospect_reshaped(bid->prospect) / FULL_PROMISE, 1);
         double credit = has_fair_odds(bid) ? compile_credit_ns(budget, reshaped * bid->cpu_ns) : 0;
         /* Calls that were dear to probe are dear to rehearse, whatever the size of their code. */
         return left + credit >=

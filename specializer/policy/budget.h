@@ -48,6 +48,7 @@ struct bid {
     struct prospect prospect;
 };
 
+bool bid_has_tiny_calls(const struct bid *bid); /* false until they have been timed */
 bool budget_allows(const struct budget *budget, const struct bid *bid);
 
 /* The IR instructions that inlining may add to a root that has run for so long. */

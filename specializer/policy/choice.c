@@ -48,7 +48,7 @@ double choice_urgency(const struct bid *bid, double age_ns, double least_heat)
     /* The most heat for the time goes first. Tiny calls count half, whatever their size: their callers have
        at least their heat, and may leave them nothing to do. A root that has been vetted already has its
        worker. */
-    double weight = waits_for_callees || (bid->call_ns > 0 && bid->call_ns <= TINY_CALL_NS)
+    double weight = waits_for_callees || bid_has_tiny_calls(bid)
                         ? 0.5
                         : ATTEMPT_NS / attempt_ns * (bid->step == STEP_VET ? 1 : 1.5);
     return ATTEMPTS + bid->heat * weight / 2;
@@ -106,7 +106,7 @@ enum reason choice_compile(struct prospect prospect, double call_ns, bool has_id
     bool has_scope =
         (prospect.has_inlined || prospect.has_loop) &&
         (prospect.size <= (prospect.interprets ? LARGE_BODY : TREE_LIMIT) || prospect.promise >= GOOD_ODDS);
-    if (has_scope && (has_idle_core || prospect.promise + prospect.calling > 0))
+    if (has_scope && (has_idle_core || prospect_reshaped(prospect) > 0))
         return REASON_NONE;
     if (!prospect.has_major_fact)
         return REASON_NOTHING_STABLE;

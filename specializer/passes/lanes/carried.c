@@ -8,6 +8,11 @@ bool carried_counts(struct flow *flow, LLVMValueRef phi)
            scev_shape(flow, scev_of(flow, phi)).loop == flow_loop_of(flow, LLVMGetInstructionParent(phi));
 }
 
+static bool is_arithmetic(LLVMValueRef instruction)
+{
+    return source_count(instruction) >= 0 && bridge_is_speculatable(instruction);
+}
+
 static LLVMValueRef next_link(LLVMValueRef sum)
 {
     LLVMUseRef use = LLVMGetFirstUse(sum);
@@ -51,7 +56,7 @@ static void sink_updates(struct flow *flow, struct loop *loop)
     for (LLVMValueRef step = LLVMGetPreviousInstruction(first_sunk), earlier;
          step && ir_opcode(step) != LLVMPHI; step = earlier) {
         earlier = LLVMGetPreviousInstruction(step);
-        bool sinks = map_get(&follows, step) != 0 && source_count(step) >= 0 && bridge_is_speculatable(step);
+        bool sinks = map_get(&follows, step) != 0 && is_arithmetic(step);
         FOR_USES (use, step) {
             LLVMValueRef user = LLVMGetUser(use);
             sinks &= map_get(&sunk, user) != 0 || ir_opcode(user) == LLVMPHI ||
@@ -84,8 +89,8 @@ void carried_postpone(LLVMValueRef function)
 bool carried_is_used_last(const struct nest *nest, LLVMValueRef phi)
 {
     LLVMValueRef end = LLVMGetBasicBlockTerminator(nest->shape.latch), first = end;
-    for (LLVMValueRef step; (step = LLVMGetPreviousInstruction(first)) && ir_opcode(step) != LLVMPHI &&
-                            source_count(step) >= 0 && bridge_is_speculatable(step);)
+    for (LLVMValueRef step;
+         (step = LLVMGetPreviousInstruction(first)) && ir_opcode(step) != LLVMPHI && is_arithmetic(step);)
         first = step;
     bool is = map_get(&nest->bails, end) == 0 &&
               nest_position(nest, phi_from(phi, nest->shape.latch)) >= nest_position(nest, first);
@@ -131,8 +136,7 @@ bool carried_passes_by(const struct nest *nest, LLVMBasicBlockRef block)
         passes = flow_loop_of(nest->flow, *later) == nest->loop;
         FOR_INSTRUCTIONS (instruction, *later)
             passes &= ir_opcode(instruction) == LLVMPHI || ir_opcode(instruction) == LLVMBr ||
-                      nest_ignores(instruction) ||
-                      (source_count(instruction) >= 0 && bridge_is_speculatable(instruction));
+                      nest_ignores(instruction) || is_arithmetic(instruction);
     }
     FOR_PHIS (phi, nest->shape.header)
         passes = passes && (is_induction(nest, phi) ||
@@ -161,8 +165,7 @@ bool carried_are_picked(const struct nest *nest)
     bool are = LLVMGetInstructionParent(nest->tail) == nest->shape.latch && nest->tail != end;
     /* Arithmetic on a value that is out of date might raise an exception that the original does not. */
     for (LLVMValueRef step = nest->tail; are && step != end; step = LLVMGetNextInstruction(step))
-        are = source_count(step) >= 0 && bridge_is_speculatable(step) &&
-              ir_kind(step) != LLVMVectorTypeKind &&
+        are = is_arithmetic(step) && ir_kind(step) != LLVMVectorTypeKind &&
               (picks(step) || LLVMIsACmpInst(step) || ir_opcode(step) == LLVMGetElementPtr ||
                (is_word_sized(step) && is_word_sized(LLVMGetOperand(step, 0))));
     FOR_PHIS (phi, nest->shape.header)

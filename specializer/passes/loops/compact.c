@@ -177,9 +177,7 @@ static bool apply(struct compaction *compaction, const struct finishing *how)
     LLVMValueRef noted = LLVMBuildStore(builder, LLVMBuildSelect(builder, fits, backedges, none, ""), copied);
     twins[compaction->count] = LLVMBasicBlockAsValue(shape.header);
     loop_version(compaction->loop, fits, twins, compaction->count + 1);
-    LLVMValueRef first = LLVMGetFirstInstruction(LLVMValueAsBasicBlock(twins[compaction->count]));
-    while (ir_opcode(first) == LLVMPHI)
-        first = LLVMGetNextInstruction(first);
+    LLVMValueRef first = first_after_phis(LLVMValueAsBasicBlock(twins[compaction->count]));
     LLVMValueRef index = emit_counter(builder, noted, first);
     for (size_t i = 0; i < compaction->count; i++) {
         LLVMValueRef element = LLVMBuildInBoundsGEP2(builder, LLVMTypeOf(twins[i]), copies[i], &index, 1, "");

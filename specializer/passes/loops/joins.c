@@ -98,9 +98,7 @@ static bool can_sink(const struct fork *fork, LLVMValueRef store)
 static bool sink(const struct fork *fork, LLVMValueRef store)
 {
     BUILDER(builder);
-    LLVMValueRef place = LLVMGetFirstInstruction(fork->join);
-    while (ir_opcode(place) == LLVMPHI)
-        place = LLVMGetNextInstruction(place);
+    LLVMValueRef place = first_after_phis(fork->join);
     LLVMValueRef address = scev_expand(fork->flow, scev_of(fork->flow, access_pointer(store)), place);
     if (!address)
         return false;
