@@ -154,12 +154,11 @@ static LLVMValueRef emit_would_change(struct group *group, const struct value_ma
                       old = group_wide(group, phi);
         for (unsigned part = 0; !is_choice && part < group->form.parts; part++)
             tests.parts[part] = emit_differs(group, tests.parts[part], old.parts[part]);
-        changes = LLVMBuildOr(
-            builder, changes,
-            LLVMBuildFreeze(
-                builder,
-                mask_any(group, mask_where(group, tests, !is_choice || LLVMGetOperand(next, 2) == phi)), ""),
-            "");
+        /* An old value may make a later lane poison, which must not hide an earlier lane's change. */
+        for (unsigned part = 0; part < group->form.parts; part++)
+            tests.parts[part] = LLVMBuildFreeze(builder, tests.parts[part], "");
+        struct bundle changed = mask_where(group, tests, !is_choice || LLVMGetOperand(next, 2) == phi);
+        changes = LLVMBuildOr(builder, changes, mask_any(group, changed), "");
     }
     return changes;
 }
